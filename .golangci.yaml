@@ -50,7 +50,7 @@ linters:
           list-mode: lax
           files: ["**/faultwindow/**"]
           allow:
-            - github.com/tocsin/tocsin/internal/browsertest
+            - github.com/tocsin/tocsin/internal/testkit/browsertest
             - github.com/tocsin/tocsin/internal/faultwindow
             - github.com/tocsin/tocsin/internal/program
             - github.com/tocsin/tocsin/internal/yamltree
@@ -73,7 +73,7 @@ linters:
             - "!$test"
             - "!**/internal/faultwindow/**"
             - "!**/internal/store/**"
-            - "!**/internal/probe/postgres*.go"
+            - "!**/internal/check/probe/postgres*.go"
             - "!**/internal/importer/kuma/**" # It reads Uptime Kuma's database.
           deny:
             - pkg: database/sql

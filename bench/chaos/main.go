@@ -12,8 +12,8 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/tocsin/tocsin/internal/e2e/chaos"
-	"github.com/tocsin/tocsin/internal/e2e/harness"
+	"github.com/tocsin/tocsin/internal/testkit/e2e/chaos"
+	"github.com/tocsin/tocsin/internal/testkit/e2e/harness"
 )
 
 type flags struct {

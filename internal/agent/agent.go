@@ -10,10 +10,10 @@ import (
 	"sync"
 
 	"github.com/tocsin/tocsin/internal/broker"
-	"github.com/tocsin/tocsin/internal/connectivity"
+	"github.com/tocsin/tocsin/internal/check/connectivity"
+	"github.com/tocsin/tocsin/internal/check/probe"
+	"github.com/tocsin/tocsin/internal/check/schedule"
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/probe"
-	"github.com/tocsin/tocsin/internal/schedule"
 )
 
 // Options are what an agent starts with.

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/text/encoding/htmlindex"
 
-	"github.com/tocsin/tocsin/internal/backfill"
 	"github.com/tocsin/tocsin/internal/config"
-	"github.com/tocsin/tocsin/internal/history"
+	"github.com/tocsin/tocsin/internal/history/backfill"
+	"github.com/tocsin/tocsin/internal/history/formats"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
 )
@@ -53,16 +53,16 @@ func (c *historyImportCommand) Run(ctx context.Context, term *terminal) error {
 	})
 }
 
-func (c *historyImportCommand) sources(term *terminal) (_ []history.Rows, err error) {
+func (c *historyImportCommand) sources(term *terminal) (_ []formats.Rows, err error) {
 	told := map[string]bool{}
-	options := history.Options{Ignored: func(column string) {
+	options := formats.Options{Ignored: func(column string) {
 		if !told[column] {
 			told[column] = true
 			fmt.Fprintf(term.stderr, "the column %.60q is not imported\n", column)
 		}
 	}}
 	if c.DateOrder != nil {
-		options.DateOrder = history.DateOrder(*c.DateOrder)
+		options.DateOrder = formats.DateOrder(*c.DateOrder)
 	}
 	if c.Timezone != "" {
 		if options.Zone, err = loadZone(c.Timezone); err != nil {
@@ -75,9 +75,9 @@ func (c *historyImportCommand) sources(term *terminal) (_ []history.Rows, err er
 		}
 	}
 	if c.File == "-" {
-		return []history.Rows{history.Read(term.stdin, "stdin", options)}, nil
+		return []formats.Rows{formats.Read(term.stdin, "stdin", options)}, nil
 	}
-	return history.Open(c.File, options)
+	return formats.Open(c.File, options)
 }
 
 type historyExportCommand struct {
@@ -85,7 +85,7 @@ type historyExportCommand struct {
 	Service string         `help:"Only this service." placeholder:"NAME"`
 	From    instant        `help:"From this time on: RFC 3339, or a date in UTC." placeholder:"TIME"`
 	To      *instant       `help:"Up to this time, which is left out." placeholder:"TIME"`
-	Format  history.Format `default:"csv" enum:"csv,ndjson,parquet" help:"csv, ndjson or parquet."`
+	Format  formats.Format `default:"csv" enum:"csv,ndjson,parquet" help:"csv, ndjson or parquet."`
 }
 
 func (c *historyExportCommand) Run(ctx context.Context, term *terminal) error {
@@ -95,7 +95,7 @@ func (c *historyExportCommand) Run(ctx context.Context, term *terminal) error {
 			return errBackwards
 		}
 	}
-	if c.Format == history.Parquet && isTerminal(term.stdout) {
+	if c.Format == formats.Parquet && isTerminal(term.stdout) {
 		return errors.New("a Parquet file is not text: add > FILE.parquet")
 	}
 	return c.withExistingStore(ctx, func(s *store.Store) error {
@@ -108,11 +108,11 @@ func (c *historyExportCommand) Run(ctx context.Context, term *terminal) error {
 		}
 		rows := s.Export(ctx, filter)
 		if isTerminal(term.stdout) {
-			return history.Write(term.stdout, c.Format, rows) // The rows are their own progress.
+			return formats.Write(term.stdout, c.Format, rows) // The rows are their own progress.
 		}
 		progress := newMeter(term.stderr)
 		defer progress.clear()
-		return history.Write(term.stdout, c.Format, func(yield func(monitor.Result, error) bool) {
+		return formats.Write(term.stdout, c.Format, func(yield func(monitor.Result, error) bool) {
 			var done int64
 			rows(func(r monitor.Result, err error) bool {
 				done++

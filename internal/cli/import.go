@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tocsin/tocsin/internal/backfill"
+	"github.com/tocsin/tocsin/internal/history/backfill"
 	"github.com/tocsin/tocsin/internal/importer/gatus"
 	"github.com/tocsin/tocsin/internal/importer/kuma"
 	"github.com/tocsin/tocsin/internal/store"

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/config"
+	"github.com/tocsin/tocsin/internal/deliver/notify"
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/notify"
-	"github.com/tocsin/tocsin/internal/probe"
 	"github.com/tocsin/tocsin/internal/store"
 )
 

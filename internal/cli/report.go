@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 
-	"github.com/tocsin/tocsin/internal/report"
+	"github.com/tocsin/tocsin/internal/history/report"
 	"github.com/tocsin/tocsin/internal/store"
 )
 

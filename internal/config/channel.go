@@ -3,8 +3,8 @@ package config
 import (
 	"errors"
 
+	"github.com/tocsin/tocsin/internal/deliver/notify"
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/notify"
 )
 
 // CheckChannel lists what is wrong with a channel.

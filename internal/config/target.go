@@ -6,8 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/probe"
 )
 
 const maxToken = 512

@@ -9,8 +9,8 @@ import (
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/config"
+	"github.com/tocsin/tocsin/internal/deliver/notify"
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/notify"
 )
 
 // Channels lists the channels by name, with their secrets masked. A non-admin gets

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/auth"
-	"github.com/tocsin/tocsin/internal/history"
+	"github.com/tocsin/tocsin/internal/history/formats"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
 )
@@ -53,7 +53,7 @@ func (m *Manager) NumberedHistory(ctx context.Context, p auth.Principal, name st
 }
 
 // Export returns a service's checks to a member, from one snapshot, oldest first.
-func (m *Manager) Export(ctx context.Context, p auth.Principal, name string, from time.Time, to *time.Time) (history.Rows, error) {
+func (m *Manager) Export(ctx context.Context, p auth.Principal, name string, from time.Time, to *time.Time) (formats.Rows, error) {
 	_, err := m.need(ctx, p, name, monitor.Viewer)
 	if err := cmp.Or(err, checkSpan(from, to)); err != nil {
 		return nil, err

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/auth"
+	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/probe"
 )
 
 // maxTrial bounds a test, for which someone is waiting.

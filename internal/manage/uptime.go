@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/auth"
+	"github.com/tocsin/tocsin/internal/history/uptime"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
-	"github.com/tocsin/tocsin/internal/uptime"
 )
 
 // Uptime tells a member how a service spent each step of a span. The span is by

@@ -7,12 +7,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tocsin/tocsin/internal/cluster"
+	"github.com/tocsin/tocsin/internal/check/cluster"
+	"github.com/tocsin/tocsin/internal/check/schedule"
+	"github.com/tocsin/tocsin/internal/check/writer"
 	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/schedule"
 	"github.com/tocsin/tocsin/internal/store"
-	"github.com/tocsin/tocsin/internal/writer"
 )
 
 const (

@@ -10,10 +10,10 @@ import (
 
 	"github.com/tocsin/tocsin/internal/backoff"
 	"github.com/tocsin/tocsin/internal/broker"
-	"github.com/tocsin/tocsin/internal/notify"
-	"github.com/tocsin/tocsin/internal/relay"
+	"github.com/tocsin/tocsin/internal/deliver/notify"
+	"github.com/tocsin/tocsin/internal/deliver/relay"
+	"github.com/tocsin/tocsin/internal/deliver/watchdog"
 	"github.com/tocsin/tocsin/internal/store"
-	"github.com/tocsin/tocsin/internal/watchdog"
 )
 
 // delivery is everything that leaves the instance, and what agents send to it.

@@ -3,8 +3,8 @@ package server
 import (
 	"context"
 
-	"github.com/tocsin/tocsin/internal/connectivity"
-	"github.com/tocsin/tocsin/internal/heartbeat"
+	"github.com/tocsin/tocsin/internal/check/connectivity"
+	"github.com/tocsin/tocsin/internal/check/heartbeat"
 )
 
 // setUpHeartbeats also sets up the connectivity guard, which holds back both a

@@ -8,8 +8,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/tocsin/tocsin/internal/backoff"
+	"github.com/tocsin/tocsin/internal/history/retention"
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/retention"
 )
 
 const tidyEvery = 15 * time.Second

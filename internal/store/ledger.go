@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tocsin/tocsin/internal/history/uptime"
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/uptime"
 )
 
 // ledger changes the states of some services inside one transaction, and writes

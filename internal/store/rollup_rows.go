@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/tocsin/tocsin/internal/uptime"
+	"github.com/tocsin/tocsin/internal/history/uptime"
 )
 
 type rollupKey struct {

@@ -8,10 +8,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/tocsin/tocsin/internal/history/uptime"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
-	"github.com/tocsin/tocsin/internal/uptime"
 )
 
 var midnight = time.Date(2026, time.March, 10, 0, 0, 0, 0, time.UTC)

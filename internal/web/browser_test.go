@@ -14,9 +14,9 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/tocsin/tocsin/internal/auth/oidctest"
-	"github.com/tocsin/tocsin/internal/browsertest"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store/storetest"
+	"github.com/tocsin/tocsin/internal/testkit/browsertest"
 )
 
 // The cases share one browser, which costs more to start than any of them.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tocsin/tocsin/internal/history"
+	"github.com/tocsin/tocsin/internal/history/formats"
 	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/web/form"
@@ -58,13 +58,13 @@ func (v *visit) older(cursor string) string {
 }
 
 func export(v *visit) error {
-	format := history.Format(v.r.FormValue("format"))
-	if !slices.Contains([]history.Format{"csv", "ndjson", "parquet"}, format) {
+	format := formats.Format(v.r.FormValue("format"))
+	if !slices.Contains([]formats.Format{"csv", "ndjson", "parquet"}, format) {
 		return refusal{http.StatusBadRequest, "the format is csv, ndjson or parquet"}
 	}
 	rows, err := v.manage.Export(v.ctx, v.who, v.name(), time.Time{}, nil)
 	if err != nil {
 		return err
 	}
-	return history.Download(v.ctx, v.w, v.log, v.name(), format, rows)
+	return formats.Download(v.ctx, v.w, v.log, v.name(), format, rows)
 }

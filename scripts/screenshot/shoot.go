@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"github.com/tocsin/tocsin/internal/browsertest"
+	"github.com/tocsin/tocsin/internal/testkit/browsertest"
 )
 
 func shoot(ctx context.Context, site, signInLink, folder string) error {

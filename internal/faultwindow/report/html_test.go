@@ -9,8 +9,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
-	"github.com/tocsin/tocsin/internal/browsertest"
 	"github.com/tocsin/tocsin/internal/faultwindow/report"
+	"github.com/tocsin/tocsin/internal/testkit/browsertest"
 )
 
 const markup = `</code><img src=x onerror="document.title='owned'">`

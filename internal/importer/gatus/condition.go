@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tocsin/tocsin/internal/condition"
+	"github.com/tocsin/tocsin/internal/check/condition"
 )
 
 // comparison is a condition as Gatus cuts it.

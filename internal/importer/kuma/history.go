@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tocsin/tocsin/internal/history"
+	"github.com/tocsin/tocsin/internal/check/probe"
+	"github.com/tocsin/tocsin/internal/history/formats"
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/probe"
 )
 
 // The values of heartbeat.status.
@@ -24,7 +24,7 @@ const maxReason = 500
 func (s *Source) HasHistory() bool { return s.db != nil }
 
 // Checks streams the stored checks of the monitors that were converted.
-func (s *Source) Checks(ctx context.Context) history.Rows {
+func (s *Source) Checks(ctx context.Context) formats.Rows {
 	return func(yield func(monitor.Result, error) bool) {
 		// The cast keeps the driver from reading the time its own way.
 		for beat, err := range s.scan(ctx, "heartbeat", "id, monitor_id, status, msg, ping, CAST(time AS TEXT) AS time") {

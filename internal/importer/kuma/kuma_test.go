@@ -13,7 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/tocsin/tocsin/internal/condition"
+	"github.com/tocsin/tocsin/internal/check/condition"
 	"github.com/tocsin/tocsin/internal/importer/importertest"
 	"github.com/tocsin/tocsin/internal/monitor"
 )

@@ -1,0 +1,81 @@
+package probe
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tocsin/tocsin/internal/check/condition"
+	"github.com/tocsin/tocsin/internal/monitor"
+)
+
+// judge turns the facts, and the error that ended the exchange, into a verdict.
+func (a *attempt) judge(err error) (status monitor.Status, reason string, observations []monitor.Observation) {
+	if err != nil {
+		if why := a.ourFault(err); why != "" {
+			return monitor.Unknown, why, nil
+		}
+	}
+	observations = make([]monitor.Observation, 0, len(a.conditions)+len(a.warnings))
+	failures, failed := a.observe(a.conditions, false, &observations)
+	warnings, warned := a.observe(a.warningsThatApply(err), true, &observations)
+	if a.overdue.Of != "" {
+		warnings, warned = append(warnings, "the certificate expires soon: "+a.overdue.String()), warned|condition.CertificateExpiration
+	}
+	// A kept connection goes on showing the certificate that it began with.
+	if a.kept != nil && (err != nil || (failed|warned)&(condition.CertificateExpiration|condition.IP) != 0) {
+		a.kept.drop()
+	}
+
+	switch {
+	case err != nil && (!a.expectsNoConnection || !provesUnreachable(err)):
+		return monitor.Down, a.tidy(a.describe(err), maxReason), observations
+	case failed == condition.DomainExpiration && a.facts.Domain.Of == "":
+		status = monitor.Unknown // The registry failed, not the service.
+	case failures != nil:
+		status = monitor.Down
+	case warnings != nil:
+		status, failures = monitor.Degraded, warnings
+	default:
+		return monitor.Up, "", observations
+	}
+	return status, Printable(strings.Join(failures, "; "), maxReason), observations
+}
+
+// warningsThatApply leaves out those with nothing to warn of, so that one list in
+// the defaults suits a port that should be closed, and a target without TLS.
+func (a *attempt) warningsThatApply(err error) []*condition.Condition {
+	switch {
+	case err != nil && a.expectsNoConnection:
+		return nil
+	case a.needs&condition.CertificateExpiration != 0 && a.facts.Certificate.Of == "":
+		return slices.DeleteFunc(slices.Clone(a.warnings), func(c *condition.Condition) bool {
+			return c.Needs()&condition.CertificateExpiration != 0
+		})
+	default:
+		return a.warnings
+	}
+}
+
+// provesUnreachable is false for a failure that came before the target was tried.
+func provesUnreachable(err error) bool {
+	_, elsewhere := errors.AsType[*sideError](err)
+	return !elsewhere && !errors.Is(err, ErrNotAllowed)
+}
+
+// observe evaluates a list, and returns the explanations of those that failed and
+// the placeholders that they read.
+func (a *attempt) observe(list []*condition.Condition, warning bool, observations *[]monitor.Observation) (failures []string, failed condition.Placeholder) {
+	for _, c := range list {
+		seen, passed := c.Evaluate(&a.facts)
+		if c.Needs()&^(condition.Status|condition.ResponseTime|condition.Connected) != 0 {
+			seen = a.tidy(seen, maxValue)
+		}
+		*observations = append(*observations, monitor.Observation{Condition: c.String(), Value: seen, Passed: passed, Warning: warning})
+		if !passed {
+			failures = append(failures, c.Explain(seen))
+			failed |= c.Needs()
+		}
+	}
+	return failures, failed
+}

@@ -1,0 +1,152 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tocsin/tocsin/internal/check/probe"
+	"github.com/tocsin/tocsin/internal/monitor"
+)
+
+const (
+	maxCauseBytes = 300
+	// maxRetryAfter keeps one wrong header from silencing a channel for days.
+	maxRetryAfter = time.Hour
+)
+
+// SendError is an attempt that did not deliver.
+type SendError struct {
+	// Cause holds none of the channel's secrets.
+	Cause string
+	// Permanent is set when the same attempt would fail again.
+	Permanent bool
+	// RetryAfter is how long the receiver asked to be left alone.
+	RetryAfter time.Duration
+	// Throttled is set when the receiver gets too many requests, whether or not it
+	// said for how long.
+	Throttled bool
+}
+
+func (f *SendError) Error() string { return f.Cause }
+
+func unreachable(ctx context.Context, c *monitor.Channel, err error) *SendError {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return &SendError{Cause: "no answer in time"}
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return &SendError{Cause: "the receiver closed the connection without an answer"}
+	}
+	return &SendError{Cause: scrub(c, err.Error()), Permanent: errors.Is(err, probe.ErrNotAllowed)}
+}
+
+// teamsRefusal is how a Teams connector reports a failure, under the status 200.
+var teamsRefusal = regexp.MustCompile(`Teams endpoint returned HTTP error ([45]\d\d)`)
+
+// verdict is nil if the reply means that the message was taken.
+func verdict(c *monitor.Channel, reply *http.Response) error {
+	status := reply.StatusCode
+	if c.Apprise != "" && status == http.StatusNoContent {
+		return &SendError{Cause: "HTTP 204: Apprise has no configuration under this key", Permanent: true}
+	}
+	if status/100 == 2 && c.Teams == "" {
+		return nil
+	}
+	body, err := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes))
+	if err != nil {
+		body = fmt.Appendf(nil, "reading the reply: %v", err)
+	}
+	if status/100 == 2 {
+		said := teamsRefusal.FindSubmatch(body)
+		if said == nil {
+			return nil
+		}
+		status, _ = strconv.Atoi(string(said[1])) // It is three digits.
+	}
+	return refused(c, status, reply.Header, body)
+}
+
+func refused(c *monitor.Channel, status int, header http.Header, body []byte) *SendError {
+	f := &SendError{
+		Cause:     strings.TrimSpace(fmt.Sprintf("HTTP %d %s", status, http.StatusText(status))),
+		Throttled: status == http.StatusTooManyRequests,
+	}
+	switch said := scrub(c, string(body)); {
+	case status/100 == 3:
+		f.Cause += ": redirects are not followed, so give the channel its final URL"
+	case said != "":
+		f.Cause += ": " + said
+	}
+	passing := []int{http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests}
+	if f.Permanent = status < 500 && !slices.Contains(passing, status); !f.Permanent {
+		f.RetryAfter = retryAfter(header, body)
+	}
+	return f
+}
+
+// retryAfter also reads the body, where Discord, Telegram and Matrix each have
+// a field of their own.
+func retryAfter(header http.Header, body []byte) time.Duration {
+	var seconds float64
+	text := header.Get("Retry-After")
+	if n, err := strconv.ParseFloat(text, 64); err == nil && n > 0 {
+		seconds = n
+	} else if until, err := http.ParseTime(text); err == nil {
+		seconds = time.Until(until).Seconds()
+	}
+	var said struct {
+		Discord  float64 `json:"retry_after"`
+		Matrix   float64 `json:"retry_after_ms"`
+		Telegram struct {
+			Seconds float64 `json:"retry_after"`
+		} `json:"parameters"`
+	}
+	if seconds == 0 && json.Unmarshal(body, &said) == nil {
+		seconds = max(said.Discord, said.Matrix/1000, said.Telegram.Seconds)
+	}
+	return time.Duration(min(max(seconds, 0), maxRetryAfter.Seconds()) * float64(time.Second))
+}
+
+// keyLike matches the parts of a URL, a header or a body that could be a key.
+var keyLike = regexp.MustCompile(`[\w~-]{6,}`)
+
+// scrub makes text from a receiver or a library fit to be logged and shown: one
+// short line, with no secret of the channel, whole or in part.
+func scrub(c *monitor.Channel, text string) string {
+	secrets := c.Secrets()
+	_, address := c.Kind()
+	if u, err := url.Parse(address); err == nil {
+		password, _ := u.User.Password()
+		secrets = append(secrets, password)
+		if u.User != nil {
+			secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
+			secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte("\x00"+u.User.Username()+"\x00"+cmp.Or(c.Secret, password))))
+		}
+		if len(u.Path) > 1 {
+			secrets = append(secrets, u.Path, u.EscapedPath())
+		}
+	}
+	for _, secret := range secrets {
+		secrets = append(secrets, url.QueryEscape(secret))
+		secrets = append(secrets, keyLike.FindAllString(secret, -1)...)
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, secret := range secrets {
+		if secret != "" {
+			pairs = append(pairs, secret, "***")
+		}
+	}
+	return clip(oneLine(strings.NewReplacer(pairs...).Replace(text)), maxCauseBytes)
+}

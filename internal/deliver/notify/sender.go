@@ -1,0 +1,124 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/tocsin/tocsin/internal/check/probe"
+	"github.com/tocsin/tocsin/internal/monitor"
+)
+
+// Timeout is the longest that one attempt takes.
+const Timeout = 15 * time.Second
+
+const (
+	defaultGroupWait = 5 * time.Second
+	maxReplyBytes    = 16 << 10
+)
+
+// Sender makes single attempts to reach channels. It holds no connection, so it
+// is cheap to make one for each version of the config.
+type Sender struct {
+	externalURL string
+	policy      probe.Policy
+	// roots replaces the system's certificate authorities for mail, in tests.
+	roots *x509.CertPool
+}
+
+// NewSender returns a Sender whose messages link to pages under externalURL,
+// unless that is empty. The policy binds restricted channels only.
+func NewSender(externalURL string, policy probe.Policy) *Sender {
+	return &Sender{externalURL: strings.TrimRight(externalURL, "/"), policy: policy}
+}
+
+// Gathers reports whether the channel takes many events in one message, and how
+// long the first of them should wait for the rest.
+func Gathers(c *monitor.Channel) (wait time.Duration, ok bool) {
+	if kind, _ := c.Kind(); !kind.Takes("group-wait") {
+		return 0, false
+	}
+	if c.GroupWait == nil {
+		return defaultGroupWait, true
+	}
+	return c.GroupWait.Std(), true
+}
+
+// Test sends a message that says it is a test.
+func (s *Sender) Test(ctx context.Context, c *monitor.Channel) error {
+	now := time.Now()
+	return s.Send(ctx, c, monitor.Event{
+		ID: "test_" + rand.Text(), Type: channelTest, At: now, Since: now,
+		Service: "tocsin", Reason: "This channel works.",
+	})
+}
+
+// Send makes one attempt to deliver the events, oldest first, as one message.
+// There is exactly one unless the channel Gathers. The error is a *SendError.
+func (s *Sender) Send(ctx context.Context, c *monitor.Channel, events ...monitor.Event) error {
+	if err := Check(c); err != nil {
+		return &SendError{Cause: err.Error(), Permanent: true}
+	}
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	m := message{events: events, externalURL: s.externalURL}
+	build := providerOf(c).build
+	if build == nil {
+		return s.mail(ctx, c, m)
+	}
+	r, err := build(c, m)
+	if err != nil {
+		return &SendError{Cause: scrub(c, err.Error()), Permanent: true}
+	}
+	return s.do(ctx, c, r)
+}
+
+func (s *Sender) dial(c *monitor.Channel) func(ctx context.Context, network, address string) (net.Conn, error) {
+	if c.Meta.Restricted {
+		return s.policy.DialContext
+	}
+	return new(net.Dialer).DialContext
+}
+
+func (s *Sender) do(ctx context.Context, c *monitor.Channel, r request) error {
+	req, err := http.NewRequestWithContext(ctx, r.method, r.url, bytes.NewReader(r.body))
+	if err != nil {
+		return &SendError{Cause: "the address is not a URL", Permanent: true}
+	}
+	req.Header.Set("User-Agent", "tocsin")
+	for name, value := range c.Headers {
+		req.Header.Set(name, value)
+	}
+	for name, values := range r.header {
+		req.Header[name] = values
+	}
+	req.Host = req.Header.Get("Host")
+
+	// Alerts are rare, and a connection that sat idle since the last is often dead.
+	transport := &http.Transport{DialContext: s.dial(c), DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10}
+	if !c.Meta.Restricted { // a proxy would dial past the policy
+		transport.Proxy = http.ProxyFromEnvironment
+	}
+	defer transport.CloseIdleConnections() // ends a handshake that outlived its request
+	client := http.Client{
+		Transport: transport,
+		// Following one would drop the body or take the credentials elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	reply, err := client.Do(req)
+	if err != nil {
+		if withURL, ok := errors.AsType[*url.Error](err); ok {
+			err = withURL.Err
+		}
+		return unreachable(ctx, c, err)
+	}
+	defer reply.Body.Close()
+	return verdict(c, reply)
+}

@@ -1,0 +1,161 @@
+// Package relay takes events from the outbox to their channels: at least once,
+// and in order for each service and channel.
+//
+// A step claims deliveries, sends them, and settles them. The claim and the
+// settling are each one short transaction, and none is open during the send.
+package relay
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tocsin/tocsin/internal/backoff"
+	"github.com/tocsin/tocsin/internal/broker"
+	"github.com/tocsin/tocsin/internal/deliver/notify"
+	"github.com/tocsin/tocsin/internal/store"
+)
+
+const (
+	pollEvery = 500 * time.Millisecond
+	// claimTerm outlasts a send. It and maxDelay are under the 30 s within which
+	// delivery resumes after a crash.
+	claimTerm = notify.Timeout + 5*time.Second
+	maxDelay  = 25 * time.Second
+	// requestsAtOnce is for one channel, and each request is for another service.
+	requestsAtOnce = 16
+	// queryTimeout gives up a connection whose server vanished without a word.
+	queryTimeout  = 10 * time.Second
+	shutdownGrace = 2 * time.Second
+
+	keepDelivered = 90 * 24 * time.Hour
+	pruneEvery    = time.Hour
+	// stuckAfter is longer than any group-wait.
+	stuckAfter = 15 * time.Minute
+)
+
+// Config is what a Relay works with.
+type Config struct {
+	Store *store.Store
+	// Sender is asked for each step, so that it can follow the config.
+	Sender func() *notify.Sender
+	// Publisher returns nil while there is no broker. It may be nil itself.
+	Publisher func() *broker.Publisher
+	Log       *slog.Logger
+	// ClaimTerm replaces how long a claim keeps other relays away. An experiment
+	// shortens it, to see what a relay does once its claim is stale.
+	ClaimTerm time.Duration
+}
+
+// Relay delivers events. Any number may share a database.
+type Relay struct {
+	Config
+	metrics
+	// busy has the channels that are being drained.
+	busy    sync.Map
+	failing atomic.Bool
+	woken   chan struct{}
+}
+
+// New returns a Relay that has not started.
+func New(c Config) *Relay {
+	c.ClaimTerm = cmp.Or(c.ClaimTerm, claimTerm)
+	if c.Publisher == nil {
+		c.Publisher = func() *broker.Publisher { return nil }
+	}
+	return &Relay{Config: c, metrics: newMetrics(), woken: make(chan struct{}, 1)}
+}
+
+// Wake has Run look at the outbox now, and not at its next poll.
+func (r *Relay) Wake() {
+	select {
+	case r.woken <- struct{}{}:
+	default:
+	}
+}
+
+// Run delivers until ctx ends. Each channel has a goroutine to itself while it
+// has work, so a slow one delays no other.
+func (r *Relay) Run(ctx context.Context) {
+	var lanes sync.WaitGroup
+	defer lanes.Wait()
+	lanes.Go(func() { r.prune(ctx) })
+	for {
+		for _, channel := range r.poll(ctx) {
+			if _, busy := r.busy.LoadOrStore(channel, true); !busy {
+				lanes.Go(func() {
+					defer r.busy.Delete(channel)
+					r.drain(ctx, channel)
+				})
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.woken:
+		case <-time.After(pollEvery):
+		}
+	}
+}
+
+// Round takes one step for each channel that has something pending, one after the
+// other on the caller's goroutine. It returns how many deliveries it tried.
+func (r *Relay) Round(ctx context.Context) (tried int, err error) {
+	channels, err := r.Store.PendingChannels(ctx)
+	for i := 0; i < len(channels) && err == nil; i++ {
+		var n int
+		n, err = r.step(ctx, channels[i], 1)
+		tried += n
+	}
+	return tried, err
+}
+
+func (r *Relay) drain(ctx context.Context, channel string) {
+	// A send that is cut short may have arrived, and would then arrive twice.
+	finishing, cancel := backoff.Linger(ctx, shutdownGrace)
+	defer cancel()
+	for ctx.Err() == nil {
+		tried, err := r.step(finishing, channel, requestsAtOnce)
+		if err != nil && ctx.Err() == nil {
+			r.Log.Warn("the outbox failed, and will be tried again", "channel", channel, "error", err)
+			backoff.Sleep(ctx, 2*time.Second)
+		}
+		if err != nil || tried == 0 {
+			return
+		}
+	}
+}
+
+// poll logs when the outbox can no longer be read, and not each time after that.
+func (r *Relay) poll(ctx context.Context) []string {
+	limited, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	channels, err := r.Store.PendingChannels(limited)
+	if was := r.failing.Swap(err != nil); err != nil && !was && ctx.Err() == nil {
+		r.Log.Warn("cannot read the outbox; deliveries wait", "error", err)
+	}
+	return channels
+}
+
+func (r *Relay) prune(ctx context.Context) {
+	for wait := time.Minute; backoff.Sleep(ctx, wait); wait = pruneEvery {
+		if err := r.Store.PruneDeliveries(ctx, keepDelivered); err != nil && ctx.Err() == nil {
+			r.Log.Warn("cannot remove old deliveries", "error", err)
+		}
+	}
+}
+
+// Flowing says why events are not reaching their channels, if they are not.
+func (r *Relay) Flowing(ctx context.Context) error {
+	backlogs, err := r.Store.Backlogs(ctx)
+	for _, b := range backlogs {
+		if b.Oldest > stuckAfter {
+			return fmt.Errorf("an event has waited %s for the channel %s", b.Oldest.Round(time.Minute), b.Channel)
+		}
+	}
+	return err
+}

@@ -1,0 +1,151 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/tocsin/tocsin/internal/faultwindow/servers"
+	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/testkit/e2e/harness"
+)
+
+const (
+	localServices  = 18
+	remoteServices = 2
+	agentLocation  = "remote"
+	configFile     = "tocsin.yaml"
+)
+
+type service struct {
+	name, location string
+	target         *harness.Target
+}
+
+// world is everything that a run starts.
+type world struct {
+	Options
+	dir, database string
+	services      []service
+	receiver      *harness.Receiver
+	postgres      *servers.PrivatePostgres
+	rabbit        *servers.PrivateRabbitMQ
+	subscriber    *harness.Subscriber
+	agent         *harness.Process
+
+	// One lane alone changes these.
+	running []*harness.Instance
+	// restarts are when an instance started with no other running.
+	restarts []time.Time
+
+	// closers run last to first.
+	closers []func() error
+}
+
+func (w *world) start(ctx context.Context) (err error) {
+	if w.dir, err = os.MkdirTemp("", "tocsin-chaos-"); err != nil {
+		return err
+	}
+	w.closers = append(w.closers, func() error { return os.RemoveAll(w.dir) })
+	if w.database = "tocsin.db"; !w.SQLite {
+		if w.postgres, err = servers.StartPostgres(ctx, nil); err != nil {
+			return err
+		}
+		w.database, w.closers = w.postgres.URL, append(w.closers, w.postgres.Close)
+	}
+	config := w.startTargets()
+	if w.Broker {
+		if w.rabbit, err = servers.StartRabbitMQ(ctx, nil); err != nil {
+			return err
+		}
+		w.closers = append(w.closers, w.rabbit.Close)
+		config += fmt.Sprintf("broker: { url: %q }\n", w.rabbit.URL)
+	}
+	if err := os.WriteFile(filepath.Join(w.dir, configFile), []byte(config), 0o600); err != nil {
+		return err
+	}
+	w.running = make([]*harness.Instance, w.instances())
+	for i := range w.running {
+		if err := w.serve(ctx, i, harness.AnyPort); err != nil {
+			return err
+		}
+	}
+	if !w.Broker {
+		return nil
+	}
+	if w.agent, err = harness.Start(harness.Command{Dir: w.dir, Args: []string{"agent", "--location", agentLocation}}); err != nil {
+		return err
+	}
+	w.adopt(w.agent)
+	w.subscriber, err = harness.Subscribe(ctx, w.rabbit.URL)
+	return err
+}
+
+// startTargets returns the config that watches them.
+func (w *world) startTargets() string {
+	w.receiver = harness.NewReceiver()
+	config := harness.Config(w.receiver)
+	add := func(location string, n int) {
+		for i := range n {
+			s := service{fmt.Sprintf("%s-%d", location, i), location, harness.NewTarget()}
+			w.services, config = append(w.services, s), config+s.target.Service(s.name, location)
+		}
+	}
+	if add(monitor.Local, localServices); w.Broker {
+		add(agentLocation, remoteServices)
+	}
+	w.closers = append(w.closers, func() error {
+		w.receiver.Close()
+		for _, s := range w.services {
+			s.target.Close()
+		}
+		return nil
+	})
+	return config
+}
+
+// serve starts an instance as a supervisor would: again and again while the
+// database is away.
+func (w *world) serve(ctx context.Context, i int, listen string) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if w.SQLite {
+		w.restarts = append(w.restarts, time.Now())
+	}
+	var crash error
+	err := harness.Await(ctx, func() error {
+		started, err := harness.Serve(ctx, listen, harness.Command{Dir: w.dir, Args: []string{"--config", configFile, "--database", w.database}})
+		switch {
+		case errors.Is(err, harness.ErrCrashed):
+			crash, err = err, nil
+		case err != nil:
+			listen = harness.AnyPort // Something else may have got the port.
+		default:
+			w.running[i] = started
+			w.adopt(started.Process)
+		}
+		return err
+	})
+	return errors.Join(err, crash)
+}
+
+func (w *world) adopt(p *harness.Process) {
+	w.closers = append(w.closers, func() error {
+		err := p.Kill()
+		if w.Logs != nil {
+			_, failure := fmt.Fprintf(w.Logs, "== process %d\n%s", p.PID(), p.Log())
+			err = errors.Join(err, failure)
+		}
+		return err
+	})
+}
+
+func (w *world) close() (err error) {
+	for i := len(w.closers) - 1; i >= 0; i-- {
+		err = errors.Join(err, w.closers[i]())
+	}
+	return err
+}

@@ -1,0 +1,97 @@
+package proof_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/tocsin/tocsin/faultwindow"
+	"github.com/tocsin/tocsin/internal/broker"
+	"github.com/tocsin/tocsin/internal/deliver/relay"
+	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/store"
+)
+
+// outage is a whole outage, whose two events wait in the outbox.
+var outage = record(check(1, monitor.Down), check(2, monitor.Up))
+
+// The first breakpoint: whichever commit a writer dies at, there is an alert if
+// and only if there is an incident.
+func TestAnIncidentAndItsAlertCommitTogether(t *testing.T) {
+	r := &receiver{channel: webhook}
+	e := r.experiment(given(service("api")), faultwindow.Actors{"writer": instance(record(check(1, monitor.Down)))},
+		either("SELECT count(*) FROM incidents", faultwindow.All(rows(monitor.Down), arrived(down)), faultwindow.All(rows(), arrived())))
+	e.Faults = aroundCommits
+	explore(t, e)
+}
+
+// dies runs a relay with one event to deliver, until the script ends it.
+func dies(t *testing.T, then faultwindow.Check, script ...faultwindow.Move) {
+	t.Helper()
+	t.Parallel()
+	r := &receiver{channel: webhook}
+	setup := given(service("api"), record(check(1, monitor.Down)))
+	faultwindow.Run(t, r.experiment(setup, faultwindow.Actors{"relay": r.relay(1, 0)}, then, told(down)), script...)
+}
+
+func TestAnEventThatWasCommittedButNotSentIsSentLater(t *testing.T) {
+	dies(t, arrived(down), faultwindow.RunPast("relay", "SET claim ="), faultwindow.Cut("relay", faultwindow.AfterCommit),
+		faultwindow.Observe(faultwindow.All(faultwindow.Equal("SELECT count(claim) FROM outbox", 1), arrived())))
+}
+
+func TestAnEventThatWasSentButNotRecordedIsSentAgainUnderItsID(t *testing.T) {
+	dies(t, arrived(down, down), faultwindow.RunPast("relay", "INSERT INTO received"), faultwindow.Cut("relay", faultwindow.BeforeCommit))
+}
+
+func TestAnEventThatWasRecordedIsNotSentAgain(t *testing.T) {
+	dies(t, arrived(down), faultwindow.RunPast("relay", "INSERT INTO received"), faultwindow.Cut("relay", faultwindow.AfterCommit))
+}
+
+func TestAWebhookHearsDownThenUpThroughAnyFault(t *testing.T) {
+	r := &receiver{channel: webhook}
+	e := r.experiment(given(service("api"), outage), faultwindow.Actors{"relay": r.relay(2, 0)}, told(down, up))
+	e.Restart, e.Faults = []string{"relay"}, aroundCommits
+	explore(t, e)
+}
+
+func publisher(rounds int) faultwindow.Actor {
+	return func(ctx context.Context, env faultwindow.Env) error {
+		p := broker.NewPublisher(env.AMQPURL)
+		defer p.Close()
+		return instance(func(ctx context.Context, s *store.Store) error {
+			return relaying(ctx, relay.Config{Store: s, Publisher: func() *broker.Publisher { return p }}, rounds)
+		})(ctx, env)
+	}
+}
+
+func TestTheBrokerGetsDownThenUpThroughAnyTwoFaults(t *testing.T) {
+	publishing := func(ctx context.Context, s *store.Store) error {
+		return s.Sync(ctx, "", store.Declared{Partial: true, Publish: true, Services: []*monitor.Service{
+			{Name: "api", Alert: monitor.Alert{AfterFailures: 1, AfterSuccesses: 1}, Meta: monitor.Meta{Source: monitor.FromCommand}},
+		}})
+	}
+	published := func(_ context.Context, o *faultwindow.Observer) error {
+		var got []string
+		for _, m := range o.Messages(broker.UnroutedQueue) {
+			var event struct{ Type string }
+			if err := json.Unmarshal([]byte(m.Body), &event); err != nil {
+				return err
+			}
+			got = append(got, event.Type+" "+m.ID)
+		}
+		want := slices.Concat(o.Rows("SELECT concat(event::json ->> 'type', ' ', event::json ->> 'id') FROM outbox ORDER BY id")...)
+		if len(want) != 2 || !slices.Equal(slices.Compact(got), want) {
+			return fmt.Errorf("the broker has %q, want %q with or without repeats", got, want)
+		}
+		return nil
+	}
+	explore(t, faultwindow.Experiment{
+		AMQP: true, SetupFunc: given(publishing, outage),
+		// One round, since a second would come before or after a jittered retry.
+		Actors: faultwindow.Actors{"relay": publisher(1)}, Unscheduled: relayHints,
+		Faults: append([]faultwindow.Fault{faultwindow.BeforePublish, faultwindow.BeforeConfirm}, aroundCommits...), MaxFaults: 2,
+		Check: restarted(publisher(5), published),
+	})
+}
