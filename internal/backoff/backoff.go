@@ -25,15 +25,15 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// Linger returns a context that ends grace after ctx does, for work that should
+// WithGrace returns a context that ends grace after ctx does, for work that should
 // get a moment to finish at shutdown.
-func Linger(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
-	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+func WithGrace(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	extended, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
-		Sleep(lingering, grace)
+		Sleep(extended, grace)
 		cancel()
 	})
-	return lingering, func() {
+	return extended, func() {
 		stop()
 		cancel()
 	}

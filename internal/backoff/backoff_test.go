@@ -24,12 +24,12 @@ func TestDelayDoublesToItsCeilingWithJitter(t *testing.T) {
 	}
 }
 
-func TestLingerEndsAGraceAfterItsParent(t *testing.T) {
+func TestWithGraceEndsThatLongAfterItsParent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
 		parent, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		ctx, stop := Linger(parent, time.Second)
+		ctx, stop := WithGrace(parent, time.Second)
 		defer stop()
 		if Sleep(ctx, time.Hour) || time.Since(start) != time.Minute+time.Second {
 			t.Errorf("ended after %s", time.Since(start))

@@ -75,7 +75,7 @@ func (u *Uplink) Add(r monitor.Result) {
 // Run calls assign with each new assignment until ctx ends. It then takes a few
 // seconds to send what is left, and returns an error if it could not.
 func (u *Uplink) Run(ctx context.Context, assign func(Assignment)) error {
-	leaving, cancel := backoff.Linger(ctx, leaveGrace)
+	leaving, cancel := backoff.WithGrace(ctx, leaveGrace)
 	defer cancel()
 	declare := func(ch *amqp.Channel) error { return errors.Join(declareResults(ch), declareAgents(ch)) }
 	stayConnected(leaving, u.log, u.url, "agent "+u.hello.Location, declare, func(leaving context.Context, l *link) error {

@@ -132,7 +132,7 @@ func (c *checks) releaseAlerts(ctx context.Context) error {
 		return err
 	}
 	for _, name := range released.Awaited {
-		c.scheduler.Hurry(name)
+		c.scheduler.CheckNow(name)
 	}
 	if released.Events > 0 {
 		c.recorded(store.Recorded{Events: released.Events})

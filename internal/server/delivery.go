@@ -40,7 +40,7 @@ func (s *Server) setUpDelivery(context.Context) error {
 	})
 	s.run(d.relay.Run)
 	s.run(d.followBroker)
-	s.run(watchdog.Watchdog{URL: func() string { return s.config.Load().Watchdog }, Healthy: d.flowing, Log: s.log}.Run)
+	s.run(watchdog.Watchdog{URL: func() string { return s.config.Load().Watchdog }, Healthy: d.healthy, Log: s.log}.Run)
 	return nil
 }
 
@@ -69,14 +69,14 @@ func (d *delivery) followBroker(ctx context.Context) {
 	}
 }
 
-// flowing says why an outage would now go unnoticed or unreported.
-func (d *delivery) flowing(ctx context.Context) error {
+// healthy says why an outage would now go unnoticed or unreported.
+func (d *delivery) healthy(ctx context.Context) error {
 	for _, ready := range d.readiness {
 		if err := ready(); err != nil {
 			return err
 		}
 	}
-	if err := d.relay.Flowing(ctx); err != nil {
+	if err := d.relay.Healthy(ctx); err != nil {
 		return err
 	}
 	catalog, err := d.store.Catalog(ctx)

@@ -42,7 +42,7 @@ func (s *Server) setUpHTTP(context.Context) error {
 			return err
 		case <-ctx.Done():
 		}
-		closing, cancel := backoff.Linger(ctx, shutdownGrace)
+		closing, cancel := backoff.WithGrace(ctx, shutdownGrace)
 		defer cancel()
 		if server.Shutdown(closing) != nil {
 			return server.Close()

@@ -57,12 +57,12 @@ func (s *Store) CreatePaused(ctx context.Context, names []string) (created []str
 	return created, nil
 }
 
-// Import is AddHistory for one batch of many. It stores nothing once the turn has
+// Import is AddHistory for one batch of many. It stores nothing once the lock has
 // passed to another import, which has then counted on what is stored.
-func (s *Store) Import(ctx context.Context, turn Turn, rows []monitor.Result) error {
+func (s *Store) Import(ctx context.Context, lock JobLock, rows []monitor.Result) error {
 	defer s.giveWay(ctx, time.Now())
 	return s.inHistoryTx(ctx, rows, func(tx conn) error {
-		if err := turn.renew(ctx, tx); err != nil {
+		if err := lock.renew(ctx, tx); err != nil {
 			return err
 		}
 		return insertHistory(ctx, tx, rows)

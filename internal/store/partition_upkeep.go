@@ -125,7 +125,7 @@ func (s *Store) tidyPartitions(ctx context.Context) error {
 	if due, err := s.toCompact(ctx, now); err != nil || len(due) == 0 {
 		return err
 	}
-	return s.WithTurn(ctx, reindexing, nil, func(ctx context.Context, _ Turn) error {
+	return s.WithJobLock(ctx, reindexing, nil, func(ctx context.Context, _ JobLock) error {
 		// Another instance may have done it while we waited.
 		due, err := s.toCompact(ctx, now)
 		if err != nil {

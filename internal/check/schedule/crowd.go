@@ -15,8 +15,8 @@ const (
 	stride = 8
 	// crowd is how many goroutines may wait for each core: a few milliseconds of work.
 	crowd = 32
-	// patience bounds the wait of a stride, as the crowd may be none of our checks.
-	patience = 20
+	// maxYields bounds the wait of a stride, as the crowd may be none of our checks.
+	maxYields = 20
 )
 
 func cpuIsCrowded() bool {
@@ -25,10 +25,10 @@ func cpuIsCrowded() bool {
 	return waiting[0].Value.Uint64() > uint64(crowd*runtime.GOMAXPROCS(0))
 }
 
-// giveWay lets the checks that have started get on before more are.
-func (s *Scheduler) giveWay() {
+// yieldCPU lets the checks that have started get on before more are.
+func (s *Scheduler) yieldCPU() {
 	runtime.Gosched()
-	for i := 0; i < patience && s.crowded(); i++ {
+	for i := 0; i < maxYields && s.crowded(); i++ {
 		time.Sleep(time.Millisecond)
 	}
 }

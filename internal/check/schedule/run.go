@@ -17,8 +17,8 @@ const (
 	spareWorkers = 256
 )
 
-// turn is one check about to run.
-type turn struct {
+// task is one check about to run.
+type task struct {
 	entry     *entry
 	name      string
 	slot, due time.Time
@@ -32,8 +32,8 @@ func (s *Scheduler) Run(ctx context.Context) {
 	defer abandon()
 	var workers sync.WaitGroup
 	var idle atomic.Int32
-	work := make(chan turn)
-	worker := func(t turn) {
+	work := make(chan task)
+	worker := func(t task) {
 		for more := true; more; idle.Add(-1) {
 			for again := true; again && ctx.Err() == nil; {
 				s.check(checks, t)
@@ -47,7 +47,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	var due []turn
+	var due []task
 	for ctx.Err() == nil {
 		var wait time.Duration
 		due, wait = s.takeDue(due[:0])
@@ -59,7 +59,7 @@ func (s *Scheduler) Run(ctx context.Context) {
 				workers.Go(func() { worker(t) })
 			}
 			if i%stride == stride-1 {
-				s.giveWay()
+				s.yieldCPU()
 			}
 		}
 		select {
@@ -80,12 +80,12 @@ func (s *Scheduler) Run(ctx context.Context) {
 }
 
 // takeDue appends the checks to start now, and says how long until the next.
-func (s *Scheduler) takeDue(due []turn) ([]turn, time.Duration) {
+func (s *Scheduler) takeDue(due []task) ([]task, time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
-	for len(s.agenda) > 0 {
-		e := s.agenda[0]
+	for len(s.dueQueue) > 0 {
+		e := s.dueQueue[0]
 		if e.due.After(now) {
 			return due, e.due.Sub(now)
 		}
@@ -96,31 +96,31 @@ func (s *Scheduler) takeDue(due []turn) ([]turn, time.Duration) {
 			e.slot = e.slot.Add(time.Duration(behind) * every)
 			e.due = e.slot
 		}
-		t := turn{entry: e, name: e.Service.Name, slot: e.slot, due: e.due, opening: e.opening}
+		t := task{entry: e, name: e.Service.Name, slot: e.slot, due: e.due, opening: e.opening}
 		e.slot, e.opening = e.slot.Add(every), false
 		e.due = e.slot
-		heap.Fix(&s.agenda, 0)
+		heap.Fix(&s.dueQueue, 0)
 
 		if !s.running[t.name] {
 			due = append(due, s.start(t))
 			continue
 		}
-		if e.owed != nil {
+		if e.overdue != nil {
 			s.metrics.busy.Inc()
 		}
-		e.owed = new(t)
+		e.overdue = new(t)
 	}
 	return due, time.Hour
 }
 
-func (s *Scheduler) start(t turn) turn {
+func (s *Scheduler) start(t task) task {
 	s.running[t.name] = true
 	s.started++
 	t.order = monitor.Order{Epoch: t.entry.Epoch, N: s.started}
 	return t
 }
 
-func (s *Scheduler) check(ctx context.Context, t turn) {
+func (s *Scheduler) check(ctx context.Context, t task) {
 	s.metrics.delay.Observe(time.Since(t.due).Seconds())
 	result, _ := t.entry.checker.Check(ctx)
 	if ctx.Err() != nil {
@@ -131,9 +131,9 @@ func (s *Scheduler) check(ctx context.Context, t turn) {
 	s.emit(ctx, result)
 }
 
-// finish ends a turn, and returns the service's next if that came due meanwhile
+// finish ends a task, and returns the service's next if that came due meanwhile
 // and is still nearer to its own slot than to the one after.
-func (s *Scheduler) finish(done turn) (turn, bool) {
+func (s *Scheduler) finish(done task) (task, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.running, done.name)
@@ -142,19 +142,19 @@ func (s *Scheduler) finish(done turn) (turn, bool) {
 		// It may have kept a connection after Assign closed it.
 		done.entry.checker.Close()
 	}
-	if e == nil || e.owed == nil {
-		return turn{}, false
+	if e == nil || e.overdue == nil {
+		return task{}, false
 	}
-	t := *e.owed
-	e.owed = nil
+	t := *e.overdue
+	e.overdue = nil
 	if !t.opening && !done.due.Equal(done.slot) {
 		// A check that was brought forward stands for the slot that it ran into.
 		// Else a target that hangs for its whole interval would stay late for long.
-		return turn{}, false
+		return task{}, false
 	}
 	if !t.opening && (time.Since(t.due) > e.Service.Every()/2 || s.crowded()) {
 		s.metrics.busy.Inc()
-		return turn{}, false
+		return task{}, false
 	}
 	return s.start(t), true
 }

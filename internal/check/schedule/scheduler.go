@@ -17,8 +17,8 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
-// soon is the longest that a newly assigned service waits for its first check.
-const soon = 3 * time.Second
+// firstCheckWithin is the longest that a newly assigned service waits for its first check.
+const firstCheckWithin = 3 * time.Second
 
 // Job is a service to check, and the epoch that its results carry.
 type Job struct {
@@ -43,10 +43,10 @@ type Scheduler struct {
 	metrics metrics
 	changed chan struct{}
 
-	mu      sync.Mutex
-	entries map[string]*entry
-	agenda  agenda
-	policy  probe.Policy
+	mu       sync.Mutex
+	entries  map[string]*entry
+	dueQueue dueQueue
+	policy   probe.Policy
 	// running has the services with a check in flight. It outlives their entries.
 	running map[string]bool
 	started int64
@@ -64,9 +64,9 @@ type entry struct {
 	// for a check that is brought forward. Both follow the monotonic clock.
 	slot, due time.Time
 	opening   bool
-	// owed is a check that came due while the last one was still in flight.
-	owed  *turn
-	index int
+	// overdue is a check that came due while the last one was still in flight.
+	overdue *task
+	index   int
 }
 
 // New returns a Scheduler that hands each result to emit, on the goroutine of its
@@ -95,12 +95,12 @@ func (s *Scheduler) Assign(a Assignment) {
 	defer s.mu.Unlock()
 	s.policy = a.Policy
 	kept := make(map[string]*entry, len(a.Jobs))
-	now, spread := time.Now(), min(soon, time.Duration(len(fresh))*time.Millisecond)
+	now, spread := time.Now(), min(firstCheckWithin, time.Duration(len(fresh))*time.Millisecond)
 	for _, e := range fresh {
 		e.opening = a.Opening || s.entries[e.Service.Name] != nil
 		e.begin(now, spread)
 		kept[e.Service.Name] = e
-		heap.Push(&s.agenda, e)
+		heap.Push(&s.dueQueue, e)
 	}
 	for _, job := range a.Jobs {
 		if name := job.Service.Name; kept[name] == nil {
@@ -110,7 +110,7 @@ func (s *Scheduler) Assign(a Assignment) {
 	}
 	for name, e := range s.entries {
 		if kept[name] != e {
-			heap.Remove(&s.agenda, e.index)
+			heap.Remove(&s.dueQueue, e.index)
 			e.checker.Close()
 		}
 	}
@@ -154,23 +154,23 @@ func (e *entry) begin(now time.Time, spread time.Duration) {
 	e.slot = nextSlot(e.Service, now)
 	e.due = now.Add(offset(e.Service.Name, spread))
 	switch {
-	case e.slot.Before(e.due), !e.opening && e.slot.Sub(now) <= soon:
+	case e.slot.Before(e.due), !e.opening && e.slot.Sub(now) <= firstCheckWithin:
 		e.due = e.slot
 	case e.slot.Sub(e.due) > every/2:
 		e.slot = e.slot.Add(-every)
 	}
 }
 
-// Hurry gives a service one extra check now, unless it has one coming anyway.
-func (s *Scheduler) Hurry(name string) {
+// CheckNow gives a service one extra check now, unless it has one coming anyway.
+func (s *Scheduler) CheckNow(name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e, now := s.entries[name], time.Now()
-	if e == nil || s.running[name] || e.due.Sub(now) <= soon {
+	if e == nil || s.running[name] || e.due.Sub(now) <= firstCheckWithin {
 		return
 	}
 	e.slot, e.due, e.opening = e.slot.Add(-e.Service.Every()), now, true
-	heap.Fix(&s.agenda, e.index)
+	heap.Fix(&s.dueQueue, e.index)
 	s.wake()
 }
 

@@ -150,7 +150,7 @@ func TestAServiceNeverOverlapsItselfEvenWhenEditedOrReassigned(t *testing.T) {
 	})
 }
 
-func TestOnlyAnEditOrAHurryBringsACheckForward(t *testing.T) {
+func TestOnlyAnEditOrCheckNowBringsACheckForward(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := startRig(t)
 		j := job("api", 24*time.Hour, "1ms")
@@ -160,7 +160,7 @@ func TestOnlyAnEditOrAHurryBringsACheckForward(t *testing.T) {
 		}{
 			{func() { r.assign(j) }, 1},
 			{func() { r.assign(j) }, 1},
-			{func() { r.Hurry("api") }, 2},
+			{func() { r.CheckNow("api") }, 2},
 			{func() { j = job("api", 24*time.Hour, "2ms"); j.Service.Meta.Version++; r.assign(j) }, 3},
 		}
 		for i, step := range steps {

@@ -29,24 +29,24 @@ func offset(name string, span time.Duration) time.Duration {
 	return time.Duration(monitor.Hash(name)/monitor.Shards%ticks) * tick
 }
 
-// agenda is a heap of entries, the soonest first.
-type agenda []*entry
+// dueQueue is a heap of entries, the soonest first.
+type dueQueue []*entry
 
-func (a agenda) Len() int           { return len(a) }
-func (a agenda) Less(i, j int) bool { return a[i].due.Before(a[j].due) }
+func (a dueQueue) Len() int           { return len(a) }
+func (a dueQueue) Less(i, j int) bool { return a[i].due.Before(a[j].due) }
 
-func (a agenda) Swap(i, j int) {
+func (a dueQueue) Swap(i, j int) {
 	a[i], a[j] = a[j], a[i]
 	a[i].index, a[j].index = i, j
 }
 
-func (a *agenda) Push(x any) {
+func (a *dueQueue) Push(x any) {
 	e := x.(*entry)
 	e.index = len(*a)
 	*a = append(*a, e)
 }
 
-func (a *agenda) Pop() any {
+func (a *dueQueue) Pop() any {
 	last := len(*a) - 1
 	e := (*a)[last]
 	(*a)[last], *a = nil, (*a)[:last]

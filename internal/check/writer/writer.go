@@ -91,7 +91,7 @@ func (w *Writer) Err() error {
 // Run stores results until ctx ends, and then those that are still queued. It
 // returns an error if some had to be left.
 func (w *Writer) Run(ctx context.Context) error {
-	draining, cancel := backoff.Linger(ctx, drainTimeout)
+	draining, cancel := backoff.WithGrace(ctx, drainTimeout)
 	defer cancel()
 	for number := int64(1); ; number++ {
 		for w.waiting() == 0 {

@@ -116,7 +116,7 @@ func (r *Relay) Round(ctx context.Context) (tried int, err error) {
 
 func (r *Relay) drain(ctx context.Context, channel string) {
 	// A send that is cut short may have arrived, and would then arrive twice.
-	finishing, cancel := backoff.Linger(ctx, shutdownGrace)
+	finishing, cancel := backoff.WithGrace(ctx, shutdownGrace)
 	defer cancel()
 	for ctx.Err() == nil {
 		tried, err := r.step(finishing, channel, requestsAtOnce)
@@ -149,8 +149,8 @@ func (r *Relay) prune(ctx context.Context) {
 	}
 }
 
-// Flowing says why events are not reaching their channels, if they are not.
-func (r *Relay) Flowing(ctx context.Context) error {
+// Healthy says why events are not reaching their channels, if they are not.
+func (r *Relay) Healthy(ctx context.Context) error {
 	backlogs, err := r.Store.Backlogs(ctx)
 	for _, b := range backlogs {
 		if b.Oldest > stuckAfter {

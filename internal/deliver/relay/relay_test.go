@@ -222,18 +222,18 @@ func TestThreeRelaysDeliverEachEventInOrder(t *testing.T) {
 	})
 }
 
-func TestDeliveriesStopFlowingOnceAnEventHasWaitedTooLong(t *testing.T) {
+func TestTheRelayIsUnhealthyOnceAnEventHasWaitedTooLong(t *testing.T) {
 	t.Parallel()
 	database := t.TempDir() + "/tocsin.db"
 	s := storetest.Open(t, database)
 	storetest.Flap(t, s, "ops", 1, "a")
-	if err := newRelay(s).Flowing(t.Context()); err != nil {
+	if err := newRelay(s).Healthy(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := storetest.SQL(t, database).ExecContext(t.Context(), `UPDATE outbox SET queued_at = queued_at - 16 * 60 * 1000000`); err != nil {
 		t.Fatal(err)
 	}
-	if err := newRelay(s).Flowing(t.Context()); err == nil || !strings.Contains(err.Error(), "ops") {
+	if err := newRelay(s).Healthy(t.Context()); err == nil || !strings.Contains(err.Error(), "ops") {
 		t.Error(err)
 	}
 }

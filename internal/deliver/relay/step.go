@@ -57,7 +57,7 @@ func (r *Relay) step(ctx context.Context, channel string, atOnce int) (tried int
 
 	outcomes := r.judge(channel, claimed, errs, began)
 	// Even at shutdown, or the next start would wait for the claims to lapse.
-	settling, stop := backoff.Linger(ctx, shutdownGrace)
+	settling, stop := backoff.WithGrace(ctx, shutdownGrace)
 	defer stop()
 	settling, giveUp := context.WithTimeout(settling, queryTimeout)
 	defer giveUp()

@@ -56,7 +56,7 @@ func Import(ctx context.Context, st *store.Store, progress Progress, sources ...
 		return im.Summary, fmt.Errorf("nothing was imported: %w", err)
 	}
 	waiting := func() { progress("waiting for another import", 0, 0) }
-	err = st.WithTurn(ctx, store.Importing, waiting, func(ctx context.Context, turn store.Turn) error {
+	err = st.WithJobLock(ctx, store.Importing, waiting, func(ctx context.Context, lock store.JobLock) error {
 		total, err := im.compare(ctx)
 		if err != nil {
 			return err
@@ -64,7 +64,7 @@ func Import(ctx context.Context, st *store.Store, progress Progress, sources ...
 		if im.Created, err = st.CreatePaused(ctx, services); err != nil {
 			return err
 		}
-		return im.insert(ctx, turn, total)
+		return im.insert(ctx, lock, total)
 	})
 	if err != nil {
 		err = fmt.Errorf("stopped after %d rows, and the same import again adds the rest: %w", im.Added, err)
@@ -134,7 +134,7 @@ func (im *importer) compare(ctx context.Context) (missing int64, _ error) {
 	return missing, im.input.close()
 }
 
-func (im *importer) insert(ctx context.Context, turn store.Turn, total int64) error {
+func (im *importer) insert(ctx context.Context, lock store.JobLock, total int64) error {
 	batch, size := make([]monitor.Result, 0, batchRows), 0
 	for record, err := range im.missing.sorted() {
 		if err != nil {
@@ -148,7 +148,7 @@ func (im *importer) insert(ctx context.Context, turn store.Turn, total int64) er
 		if len(batch) < batchRows && size < batchBytes && im.Added+int64(len(batch)) < total {
 			continue
 		}
-		if err := im.store.Import(ctx, turn, batch); err != nil {
+		if err := im.store.Import(ctx, lock, batch); err != nil {
 			return err
 		}
 		im.Added += int64(len(batch))

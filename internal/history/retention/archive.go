@@ -22,7 +22,7 @@ const (
 // written once. Nothing would be lost if two overlapped: each deletes only the
 // rows that it reads back from a durable file.
 func (r *run) moveTo(ctx context.Context, archive formats.Archive) error {
-	return r.store.WithTurn(ctx, store.Archiving, nil, func(ctx context.Context, _ store.Turn) error {
+	return r.store.WithJobLock(ctx, store.Archiving, nil, func(ctx context.Context, _ store.JobLock) error {
 		for {
 			// The first time round, this finishes what a crash interrupted.
 			if err := archive.Settle(func(rows formats.Rows) error { return r.forget(ctx, rows) }); err != nil {

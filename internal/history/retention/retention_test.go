@@ -106,7 +106,7 @@ func TestNothingGoesDuringAnImportOrWhileTheArchiveCannotBeWritten(t *testing.T)
 		expired, fresh := fill(t, s)
 		archiving := ninetyDays
 		archiving.Archive = filepath.Join(t.TempDir(), "archive")
-		err := s.WithTurn(t.Context(), store.Importing, nil, func(context.Context, store.Turn) error {
+		err := s.WithJobLock(t.Context(), store.Importing, nil, func(context.Context, store.JobLock) error {
 			mustRun(t, s, ninetyDays)
 			mustRun(t, s, archiving)
 			return nil
