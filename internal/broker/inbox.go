@@ -30,8 +30,6 @@ const (
 // It is a prometheus.Collector.
 type Inbox struct {
 	prometheus.Collector
-	// OnStored, if set, is called after each commit.
-	OnStored func(store.Recorded)
 	messages *prometheus.CounterVec
 	store    *store.Store
 	log      *slog.Logger
@@ -96,7 +94,7 @@ func (in *Inbox) handle(ctx context.Context, d amqp.Delivery) error {
 		return !slices.Contains(catalog.Services[r.Service].Locations, r.Location)
 	})
 	digest := sha256.Sum256(d.Body)
-	receipt, recorded, err := in.store.Receive(ctx, store.InboxKey{Consumer: consumerName, Message: d.MessageId, Digest: hex.EncodeToString(digest[:16])}, results)
+	receipt, _, err := in.store.Receive(ctx, store.InboxKey{Consumer: consumerName, Message: d.MessageId, Digest: hex.EncodeToString(digest[:16])}, results)
 	switch {
 	case err != nil:
 		in.messages.WithLabelValues("failed").Inc()
@@ -107,9 +105,6 @@ func (in *Inbox) handle(ctx context.Context, d amqp.Delivery) error {
 		in.messages.WithLabelValues("repeated").Inc()
 	default:
 		in.messages.WithLabelValues("stored").Inc()
-		if in.OnStored != nil {
-			in.OnStored(recorded)
-		}
 	}
 	return d.Ack(false)
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"log/slog"
+	"net"
 	"net/http"
 	"time"
 
@@ -20,11 +21,8 @@ const (
 	shutdownGrace = 3 * time.Second
 )
 
-func (s *Server) setUpHTTP(context.Context) error {
-	var handler http.Handler = s.mux
-	for _, wrap := range s.wrappers {
-		handler = wrap(handler)
-	}
+// serve answers requests until ctx ends.
+func serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
 	server := &http.Server{
 		Handler:           handler,
 		MaxHeaderBytes:    maxHeaderBytes,
@@ -32,22 +30,19 @@ func (s *Server) setUpHTTP(context.Context) error {
 		ReadTimeout:       requestTimeout,
 		WriteTimeout:      requestTimeout,
 		IdleTimeout:       idleTimeout,
-		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
-	s.loops = append(s.loops, func(ctx context.Context) error {
-		failed := make(chan error, 1)
-		go func() { failed <- server.Serve(s.listener) }()
-		select {
-		case err := <-failed:
-			return err
-		case <-ctx.Done():
-		}
-		closing, cancel := backoff.WithGrace(ctx, shutdownGrace)
-		defer cancel()
-		if server.Shutdown(closing) != nil {
-			return server.Close()
-		}
-		return nil
-	})
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	closing, cancel := backoff.WithGrace(ctx, shutdownGrace)
+	defer cancel()
+	if server.Shutdown(closing) != nil {
+		return server.Close()
+	}
 	return nil
 }

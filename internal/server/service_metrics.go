@@ -2,11 +2,13 @@ package server
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/store"
 )
 
 const scrapeTimeout = 5 * time.Second
@@ -21,7 +23,10 @@ var (
 
 // serviceMetrics reads the database at each scrape, so every instance gives the
 // same answer. While it is away these metrics are absent, and the others remain.
-type serviceMetrics struct{ *Server }
+type serviceMetrics struct {
+	store *store.Store
+	log   *slog.Logger
+}
 
 func (serviceMetrics) Describe(out chan<- *prometheus.Desc) {
 	out <- serviceUp

@@ -155,6 +155,9 @@ func (s *Store) ReleaseAlerts(ctx context.Context) (Released, error) {
 		}
 		return l.close(ctx)
 	})
+	if err == nil && released.Events > 0 {
+		s.signalQueued()
+	}
 	return released, err
 }
 

@@ -74,6 +74,9 @@ func (s *Store) recordOnce(ctx context.Context, batch Batch, claim func(tx conn)
 	if err != nil {
 		return Recorded{}, fmt.Errorf("record %d results: %w", len(batch.Results), err)
 	}
+	if outcome.Events > 0 {
+		s.signalQueued()
+	}
 	return outcome, nil
 }
 

@@ -48,6 +48,7 @@ type Store struct {
 	catalog    atomic.Pointer[monitor.Catalog]
 	partitions sync.Map // the names of the partitions known to exist
 	exports    *semaphore.Weighted
+	queued     chan struct{}
 }
 
 // Open connects to a postgres:// URL or a SQLite path, which it creates if need
@@ -126,7 +127,10 @@ func connectSQLite(path string) (*Store, error) {
 
 func newStore(read, write *sql.DB, postgres bool) *Store {
 	d := &dialect{postgres: postgres}
-	return &Store{read: conn{read, d}, write: conn{write, d}, readDB: read, writeDB: write, postgres: postgres, exports: semaphore.NewWeighted(maxExports)}
+	return &Store{
+		read: conn{read, d}, write: conn{write, d}, readDB: read, writeDB: write, postgres: postgres,
+		exports: semaphore.NewWeighted(maxExports), queued: make(chan struct{}, 1),
+	}
 }
 
 // Close releases the connections.

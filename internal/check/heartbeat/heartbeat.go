@@ -30,22 +30,17 @@ type Watcher struct {
 	log   *slog.Logger
 	// lastOffline is when this instance last had no network.
 	lastOffline func(context.Context) time.Time
-	// recorded hears of each commit, so that its alerts go out at once.
-	recorded func(store.Recorded)
-	pings    *limit.Limiter
-	known    atomic.Pointer[directory]
+	pings       *limit.Limiter
+	known       atomic.Pointer[directory]
 }
 
 // New returns a Watcher. Mount gives it pings, and Run finds the late ones.
-func New(st *store.Store, lastOffline func(context.Context) time.Time, recorded func(store.Recorded), log *slog.Logger) *Watcher {
-	return &Watcher{store: st, log: log, lastOffline: lastOffline, recorded: recorded, pings: limit.New(pingBurst, pingEvery)}
+func New(st *store.Store, lastOffline func(context.Context) time.Time, log *slog.Logger) *Watcher {
+	return &Watcher{store: st, log: log, lastOffline: lastOffline, pings: limit.New(pingBurst, pingEvery)}
 }
 
 func (w *Watcher) commit(ctx context.Context, t store.Timer, results ...monitor.Result) error {
-	outcome, err := w.store.SetTimer(ctx, t, results...)
-	if err == nil {
-		w.recorded(outcome)
-	}
+	_, err := w.store.SetTimer(ctx, t, results...)
 	return err
 }
 

@@ -28,7 +28,7 @@ type instance struct {
 
 func newInstance(t *testing.T, st *store.Store) instance {
 	online := func(context.Context) time.Time { return time.Time{} }
-	i := instance{New(st, online, func(store.Recorded) {}, slog.New(slog.NewTextHandler(t.Output(), nil))), t, http.NewServeMux()}
+	i := instance{New(st, online, slog.New(slog.NewTextHandler(t.Output(), nil))), t, http.NewServeMux()}
 	i.Mount(i.mux)
 	return i
 }

@@ -58,7 +58,6 @@ type Relay struct {
 	// busy has the channels that are being drained.
 	busy    sync.Map
 	failing atomic.Bool
-	woken   chan struct{}
 }
 
 // New returns a Relay that has not started.
@@ -67,15 +66,7 @@ func New(c Config) *Relay {
 	if c.Publisher == nil {
 		c.Publisher = func() *broker.Publisher { return nil }
 	}
-	return &Relay{Config: c, metrics: newMetrics(), woken: make(chan struct{}, 1)}
-}
-
-// Wake has Run look at the outbox now, and not at its next poll.
-func (r *Relay) Wake() {
-	select {
-	case r.woken <- struct{}{}:
-	default:
-	}
+	return &Relay{Config: c, metrics: newMetrics()}
 }
 
 // Run delivers until ctx ends. Each channel has a goroutine to itself while it
@@ -96,7 +87,7 @@ func (r *Relay) Run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-r.woken:
+		case <-r.Store.Queued():
 		case <-time.After(pollEvery):
 		}
 	}

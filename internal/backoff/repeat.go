@@ -1,13 +1,14 @@
-package server
+package backoff
 
 import (
 	"context"
+	"log/slog"
 	"time"
 )
 
-// repeat calls step every so often until ctx ends. A step that keeps failing is
+// Repeat calls step every so often until ctx ends. A step that keeps failing is
 // logged once a minute, under what it was trying to do.
-func (s *Server) repeat(ctx context.Context, every time.Duration, what string, step func(context.Context) error) {
+func Repeat(ctx context.Context, log *slog.Logger, every time.Duration, what string, step func(context.Context) error) {
 	ticker := time.NewTicker(every)
 	defer ticker.Stop()
 	var logged time.Time
@@ -19,7 +20,7 @@ func (s *Server) repeat(ctx context.Context, every time.Duration, what string, s
 		}
 		if err := step(ctx); err != nil && ctx.Err() == nil && time.Since(logged) > time.Minute {
 			logged = time.Now()
-			s.log.Error("cannot "+what, "error", err)
+			log.Error("cannot "+what, "error", err)
 		}
 	}
 }

@@ -1,0 +1,128 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/netip"
+	"os"
+	"time"
+
+	"github.com/tocsin/tocsin/internal/api"
+	"github.com/tocsin/tocsin/internal/auth"
+	"github.com/tocsin/tocsin/internal/backoff"
+	"github.com/tocsin/tocsin/internal/broker"
+	"github.com/tocsin/tocsin/internal/check/cluster"
+	"github.com/tocsin/tocsin/internal/check/connectivity"
+	"github.com/tocsin/tocsin/internal/check/heartbeat"
+	"github.com/tocsin/tocsin/internal/check/writer"
+	"github.com/tocsin/tocsin/internal/config"
+	"github.com/tocsin/tocsin/internal/config/live"
+	"github.com/tocsin/tocsin/internal/deliver/notify"
+	"github.com/tocsin/tocsin/internal/deliver/relay"
+	"github.com/tocsin/tocsin/internal/deliver/watchdog"
+	"github.com/tocsin/tocsin/internal/history/retention"
+	"github.com/tocsin/tocsin/internal/manage"
+	"github.com/tocsin/tocsin/internal/store"
+	"github.com/tocsin/tocsin/internal/web"
+	"github.com/tocsin/tocsin/internal/web/page"
+	"github.com/tocsin/tocsin/internal/web/status"
+)
+
+const (
+	rollUpEvery = time.Minute
+	tidyEvery   = 15 * time.Second
+)
+
+// loop runs until its context ends.
+type loop = func(context.Context)
+
+// parts is an instance that is wired and has not started.
+type parts struct {
+	mux       *http.ServeMux
+	authority *auth.Authority
+	checker   *cluster.Checker
+	loops     []loop
+}
+
+// open joins the database's cluster and wires the parts. After an error it has left again.
+func (s *Server) open(ctx context.Context) (*parts, error) {
+	host, err := os.Hostname()
+	if err != nil {
+		return nil, err
+	}
+	s.store, err = store.Open(ctx, s.options.Database)
+	if err != nil {
+		return nil, err
+	}
+	member, err := cluster.Join(ctx, s.store, host+" "+s.address.String(), s.log)
+	if err != nil {
+		return nil, errors.Join(err, s.store.Close())
+	}
+	p, err := s.wire(ctx, member)
+	if err != nil {
+		return nil, errors.Join(err, member.Leave(ctx), s.store.Close())
+	}
+	return p, nil
+}
+
+// wire builds each part from those that it needs. A result goes from the checker
+// to the writer to the store, and its alerts from there to the relay.
+func (s *Server) wire(ctx context.Context, member *cluster.Member) (*parts, error) {
+	st, log, current := s.store, s.log, s.config.Current
+
+	syncer := &live.Syncer{Source: s.config, Store: st, Instance: member.ID(), URLs: s.options.URLs, Self: s.URL(), Log: log}
+	if err := syncer.Sync(ctx); err != nil {
+		return nil, err
+	}
+
+	guard := connectivity.New(func() []string { return current().Connectivity }, log)
+	results := writer.New(st.Record, log, s.metrics)
+	heartbeats := heartbeat.New(st, guard.LastOffline, log)
+	checker, err := cluster.NewChecker(ctx, cluster.Config{
+		Store: st, Member: member, Guard: guard, Writer: results, Policy: s.config.Policy, Log: log, Metrics: s.metrics,
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	gateway := &broker.Gateway{
+		URL:      func() string { return current().Broker.URL },
+		Assigner: broker.Assigner{Store: st, Allow: func() []netip.Prefix { return current().Network.Allow }, Log: log},
+		Inbox:    broker.NewInbox(st, log),
+	}
+	alerts := relay.New(relay.Config{
+		Store: st, Publisher: gateway.Publisher, Log: log,
+		Sender: func() *notify.Sender { return notify.NewSender(s.externalURL(), s.config.Policy()) },
+	})
+	health := watchdog.Health{Store: st, Storing: results.Err, Relay: alerts}
+	s.metrics.MustRegister(alerts, gateway.Inbox, serviceMetrics{st, log})
+
+	authority, err := auth.New(ctx, st, func() config.Auth { return current().Auth })
+	if err != nil {
+		return nil, err
+	}
+	manager := manage.New(st, authority, current, log)
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", serveHealthy)
+	mux.Handle("GET /readyz", readyHandler(st, results))
+	mux.Handle("GET /metrics", metricsHandler(s.metrics, authority, current))
+	heartbeats.Mount(mux)
+	api.Mount(mux, manager, authority, log)
+	page.HandleAssets(mux)
+	if err := errors.Join(status.Mount(mux, st, current, log), web.Mount(mux, manager, authority, current, log)); err != nil {
+		return nil, err
+	}
+
+	return &parts{mux: mux, authority: authority, checker: checker, loops: []loop{
+		func(ctx context.Context) { s.config.Watch(ctx, s.options.Reload) },
+		syncer.Run,
+		heartbeats.Run,
+		gateway.Run,
+		alerts.Run,
+		watchdog.Watchdog{URL: func() string { return current().Watchdog }, Healthy: health.Check, Log: log}.Run,
+		retention.NewJob(st, func() config.Retention { return current().Retention }, log, s.metrics).Run,
+		func(ctx context.Context) { backoff.Repeat(ctx, log, rollUpEvery, "roll up the history", st.RollUp) },
+		func(ctx context.Context) { backoff.Repeat(ctx, log, tidyEvery, "tidy the database", st.Tidy) },
+	}}, nil
+}
