@@ -24,7 +24,7 @@ func (b *bench) uptime(ctx context.Context, e *engine) error {
 	return e.with(ctx, func(db *database) error {
 		err := db.withStore(ctx, func(s *store.Store) error {
 			first := &monitor.Service{Name: serviceName(0), Interval: monitor.Duration(interval), Paused: true, Meta: monitor.Meta{Source: monitor.FromAPI}}
-			if err := s.CreateService(ctx, first, ""); err != nil {
+			if err := s.CreateService(ctx, monitor.Actor{}, first); err != nil {
 				return err
 			}
 			var others []string

@@ -6,6 +6,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/tocsin/tocsin/internal/monitor"
 )
 
 // The scopes of a token.
@@ -38,4 +40,12 @@ func CheckSubject(text string) error {
 		return fmt.Errorf("%.60q is not a subject: use 1 to %d bytes of text on one line, with no space at either end", text, maxSubject)
 	}
 	return nil
+}
+
+// Actor is the principal as the author of a change.
+func (p Principal) Actor() monitor.Actor {
+	if p.TokenExpires.IsZero() {
+		return monitor.Actor{Kind: monitor.ByPerson, Subject: p.Subject}
+	}
+	return monitor.Actor{Kind: monitor.ByToken, Subject: p.Subject}
 }

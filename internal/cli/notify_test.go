@@ -43,7 +43,7 @@ func TestNotifyTestSaysWhetherTheChannelTookTheMessage(t *testing.T) {
 	}
 
 	stored := &monitor.Channel{Name: "stored", Webhook: receiver.URL + "/good", Meta: monitor.Meta{Source: monitor.FromAPI}}
-	if err := storetest.Open(t, database).CreateChannel(t.Context(), stored); err != nil {
+	if err := storetest.Open(t, database).CreateChannel(t.Context(), monitor.Actor{}, stored); err != nil {
 		t.Fatal(err)
 	}
 	expect("stored", 0, "Sent")

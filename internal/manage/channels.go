@@ -51,7 +51,7 @@ func (m *Manager) CreateChannel(ctx context.Context, p auth.Principal, draft *mo
 	if err != nil {
 		return nil, err
 	}
-	err = m.store.CreateChannel(ctx, c)
+	err = m.store.CreateChannel(ctx, p.Actor(), c)
 	return c.Masked(), m.done(ctx, p, "created", "channel", c.Name, err)
 }
 
@@ -63,7 +63,7 @@ func (m *Manager) UpdateChannel(ctx context.Context, p auth.Principal, draft *mo
 		if err != nil {
 			return err
 		}
-		err = m.store.UpdateChannel(ctx, c, stored.Meta.Version)
+		err = m.store.UpdateChannel(ctx, p.Actor(), c, stored.Meta.Version)
 		shown = c.Masked()
 		return m.done(ctx, p, "changed", "channel", c.Name, err)
 	})
@@ -83,7 +83,7 @@ func (m *Manager) DeleteChannel(ctx context.Context, p auth.Principal, name stri
 		if len(users) > 0 {
 			return refuse(ErrConflict, "services still alert this channel (%d, such as %s): take it out of them first", len(users), slices.Min(users))
 		}
-		return m.done(ctx, p, "deleted", "channel", name, m.store.DeleteChannel(ctx, name, stored.Meta.Version))
+		return m.done(ctx, p, "deleted", "channel", name, m.store.DeleteChannel(ctx, p.Actor(), name, stored.Meta.Version))
 	})
 }
 

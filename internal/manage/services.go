@@ -65,7 +65,7 @@ func (m *Manager) CreateService(ctx context.Context, p auth.Principal, draft *mo
 	if err != nil {
 		return Service{}, err
 	}
-	if err := m.done(ctx, p, "created", "service", svc.Name, m.store.CreateService(ctx, svc, p.Subject)); err != nil {
+	if err := m.done(ctx, p, "created", "service", svc.Name, m.store.CreateService(ctx, p.Actor(), svc)); err != nil {
 		return Service{}, err
 	}
 	return s.showSaved(svc, draft), nil
@@ -79,7 +79,7 @@ func (m *Manager) UpdateService(ctx context.Context, p auth.Principal, draft *mo
 		if err != nil {
 			return err
 		}
-		err = m.store.UpdateService(ctx, svc, stored.Meta.Version)
+		err = m.store.UpdateService(ctx, p.Actor(), svc, stored.Meta.Version)
 		shown = s.showSaved(svc, draft)
 		return m.done(ctx, p, "changed", "service", svc.Name, err)
 	})
@@ -97,7 +97,7 @@ func (m *Manager) PauseService(ctx context.Context, p auth.Principal, name strin
 		}
 		var err error
 		if stored.Paused != paused {
-			err = m.done(ctx, p, action, "service", name, m.store.UpdateService(ctx, &svc, stored.Meta.Version))
+			err = m.done(ctx, p, action, "service", name, m.store.UpdateService(ctx, p.Actor(), &svc, stored.Meta.Version))
 		}
 		shown = s.show(&svc, monitor.Owner)
 		return err
@@ -108,7 +108,7 @@ func (m *Manager) PauseService(ctx context.Context, p auth.Principal, name strin
 // ArchiveService takes a service out of use. Its history stays, and its name stays taken.
 func (m *Manager) ArchiveService(ctx context.Context, p auth.Principal, name string, version int64) error {
 	return m.changeService(ctx, p, name, version, func(_ *sight, stored *monitor.Service) error {
-		return m.done(ctx, p, "archived", "service", name, m.store.ArchiveService(ctx, name, stored.Meta.Version))
+		return m.done(ctx, p, "archived", "service", name, m.store.ArchiveService(ctx, p.Actor(), name, stored.Meta.Version))
 	})
 }
 
@@ -124,7 +124,7 @@ func (m *Manager) RestoreService(ctx context.Context, p auth.Principal, name str
 	if !svc.Meta.Archived {
 		return Service{}, refuse(ErrConflict, "the service is not archived")
 	}
-	if err := m.done(ctx, p, "restored", "service", name, m.store.RestoreService(ctx, name)); err != nil {
+	if err := m.done(ctx, p, "restored", "service", name, m.store.RestoreService(ctx, p.Actor(), name)); err != nil {
 		return Service{}, err
 	}
 	return m.Service(ctx, p, name)

@@ -53,7 +53,7 @@ func (m *Manager) CreateWindow(ctx context.Context, p auth.Principal, draft *mon
 	if err != nil {
 		return nil, err
 	}
-	return w, m.done(ctx, p, "created", "maintenance window", w.Name, m.store.CreateWindow(ctx, w))
+	return w, m.done(ctx, p, "created", "maintenance window", w.Name, m.store.CreateWindow(ctx, p.Actor(), w))
 }
 
 // UpdateWindow replaces the window of the draft's name, if the caller could have created both.
@@ -62,7 +62,7 @@ func (m *Manager) UpdateWindow(ctx context.Context, p auth.Principal, draft *mon
 		if w, err = s.prepareWindow(*draft); err != nil {
 			return err
 		}
-		return m.done(ctx, p, "changed", "maintenance window", w.Name, m.store.UpdateWindow(ctx, w, stored.Meta.Version))
+		return m.done(ctx, p, "changed", "maintenance window", w.Name, m.store.UpdateWindow(ctx, p.Actor(), w, stored.Meta.Version))
 	})
 	return w, err
 }
@@ -70,7 +70,7 @@ func (m *Manager) UpdateWindow(ctx context.Context, p auth.Principal, draft *mon
 // DeleteWindow removes a window that the caller could have created.
 func (m *Manager) DeleteWindow(ctx context.Context, p auth.Principal, name string, version int64) error {
 	return m.changeWindow(ctx, p, name, version, func(_ *sight, stored *monitor.Window) error {
-		return m.done(ctx, p, "deleted", "maintenance window", name, m.store.DeleteWindow(ctx, name, stored.Meta.Version))
+		return m.done(ctx, p, "deleted", "maintenance window", name, m.store.DeleteWindow(ctx, p.Actor(), name, stored.Meta.Version))
 	})
 }
 

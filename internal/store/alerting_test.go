@@ -144,7 +144,7 @@ func TestMaintenanceHoldsBadNewsButNeverGood(t *testing.T) {
 		}
 		s.see("recovers", "D")
 		s.see("stays-down", "D")
-		s.check(s.store.CreateWindow(s.Context(), &monitor.Window{Name: "w", Start: s.now.Add(time.Second), Duration: monitor.Duration(10 * time.Second)}))
+		s.check(s.store.CreateWindow(s.Context(), monitor.Actor{}, &monitor.Window{Name: "w", Start: s.now.Add(time.Second), Duration: monitor.Duration(10 * time.Second)}))
 		for i, inside := range []string{"DU", "DD", "DD", "DU"} {
 			s.see(names[i], inside)
 		}
@@ -254,8 +254,8 @@ func TestArchivingClosesTheIncidentAndTellsThoseWhoWereTold(t *testing.T) {
 		svc := s.define(monitor.Service{Name: "api", Alert: edgy})
 		s.see("api", "D")
 		svc.Alert.Channels = []string{"another"}
-		s.check(s.store.UpdateService(s.Context(), svc, store.AnyVersion))
-		s.check(s.store.ArchiveService(s.Context(), "api", store.AnyVersion))
+		s.check(s.store.UpdateService(s.Context(), monitor.Actor{}, svc, store.AnyVersion))
+		s.check(s.store.ArchiveService(s.Context(), monitor.Actor{}, "api", store.AnyVersion))
 		s.see("api", "D") // It was in flight.
 		s.wantEvents("api", "down up")
 		last, err := s.store.Deliveries(s.Context(), "api", 0, 1)
@@ -264,7 +264,7 @@ func TestArchivingClosesTheIncidentAndTellsThoseWhoWereTold(t *testing.T) {
 			s.Errorf("got %+v and %+v, want one closed incident, told to ops", got, last)
 		}
 
-		s.check(s.store.RestoreService(s.Context(), "api"))
+		s.check(s.store.RestoreService(s.Context(), monitor.Actor{}, "api"))
 		s.see("api", "D")
 		s.wantEvents("api", "down up down")
 	})

@@ -16,10 +16,15 @@ func (s *Store) Catalog(ctx context.Context) (*monitor.Catalog, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the definitions: %w", err)
 	}
+	return s.catalogAt(ctx, s.read, known, revision)
+}
+
+// catalogAt brings known, the cached catalog, up to the database's revision.
+func (s *Store) catalogAt(ctx context.Context, c conn, known *monitor.Catalog, revision int64) (*monitor.Catalog, error) {
 	if known != nil && known.Revision == revision {
 		return known, nil
 	}
-	fresh, err := s.loadCatalog(ctx, known, revision)
+	fresh, err := loadCatalog(ctx, c, known, revision)
 	if err != nil {
 		return nil, fmt.Errorf("read the definitions: %w", err)
 	}
@@ -29,39 +34,27 @@ func (s *Store) Catalog(ctx context.Context) (*monitor.Catalog, error) {
 
 // loadCatalog reads only the services that changed since known. Changes commit
 // in the order of their revisions, so none can appear below one already seen.
-func (s *Store) loadCatalog(ctx context.Context, known *monitor.Catalog, revision int64) (*monitor.Catalog, error) {
+func loadCatalog(ctx context.Context, c conn, known *monitor.Catalog, revision int64) (*monitor.Catalog, error) {
 	fresh := &monitor.Catalog{Revision: revision, Services: map[string]*monitor.Service{}, Channels: map[string]*monitor.Channel{}}
 	var since int64
 	// A lower revision means that the database was restored from a backup.
 	if known != nil && known.Revision < revision {
 		fresh.Services, since = maps.Clone(known.Services), known.Revision
 	}
-	changed, err := services.load(ctx, s.read, `WHERE revision > $1`, since)
+	edited, err := services.load(ctx, c, `WHERE revision > $1`, since)
 	if err != nil {
 		return nil, err
 	}
-	for _, svc := range changed {
+	for _, svc := range edited {
 		fresh.Services[svc.Name] = svc
 	}
-	all, err := channels.load(ctx, s.read, ``)
+	all, err := channels.load(ctx, c, ``)
 	if err != nil {
 		return nil, err
 	}
 	for _, channel := range all {
 		fresh.Channels[channel.Name] = channel
 	}
-	fresh.Windows, err = windows.load(ctx, s.read, `ORDER BY name`)
+	fresh.Windows, err = windows.load(ctx, c, `ORDER BY name`)
 	return fresh, err
-}
-
-// edit runs a change of definitions under the next revision. The counter's row
-// lock makes such changes take turns.
-func (s *Store) edit(ctx context.Context, change func(tx conn, revision int64) error) error {
-	return s.inTx(ctx, func(tx conn) error {
-		revision, err := scalar[int64](tx.row(ctx, `UPDATE counters SET value = value + 1 WHERE name = 'catalog' RETURNING value`))
-		if err != nil {
-			return err
-		}
-		return change(tx, revision)
-	})
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/tocsin/tocsin/internal/monitor"
 )
@@ -13,13 +14,38 @@ const AnyVersion int64 = 0
 type definitions[T any] struct {
 	table    string
 	identity func(*T) (name string, meta *monitor.Meta)
+	stored   func(*monitor.Catalog) map[string]*T
+	changes  func(*monitor.Changes) *[]monitor.Change[T]
 }
 
 var (
-	services = definitions[monitor.Service]{"services", func(s *monitor.Service) (string, *monitor.Meta) { return s.Name, &s.Meta }}
-	channels = definitions[monitor.Channel]{"channels", func(c *monitor.Channel) (string, *monitor.Meta) { return c.Name, &c.Meta }}
-	windows  = definitions[monitor.Window]{"maintenance_windows", func(w *monitor.Window) (string, *monitor.Meta) { return w.Name, &w.Meta }}
+	services = definitions[monitor.Service]{
+		table:    "services",
+		identity: func(s *monitor.Service) (string, *monitor.Meta) { return s.Name, &s.Meta },
+		stored:   func(c *monitor.Catalog) map[string]*monitor.Service { return c.Services },
+		changes:  func(c *monitor.Changes) *[]monitor.Change[monitor.Service] { return &c.Services },
+	}
+	channels = definitions[monitor.Channel]{
+		table:    "channels",
+		identity: func(c *monitor.Channel) (string, *monitor.Meta) { return c.Name, &c.Meta },
+		stored:   func(c *monitor.Catalog) map[string]*monitor.Channel { return c.Channels },
+		changes:  func(c *monitor.Changes) *[]monitor.Change[monitor.Channel] { return &c.Channels },
+	}
+	windows = definitions[monitor.Window]{
+		table:    "maintenance_windows",
+		identity: func(w *monitor.Window) (string, *monitor.Meta) { return w.Name, &w.Meta },
+		stored:   windowsByName,
+		changes:  func(c *monitor.Changes) *[]monitor.Change[monitor.Window] { return &c.Windows },
+	}
 )
+
+func windowsByName(c *monitor.Catalog) map[string]*monitor.Window {
+	byName := make(map[string]*monitor.Window, len(c.Windows))
+	for _, w := range c.Windows {
+		byName[w.Name] = w
+	}
+	return byName
+}
 
 func (d definitions[T]) load(ctx context.Context, c conn, clause string, args ...any) ([]*T, error) {
 	return collect(ctx, c, func(scan scanFunc) (*T, error) {
@@ -30,97 +56,73 @@ func (d definitions[T]) load(ctx context.Context, c conn, clause string, args ..
 }
 
 // current returns the stored definition, unless it is no longer at version.
-func (d definitions[T]) current(ctx context.Context, tx conn, name string, version int64) (*T, error) {
-	found, err := d.load(ctx, tx, `WHERE name = $1`, name)
-	if err != nil {
-		return nil, err
-	}
-	if len(found) == 0 {
+func (d definitions[T]) current(e *edit, name string, version int64) (*T, error) {
+	found := d.stored(e.before)[name]
+	if found == nil {
 		return nil, ErrNotFound
 	}
-	if _, meta := d.identity(found[0]); version != AnyVersion && version != meta.Version {
+	if _, meta := d.identity(found); version != AnyVersion && version != meta.Version {
 		return nil, ErrStale
 	}
-	return found[0], nil
+	return found, nil
 }
 
-// create stores a new definition, and sets its version.
-func (d definitions[T]) create(ctx context.Context, tx conn, item *T, revision int64) error {
+// put lists item as the successor of before, which may be nil, and sets its version.
+func (d definitions[T]) put(c *monitor.Changes, before, item *T) {
 	name, meta := d.identity(item)
-	n, err := tx.exec(ctx, `
-		INSERT INTO `+d.table+` (name, definition, source, restricted, version, revision)
-		VALUES ($1, $2, $3, $4, 1, $5) ON CONFLICT (name) DO NOTHING`,
-		name, jsonText{item}, meta.Source, meta.Restricted, revision)
-	if err == nil && n == 0 {
-		return ErrExists
-	}
 	meta.Version = 1
-	return err
+	if before != nil {
+		_, old := d.identity(before)
+		meta.Version = old.Version + 1
+	}
+	list := d.changes(c)
+	*list = append(*list, monitor.Change[T]{Name: name, Before: before, After: item})
 }
 
-// replace overwrites a definition, and sets its version.
-func (d definitions[T]) replace(ctx context.Context, tx conn, item *T, revision int64) error {
-	name, meta := d.identity(item)
-	return tx.row(ctx, `
-		UPDATE `+d.table+`
-		SET definition = $2, source = $3, restricted = $4, archived = $5, version = version + 1, revision = $6
-		WHERE name = $1 RETURNING version`,
-		name, jsonText{item}, meta.Source, meta.Restricted, meta.Archived, revision)(&meta.Version)
+// drop lists the deletion of a definition.
+func (d definitions[T]) drop(c *monitor.Changes, before *T) {
+	name, _ := d.identity(before)
+	list := d.changes(c)
+	*list = append(*list, monitor.Change[T]{Name: name, Before: before})
 }
 
-func (d definitions[T]) add(ctx context.Context, s *Store, item *T) error {
-	return s.edit(ctx, func(tx conn, revision int64) error { return d.create(ctx, tx, item, revision) })
-}
-
-func (d definitions[T]) update(ctx context.Context, s *Store, item *T, version int64) error {
-	return s.edit(ctx, func(tx conn, revision int64) error {
-		name, _ := d.identity(item)
-		stored, err := d.current(ctx, tx, name, version)
+// write stores the edit's changes of this table.
+func (d definitions[T]) write(ctx context.Context, e *edit) error {
+	var deleted, names, texts, sources []string
+	var restricted, archived []bool
+	var versions []int64
+	for _, c := range *d.changes(&e.Changes) {
+		if c.After == nil {
+			deleted = append(deleted, c.Name)
+			continue
+		}
+		text, err := json.Marshal(c.After)
 		if err != nil {
 			return err
 		}
-		if _, meta := d.identity(stored); meta.Archived {
-			return ErrNotFound
-		}
-		return d.replace(ctx, tx, item, revision)
-	})
-}
-
-func (d definitions[T]) remove(ctx context.Context, s *Store, name string, version int64) error {
-	return s.edit(ctx, func(tx conn, _ int64) error {
-		if _, err := d.current(ctx, tx, name, version); err != nil {
+		_, meta := d.identity(c.After)
+		names, texts, sources = append(names, c.Name), append(texts, string(text)), append(sources, string(meta.Source))
+		restricted, archived, versions = append(restricted, meta.Restricted), append(archived, meta.Archived), append(versions, meta.Version)
+	}
+	if len(deleted) > 0 {
+		if _, err := e.exec(ctx, `DELETE FROM `+d.table+` WHERE name {in $1}`, deleted); err != nil {
 			return err
 		}
-		return tx.execOne(ctx, `DELETE FROM `+d.table+` WHERE name = $1`, name)
-	})
-}
-
-// CreateChannel stores a channel, or returns ErrExists.
-func (s *Store) CreateChannel(ctx context.Context, c *monitor.Channel) error {
-	return channels.add(ctx, s, c)
-}
-
-// UpdateChannel replaces a channel that is still at version.
-func (s *Store) UpdateChannel(ctx context.Context, c *monitor.Channel, version int64) error {
-	return channels.update(ctx, s, c, version)
-}
-
-// DeleteChannel removes a channel that is still at version.
-func (s *Store) DeleteChannel(ctx context.Context, name string, version int64) error {
-	return channels.remove(ctx, s, name, version)
-}
-
-// CreateWindow stores a maintenance window, or returns ErrExists.
-func (s *Store) CreateWindow(ctx context.Context, w *monitor.Window) error {
-	return windows.add(ctx, s, w)
-}
-
-// UpdateWindow replaces a maintenance window that is still at version.
-func (s *Store) UpdateWindow(ctx context.Context, w *monitor.Window, version int64) error {
-	return windows.update(ctx, s, w, version)
-}
-
-// DeleteWindow removes a maintenance window that is still at version.
-func (s *Store) DeleteWindow(ctx context.Context, name string, version int64) error {
-	return windows.remove(ctx, s, name, version)
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	upsert := func(rows string) string {
+		return `INSERT INTO ` + d.table + ` (name, definition, source, restricted, archived, version, revision) ` + rows + `
+			ON CONFLICT (name) DO UPDATE SET definition = excluded.definition, source = excluded.source,
+				restricted = excluded.restricted, archived = excluded.archived, version = excluded.version, revision = excluded.revision`
+	}
+	if !e.postgres {
+		return e.execEach(ctx, upsert(`VALUES (?, ?, ?, ?, ?, ?, ?)`), len(names), func(i int) []any {
+			return []any{names[i], texts[i], sources[i], restricted[i], archived[i], versions[i], e.revision}
+		})
+	}
+	_, err := e.exec(ctx, upsert(`SELECT *, $7::bigint FROM unnest($1::text[], $2::text[], $3::text[], $4::boolean[], $5::boolean[], $6::bigint[])`),
+		names, texts, sources, restricted, archived, versions, e.revision)
+	return err
 }

@@ -23,11 +23,11 @@ func TestAServiceThatFailedInAWindowIsCheckedWhenThatEnds(t *testing.T) {
 	eachScene(t, func(s *scene) {
 		s.define(monitor.Service{Name: "api", Interval: hourly, Alert: edgy})
 		s.define(monitor.Service{Name: "patient", Interval: hourly})
-		s.check(s.store.CreateWindow(s.Context(), &monitor.Window{Name: "w", Start: s.now, Duration: hourly}))
+		s.check(s.store.CreateWindow(s.Context(), monitor.Actor{}, &monitor.Window{Name: "w", Start: s.now, Duration: hourly}))
 		s.see("api", "D")
 		s.see("patient", "D")
 		s.wantAwaited()
-		s.check(s.store.DeleteWindow(s.Context(), "w", store.AnyVersion))
+		s.check(s.store.DeleteWindow(s.Context(), monitor.Actor{}, "w", store.AnyVersion))
 		s.wantAwaited("api")
 		s.see("api", "D")
 		s.wantEvents("api", "down")

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -37,13 +36,11 @@ func (s *Store) CreatePaused(ctx context.Context, names []string) (created []str
 			continue
 		}
 		start, all := time.Now(), created
-		err = s.edit(ctx, func(tx conn, revision int64) error {
-			for _, name := range some {
-				svc := &monitor.Service{Name: name, Paused: true, Meta: monitor.Meta{Source: monitor.FromImport}}
-				if err := createService(ctx, tx, svc, revision); err == nil {
+		err = s.edit(ctx, monitor.Actor{Kind: monitor.ByImport}, func(e *edit) error {
+			for _, name := range slices.Compact(slices.Sorted(slices.Values(some))) {
+				if e.before.Services[name] == nil {
+					services.put(&e.Changes, nil, &monitor.Service{Name: name, Paused: true, Meta: monitor.Meta{Source: monitor.FromImport}})
 					all = append(all, name)
-				} else if !errors.Is(err, ErrExists) {
-					return err
 				}
 			}
 			return nil

@@ -2,9 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 )
 
@@ -12,15 +9,10 @@ import (
 // while an instance that has the newer one is alive.
 var ErrSuperseded = errors.New("another instance runs a newer config")
 
-// adoptConfig records d as the current config, unless it was superseded. A
+// adoptConfig records the config of this hash as the current one, unless it was superseded. A
 // rollback therefore takes effect when the last newer instance has gone. One
 // whose term is over has not: after a database outage that is every instance.
-func adoptConfig(ctx context.Context, tx conn, instance string, d Declared, revision int64) error {
-	digest := sha256.New()
-	if err := json.NewEncoder(digest).Encode(d); err != nil {
-		return err
-	}
-	hash := hex.EncodeToString(digest.Sum(nil))
+func adoptConfig(ctx context.Context, tx conn, instance, hash string, revision int64) error {
 	newer, err := scalar[int](tx.row(ctx, `
 		SELECT count(*) FROM instances
 		JOIN configs theirs ON theirs.hash = instances.config

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -81,16 +80,4 @@ func (s *Store) ChangeMember(ctx context.Context, service string, m Member, keep
 			return nil
 		}
 	})
-}
-
-// dropSquatters removes the members of a service made in the API when the config
-// gives its name to another target. Anyone can take a name, and must not thereby own
-// whatever the operator later declares under it.
-func dropSquatters(ctx context.Context, tx conn, declared, stored *monitor.Service) error {
-	token := func(s *monitor.Service) string { return cmp.Or(s.Heartbeat, &monitor.Heartbeat{}).Token }
-	if stored.Meta.Source != monitor.FromAPI || declared.URL == stored.URL && token(declared) == token(stored) {
-		return nil
-	}
-	_, err := tx.exec(ctx, `DELETE FROM members WHERE service = $1`, stored.Name)
-	return err
 }

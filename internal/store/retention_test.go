@@ -35,7 +35,7 @@ func TestBatchesDelete500Then100ThenNoneAndLeaveTheRest(t *testing.T) {
 	storetest.EachDatabase(t, func(t *testing.T, database string) {
 		s, db := storetest.Open(t, database), storetest.SQL(t, database)
 		storetest.Create(t, s, &monitor.Service{Name: "api", Alert: monitor.Alert{Channels: []string{"ops"}}})
-		if err := s.CreateChannel(t.Context(), &monitor.Channel{Name: "ops", Webhook: "http://127.0.0.1:1", Meta: monitor.Meta{Source: monitor.FromAPI}}); err != nil {
+		if err := s.CreateChannel(t.Context(), monitor.Actor{}, &monitor.Channel{Name: "ops", Webhook: "http://127.0.0.1:1", Meta: monitor.Meta{Source: monitor.FromAPI}}); err != nil {
 			t.Fatal(err)
 		}
 		// The status, the incident and its event are as old as the rows that go.

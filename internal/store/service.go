@@ -6,67 +6,80 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
-// CreateService stores a service with its Meta, and makes owner, unless empty,
-// its first member. It returns ErrExists even if the name's holder is archived.
-func (s *Store) CreateService(ctx context.Context, svc *monitor.Service, owner string) error {
-	return s.edit(ctx, func(tx conn, revision int64) error {
-		if err := createService(ctx, tx, svc, revision); err != nil || owner == "" {
-			return err
-		}
-		return tx.execOne(ctx, `INSERT INTO members (service, subject, role) VALUES ($1, $2, $3)`, svc.Name, owner, monitor.Owner)
-	})
+// CreateService stores a service with its Meta. A person or a token that creates one
+// is its first owner. It returns ErrExists even if the name's holder is archived.
+func (s *Store) CreateService(ctx context.Context, by monitor.Actor, svc *monitor.Service) error {
+	return services.add(ctx, s, by, svc)
 }
 
 // UpdateService replaces a service that is still at version, or returns ErrStale.
-func (s *Store) UpdateService(ctx context.Context, svc *monitor.Service, version int64) error {
-	return services.update(ctx, s, svc, version)
+func (s *Store) UpdateService(ctx context.Context, by monitor.Actor, svc *monitor.Service, version int64) error {
+	return services.update(ctx, s, by, svc, version)
 }
 
 // ArchiveService stops watching a service that is still at version. Its history
 // stays, and its open incident closes with an event to those who were told of it.
-func (s *Store) ArchiveService(ctx context.Context, name string, version int64) error {
-	return s.setArchived(ctx, name, version, true, "")
+func (s *Store) ArchiveService(ctx context.Context, by monitor.Actor, name string, version int64) error {
+	return s.setArchived(ctx, by, name, version, true)
 }
 
 // RestoreService brings an archived service back, as one that the API manages.
-func (s *Store) RestoreService(ctx context.Context, name string) error {
-	return s.setArchived(ctx, name, AnyVersion, false, monitor.FromAPI)
+func (s *Store) RestoreService(ctx context.Context, by monitor.Actor, name string) error {
+	return s.setArchived(ctx, by, name, AnyVersion, false)
 }
 
-func (s *Store) setArchived(ctx context.Context, name string, version int64, archived bool, source monitor.Source) error {
-	return s.edit(ctx, func(tx conn, revision int64) error {
-		svc, err := services.current(ctx, tx, name, version)
+func (s *Store) setArchived(ctx context.Context, by monitor.Actor, name string, version int64, archived bool) error {
+	return s.edit(ctx, by, func(e *edit) error {
+		stored, err := services.current(e, name, version)
 		if err != nil {
 			return err
 		}
-		if svc.Meta.Archived == archived {
+		if stored.Meta.Archived == archived {
 			return ErrNotFound
 		}
+		svc := *stored
 		svc.Meta.Archived = archived
-		if source != "" {
-			svc.Meta.Source = source
+		if !archived {
+			svc.Meta.Source = monitor.FromAPI
 		}
-		if err := services.replace(ctx, tx, svc, revision); err != nil {
-			return err
-		}
-		return followArchived(ctx, tx, map[string]*monitor.Service{name: svc})
+		services.put(&e.Changes, stored, &svc)
+		return nil
 	})
 }
 
-// createService also makes the status row, so that a writer always has one to lock.
-func createService(ctx context.Context, tx conn, svc *monitor.Service, revision int64) error {
-	if err := services.create(ctx, tx, svc, revision); err != nil {
+// addServiceRows gives each new service its owner, and its row of state, so that a
+// writer always has one to lock.
+func addServiceRows(ctx context.Context, e *edit) error {
+	var names []string
+	for _, c := range e.Services {
+		if c.Before == nil {
+			names = append(names, c.Name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	_, err := e.exec(ctx, `INSERT INTO health_status (service) SELECT name FROM services WHERE name {in $1}`, names)
+	if err != nil || e.By.Subject == "" {
 		return err
 	}
-	return tx.execOne(ctx, `INSERT INTO health_status (service) VALUES ($1)`, svc.Name)
+	_, err = e.exec(ctx, `INSERT INTO members (service, subject, role) SELECT name, $2, $3 FROM services WHERE name {in $1}`,
+		names, e.By.Subject, monitor.Owner)
+	return err
 }
 
 // followArchived brings the states of services in line with their Meta.Archived.
-func followArchived(ctx context.Context, tx conn, changed map[string]*monitor.Service) error {
+func followArchived(ctx context.Context, e *edit) error {
+	changed := map[string]*monitor.Service{}
+	for _, c := range e.Services {
+		if c.Before != nil && c.Before.Meta.Archived != c.After.Meta.Archived {
+			changed[c.Name] = c.After
+		}
+	}
 	if len(changed) == 0 {
 		return nil
 	}
-	l, err := openLedger(ctx, tx, &monitor.Catalog{Services: changed}, sortedKeys(changed))
+	l, err := openLedger(ctx, e.conn, e.after(), sortedKeys(changed))
 	if err != nil {
 		return err
 	}

@@ -2,9 +2,13 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
-	"errors"
+	"hash"
+	"slices"
 	"strconv"
 
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -24,105 +28,104 @@ type Declared struct {
 // Sync makes the database agree with what an instance was started with. A
 // declared name takes over one that the API made, and restores an archived one.
 func (s *Store) Sync(ctx context.Context, instance string, d Declared) error {
-	return s.edit(ctx, func(tx conn, revision int64) error {
+	// Comparing a large config takes a while, so it is done before other edits must wait.
+	known, err := s.Catalog(ctx)
+	if err != nil {
+		return err
+	}
+	changes, digest, err := d.compare(known)
+	if err != nil {
+		return err
+	}
+	return s.edit(ctx, changes.By, func(e *edit) error {
 		if !d.Partial {
-			if err := adoptConfig(ctx, tx, instance, d, revision); err != nil {
+			if err := adoptConfig(ctx, e.conn, instance, digest, e.revision); err != nil {
 				return err
 			}
 		}
 		if !d.Partial || d.Publish {
-			if err := putSetting(ctx, tx, "publish", strconv.FormatBool(d.Publish)); err != nil {
+			if err := putSetting(ctx, e.conn, "publish", strconv.FormatBool(d.Publish)); err != nil {
 				return err
 			}
 		}
-		if err := channels.syncOrDelete(ctx, tx, d.Channels, d.Partial, revision); err != nil {
-			return err
+		if e.before.Revision == known.Revision {
+			e.Changes = changes
+			return nil
 		}
-		if err := windows.syncOrDelete(ctx, tx, d.Windows, d.Partial, revision); err != nil {
-			return err
-		}
-		return syncServices(ctx, tx, d, revision)
-	})
-}
-
-func syncServices(ctx context.Context, tx conn, d Declared, revision int64) error {
-	flipped := map[string]*monitor.Service{}
-	gone, err := services.sync(ctx, tx, d.Services, d.Partial, func(svc, stored *monitor.Service) error {
-		if stored == nil {
-			return createService(ctx, tx, svc, revision)
-		}
-		if stored.Meta.Archived {
-			flipped[svc.Name] = svc
-		}
-		if err := dropSquatters(ctx, tx, svc, stored); err != nil {
-			return err
-		}
-		return services.replace(ctx, tx, svc, revision)
-	})
-	if err != nil {
+		again, _, err := d.compare(e.before)
+		e.Changes = again
 		return err
-	}
-	for _, svc := range gone {
-		svc.Meta.Archived, flipped[svc.Name] = true, svc
-		if err := services.replace(ctx, tx, svc, revision); err != nil {
-			return err
-		}
-	}
-	return followArchived(ctx, tx, flipped)
-}
-
-func (d definitions[T]) syncOrDelete(ctx context.Context, tx conn, declared []*T, partial bool, revision int64) error {
-	gone, err := d.sync(ctx, tx, declared, partial, func(item, stored *T) error {
-		if stored == nil {
-			return d.create(ctx, tx, item, revision)
-		}
-		return d.replace(ctx, tx, item, revision)
 	})
-	if err != nil {
-		return err
-	}
-	_, err = tx.exec(ctx, `DELETE FROM `+d.table+` WHERE name {in $1}`, sortedKeys(gone))
-	return err
 }
 
-// sync calls put with a copy of each declared item that is new or different, and
-// returns the stored ones that were declared before and are no longer.
-func (d definitions[T]) sync(ctx context.Context, tx conn, declared []*T, partial bool, put func(item, stored *T) error) (map[string]*T, error) {
-	all, err := d.load(ctx, tx, ``)
-	if err != nil {
-		return nil, err
+// compare lists the changes that make the catalog agree with d, and returns a hash of d.
+func (d Declared) compare(catalog *monitor.Catalog) (monitor.Changes, string, error) {
+	c := &comparison{Changes: monitor.Changes{By: monitor.Actor{Kind: monitor.ByFile}}, catalog: catalog, partial: d.Partial, digest: sha256.New()}
+	for _, stored := range services.compare(c, d.Services) {
+		svc := *stored
+		svc.Meta.Archived = true
+		services.put(&c.Changes, stored, &svc)
 	}
-	stored, gone := make(map[string]*T, len(all)), map[string]*T{}
-	for _, item := range all {
-		name, meta := d.identity(item)
-		stored[name] = item
-		if !partial && !meta.Archived && (meta.Source == monitor.FromFile || meta.Source == monitor.FromCommand) {
-			gone[name] = item
-		}
+	for _, stored := range channels.compare(c, d.Channels) {
+		channels.drop(&c.Changes, stored)
 	}
+	for _, stored := range windows.compare(c, d.Windows) {
+		windows.drop(&c.Changes, stored)
+	}
+	d.Services, d.Channels, d.Windows = nil, nil, nil
+	c.encode(&c.want, d)
+	c.digest.Write(c.want.Bytes())
+	return c.Changes, hex.EncodeToString(c.digest.Sum(nil)), c.err
+}
+
+// comparison is the work of Declared.compare so far.
+type comparison struct {
+	monitor.Changes
+	catalog *monitor.Catalog
+	partial bool
+	digest  hash.Hash
+	// want and have hold the JSON of the two definitions being compared.
+	want, have bytes.Buffer
+	err        error
+}
+
+// compare lists a copy of each declared item that is new or different, and returns
+// the stored ones that were declared before and are no longer, by name.
+func (d definitions[T]) compare(c *comparison, declared []*T) (gone []*T) {
+	stored, named := d.stored(c.catalog), make(map[string]bool, len(declared))
+	c.digest.Write([]byte(d.table))
 	for _, item := range declared {
-		name, _ := d.identity(item)
-		delete(gone, name)
-		same, err := d.same(item, stored[name])
-		if err == nil && !same {
-			err = put(new(*item), stored[name])
+		name, meta := d.identity(item)
+		named[name] = true
+		c.encode(&c.want, item)
+		c.digest.Write(c.want.Bytes())
+		if old := stored[name]; old != nil {
+			c.encode(&c.have, old)
+			if _, was := d.identity(old); was.Source == meta.Source && !was.Archived && bytes.Equal(c.want.Bytes(), c.have.Bytes()) {
+				continue
+			}
 		}
-		if err != nil {
-			return nil, err
+		d.put(&c.Changes, stored[name], new(*item))
+	}
+	if c.partial {
+		return nil
+	}
+	var names []string
+	for name, item := range stored {
+		if _, meta := d.identity(item); !named[name] && !meta.Archived && (meta.Source == monitor.FromFile || meta.Source == monitor.FromCommand) {
+			names = append(names, name)
 		}
 	}
-	return gone, nil
+	slices.Sort(names)
+	for _, name := range names {
+		gone = append(gone, stored[name])
+	}
+	return gone
 }
 
-func (d definitions[T]) same(item, stored *T) (bool, error) {
-	if stored == nil {
-		return false, nil
-	}
-	_, want := d.identity(item)
-	_, have := d.identity(stored)
-	a, errA := json.Marshal(item)
-	b, errB := json.Marshal(stored)
-	return bytes.Equal(a, b) && want.Source == have.Source && !have.Archived, errors.Join(errA, errB)
+func (c *comparison) encode(to *bytes.Buffer, item any) {
+	to.Reset()
+	c.err = cmp.Or(c.err, json.NewEncoder(to).Encode(item))
 }
 
 func putSetting(ctx context.Context, c conn, name, value string) error {

@@ -54,7 +54,7 @@ func TestTheFileArchivesAndRestoresOnlyItsOwnServices(t *testing.T) {
 		if catalog := sync(declare("api"), "api", "mine"); catalog.Channels["web"] != nil || catalog.Channels["api"] == nil {
 			t.Errorf("the channels are %v, want only api", catalog.Channels)
 		}
-		if err := s.CreateService(t.Context(), &monitor.Service{Name: "web"}, ""); !errors.Is(err, store.ErrExists) {
+		if err := s.CreateService(t.Context(), monitor.Actor{}, &monitor.Service{Name: "web"}); !errors.Is(err, store.ErrExists) {
 			t.Errorf("taking an archived name gives %v", err)
 		}
 		catalog := sync(declare("api", "mine", "web"), "api", "mine", "web")

@@ -93,7 +93,7 @@ func TestChecksInAWindowCountAsMaintenance(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		storetest.Create(t, s, &monitor.Service{Name: "api"})
 		window := &monitor.Window{Name: "upgrade", Start: midnight.Add(10 * time.Minute), Duration: monitor.Duration(15 * time.Minute)}
-		if err := s.CreateWindow(t.Context(), window); err != nil {
+		if err := s.CreateWindow(t.Context(), monitor.Actor{}, window); err != nil {
 			t.Fatal(err)
 		}
 		storetest.Record(t, s, slices.Concat(everyMinute(monitor.Up, 0, 10*time.Minute),

@@ -76,7 +76,7 @@ func startOn(t testing.TB, database, yaml string, strip bool) *site {
 	s.greeting, s.store = instance.Greeting, storetest.Open(t, database)
 	// An instance with nothing to watch watches itself.
 	if must(s.store.Catalog(t.Context())).Services["tocsin"] != nil {
-		s.check(s.store.ArchiveService(t.Context(), "tocsin", store.AnyVersion))
+		s.check(s.store.ArchiveService(t.Context(), monitor.Actor{}, "tocsin", store.AnyVersion))
 	}
 	s.auth = must(auth.New(t.Context(), s.store, func() config.Auth { return config.Auth{} }))
 	var err error

@@ -25,14 +25,14 @@ func (s scene) seed(ctx context.Context, database, targets string) (err error) {
 
 	now, made := time.Now(), monitor.Meta{Source: monitor.FromAPI}
 	err = errors.Join(
-		st.CreateChannel(ctx, &monitor.Channel{Name: "on-call", Webhook: targets, Meta: made}),
-		st.CreateWindow(ctx, &monitor.Window{
+		st.CreateChannel(ctx, monitor.Actor{}, &monitor.Channel{Name: "on-call", Webhook: targets, Meta: made}),
+		st.CreateWindow(ctx, monitor.Actor{}, &monitor.Window{
 			Name: "upgrade", Title: "Database upgrade", Services: []string{"api", "checkout"},
 			Start: now.Truncate(day).Add(3*day + 2*hour), Duration: monitor.Duration(hour), Meta: made,
 		}),
 	)
 	for i := 0; i < len(s) && err == nil; i++ {
-		err = errors.Join(st.CreateService(ctx, s[i].service(targets), ""), s[i].seed(ctx, st, now))
+		err = errors.Join(st.CreateService(ctx, monitor.Actor{}, s[i].service(targets)), s[i].seed(ctx, st, now))
 	}
 	return err
 }

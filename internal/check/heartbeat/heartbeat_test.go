@@ -105,7 +105,7 @@ func TestPingIsStoredBeforeItIsAnswered(t *testing.T) {
 		paused, archived := job("paused", day), job("archived", day)
 		paused.Paused = true
 		storetest.Create(t, st, job("backup", day), paused, archived)
-		i.ok(st.ArchiveService(t.Context(), "archived", store.AnyVersion))
+		i.ok(st.ArchiveService(t.Context(), monitor.Actor{}, "archived", store.AnyVersion))
 
 		i.call("GET", "/ping/backup-token", "", "", 200)
 		i.call("POST", "/ping/backup-token/start", "", "", 200)
@@ -245,7 +245,7 @@ func TestOnlyAnEditOfTheScheduleRestartsTheTimer(t *testing.T) {
 		s := &sweeper{Watcher: i.Watcher}
 		after := func(edit func()) store.Timer {
 			edit()
-			i.ok(st.UpdateService(t.Context(), svc, store.AnyVersion))
+			i.ok(st.UpdateService(t.Context(), monitor.Actor{}, svc, store.AnyVersion))
 			_, err := s.sweep(t.Context())
 			i.ok(err)
 			timer, err := st.Timer(t.Context(), "backup")

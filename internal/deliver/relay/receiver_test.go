@@ -88,7 +88,7 @@ func (r receiver) expect(t *testing.T, event string, status int) call {
 func addChannel(t *testing.T, s *store.Store, c monitor.Channel) {
 	t.Helper()
 	c.Meta.Source = monitor.FromAPI
-	if err := s.CreateChannel(t.Context(), &c); err != nil {
+	if err := s.CreateChannel(t.Context(), monitor.Actor{}, &c); err != nil {
 		t.Fatal(err)
 	}
 }

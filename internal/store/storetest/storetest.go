@@ -50,7 +50,7 @@ func Create(t testing.TB, s *store.Store, services ...*monitor.Service) {
 	t.Helper()
 	for _, svc := range services {
 		svc.Meta.Source = monitor.FromAPI
-		if err := s.CreateService(t.Context(), svc, ""); err != nil {
+		if err := s.CreateService(t.Context(), monitor.Actor{}, svc); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -79,7 +79,9 @@ func TestTwoEditsThatCloseACircleHideNoOutage(t *testing.T) {
 }
 
 func TestARemovedServiceKeepsNoIncidentFromACheckInFlight(t *testing.T) {
-	remove := func(ctx context.Context, s *store.Store) error { return s.ArchiveService(ctx, "api", store.AnyVersion) }
+	remove := func(ctx context.Context, s *store.Store) error {
+		return s.ArchiveService(ctx, monitor.Actor{}, "api", store.AnyVersion)
+	}
 	explore(t, faultwindow.Experiment{
 		SetupFunc: given(service("api")),
 		Actors:    faultwindow.Actors{"remover": instance(remove), "writer": instance(record(check(1, monitor.Down)))},

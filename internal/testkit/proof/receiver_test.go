@@ -56,7 +56,7 @@ func (r *receiver) start(ctx context.Context, env faultwindow.Env) (app faultwin
 	}
 	ops := r.channel(server.URL)
 	ops.Name, ops.Meta.Source = "ops", monitor.FromAPI
-	return app, r.store.CreateChannel(ctx, &ops)
+	return app, r.store.CreateChannel(ctx, monitor.Actor{}, &ops)
 }
 
 func (r *receiver) relay(rounds int, claimTerm time.Duration) faultwindow.Actor {

@@ -81,11 +81,11 @@ func given(works ...work) faultwindow.Actor {
 // service is checked daily, and alerts the channel ops at its first failure.
 func service(name string, locations ...string) work {
 	return func(ctx context.Context, s *store.Store) error {
-		return s.CreateService(ctx, &monitor.Service{
+		return s.CreateService(ctx, monitor.Actor{}, &monitor.Service{
 			Name: name, URL: "http://127.0.0.1:1", Interval: monitor.Duration(monitor.Day), Locations: locations,
 			Alert: monitor.Alert{Channels: []string{"ops"}, AfterFailures: 1, AfterSuccesses: 1},
 			Meta:  monitor.Meta{Source: monitor.FromAPI},
-		}, "")
+		})
 	}
 }
 

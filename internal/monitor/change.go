@@ -1,0 +1,47 @@
+package monitor
+
+import "cmp"
+
+// Actor is who makes a change.
+type Actor struct {
+	Kind ActorKind
+	// Subject is set for a person and for a token.
+	Subject string
+}
+
+// ActorKind says by what way a change came.
+type ActorKind string
+
+// The kinds of Actor.
+const (
+	ByPerson ActorKind = "person"
+	ByToken  ActorKind = "token"
+	ByFile   ActorKind = "file" // or the arguments of serve
+	ByImport ActorKind = "import"
+)
+
+// Change is one definition before and after an edit. Before is nil for a new one,
+// and After for a deleted one. A service is never deleted: it gets Meta.Archived.
+type Change[T any] struct {
+	Name          string
+	Before, After *T
+}
+
+// Changes are the changes that commit together. A name occurs once in each list.
+type Changes struct {
+	By       Actor
+	Services []Change[Service]
+	Channels []Change[Channel]
+	Windows  []Change[Window]
+}
+
+// TakesOver reports whether the config gives the name of a service that was made in
+// the API to another target. Anyone can take a name, and must not thereby own or mute
+// whatever the operator later declares under it.
+func TakesOver(c Change[Service]) bool {
+	if c.Before == nil || c.Before.Meta.Source != FromAPI || c.After.Meta.Source == FromAPI {
+		return false
+	}
+	before, after := cmp.Or(c.Before.Heartbeat, &Heartbeat{}), cmp.Or(c.After.Heartbeat, &Heartbeat{})
+	return c.Before.URL != c.After.URL || before.Token != after.Token
+}
