@@ -16,12 +16,12 @@ type instant time.Time
 func (t instant) MarshalText() ([]byte, error) { return []byte(monitor.FormatTime(time.Time(t))), nil }
 
 func (t *instant) UnmarshalText(text []byte) error {
-	parsed, err := time.Parse(time.RFC3339, string(text))
-	if err != nil {
+	parsed, err := monitor.ParseTime(string(text))
+	if err != nil || !parsed.HasOffset {
 		return fmt.Errorf("%.40q is not an RFC 3339 time, such as 2027-01-31T09:00:00Z; in a query, write + as %%2B", text)
 	}
-	*t = instant(parsed)
-	return monitor.CheckTime(parsed)
+	*t = instant(parsed.Time)
+	return monitor.CheckTime(parsed.Time)
 }
 
 func (t instant) std() time.Time { return time.Time(t) }

@@ -62,7 +62,7 @@ func (c *historyImportCommand) sources(term *terminal) (_ []formats.Rows, err er
 		}
 	}}
 	if c.DateOrder != nil {
-		options.DateOrder = formats.DateOrder(*c.DateOrder)
+		options.DateOrder = monitor.DateOrder(*c.DateOrder)
 	}
 	if c.Timezone != "" {
 		if options.Zone, err = loadZone(c.Timezone); err != nil {
@@ -89,9 +89,9 @@ type historyExportCommand struct {
 }
 
 func (c *historyExportCommand) Run(ctx context.Context, term *terminal) error {
-	filter := store.ExportFilter{Service: c.Service, From: c.From.in(time.UTC)}
+	filter := store.ExportFilter{Service: c.Service, From: c.From.In(time.UTC)}
 	if c.To != nil {
-		if filter.To = new(c.To.in(time.UTC)); c.From != (instant{}) && !filter.From.Before(*filter.To) {
+		if filter.To = new(c.To.In(time.UTC)); c.From != (instant{}) && !filter.From.Before(*filter.To) {
 			return errBackwards
 		}
 	}

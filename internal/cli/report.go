@@ -21,7 +21,7 @@ func (c *reportCommand) Run(ctx context.Context, term *terminal) error {
 	if err != nil {
 		return err
 	}
-	from, to := c.From.in(zone), c.To.in(zone)
+	from, to := c.From.In(zone), c.To.In(zone)
 	if !from.Before(to) {
 		return errBackwards
 	}

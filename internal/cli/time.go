@@ -11,26 +11,15 @@ import (
 var errBackwards = errors.New("--from must be before --to, which is itself left out")
 
 // instant is a flag's time. One written without an offset still needs a zone.
-type instant struct {
-	time      time.Time
-	hasOffset bool
-}
+type instant struct{ monitor.TypedTime }
 
 func (i *instant) UnmarshalText(text []byte) error {
-	for _, layout := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
-		if t, err := time.Parse(layout, string(text)); err == nil {
-			*i = instant{t, layout == time.RFC3339}
-			return monitor.CheckTime(t)
-		}
+	typed, err := monitor.ParseTime(string(text))
+	if err != nil {
+		return fmt.Errorf("%.60q %w", text, err)
 	}
-	return fmt.Errorf("%q is not a time: write it like 2024-01-31 or 2024-01-31T15:04:05Z", text)
-}
-
-func (i *instant) in(zone *time.Location) time.Time {
-	if i.hasOffset {
-		return i.time.In(zone)
-	}
-	return monitor.OnClock(i.time, zone)
+	i.TypedTime = typed
+	return monitor.CheckTime(typed.Time)
 }
 
 func loadZone(name string) (*time.Location, error) {

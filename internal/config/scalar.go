@@ -91,19 +91,12 @@ func parseRange(text string) (netip.Prefix, error) {
 // key beside it says which zone is meant.
 const wallClock = "wall clock"
 
-// parseTime takes the spellings of a date that have one meaning, which 01/02/2027 has not.
 func parseTime(text string) (time.Time, error) {
-	for _, date := range []string{"2006-1-2", "2006/1/2", "2 Jan 2006", "2 January 2006"} {
-		for _, clock := range []string{"T15:04:05", " 15:04:05", "T15:04", " 15:04", ""} {
-			if t, err := time.ParseInLocation(date+clock, text, time.FixedZone(wallClock, 0)); err == nil {
-				return t, nil
-			}
-			if t, err := time.Parse(date+clock+"Z07:00", text); err == nil {
-				return t.UTC(), nil
-			}
-		}
+	typed, err := monitor.ParseTime(text)
+	if typed.HasOffset {
+		return typed.Time, err
 	}
-	return time.Time{}, errors.New("not a time")
+	return typed.In(time.FixedZone(wallClock, 0)), err
 }
 
 // inZone gives a wall-clock time its zone. A bad zone is left for CheckWindow.

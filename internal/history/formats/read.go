@@ -26,21 +26,12 @@ const (
 
 var errRowTooLong = fmt.Errorf("the row is longer than %d MiB", maxRowBytes>>20)
 
-// DateOrder says how to read a date such as 01/02/2024.
-type DateOrder string
-
-// The orders of a date that ends in the year.
-const (
-	DayFirst   DateOrder = "dmy"
-	MonthFirst DateOrder = "mdy"
-)
-
 // Options settle what a file may leave open. Where one is needed and not set,
 // reading stops with a message that names its flag.
 type Options struct {
 	// Zone is that of times which carry no offset.
 	Zone      *time.Location
-	DateOrder DateOrder
+	DateOrder monitor.DateOrder
 	// Encoding is that of a file with no byte-order mark. The default is UTF-8.
 	Encoding encoding.Encoding
 	// Ignored, if set, hears of each column that is not read, perhaps many times.

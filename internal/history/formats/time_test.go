@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/history/formats"
+	"github.com/tocsin/tocsin/internal/monitor"
 )
 
 func TestATimeIsReadOneWayOrRefusedWithTheFix(t *testing.T) {
@@ -15,7 +16,7 @@ func TestATimeIsReadOneWayOrRefusedWithTheFix(t *testing.T) {
 		t.Fatal(err)
 	}
 	none, berlin := formats.Options{}, formats.Options{Zone: zone}
-	dayFirst, monthFirst := formats.Options{Zone: zone, DateOrder: formats.DayFirst}, formats.Options{Zone: zone, DateOrder: formats.MonthFirst}
+	dayFirst, monthFirst := formats.Options{Zone: zone, DateOrder: monitor.DayFirst}, formats.Options{Zone: zone, DateOrder: monitor.MonthFirst}
 	const noon = "2024-01-31T12:00:00Z"
 	for _, c := range []struct {
 		cell    string

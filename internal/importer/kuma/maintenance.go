@@ -91,11 +91,6 @@ func cronOf(m row) string {
 }
 
 func wallTime(text string, zone *time.Location) (time.Time, bool) {
-	text = strings.Replace(text, "T", " ", 1)
-	for _, layout := range []string{time.DateTime, "2006-01-02 15:04"} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return monitor.OnClock(t, zone), true
-		}
-	}
-	return time.Time{}, false
+	typed, err := monitor.ParseTime(text)
+	return typed.In(zone), err == nil
 }

@@ -101,12 +101,11 @@ func ParseTime(typed, zone string) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, fmt.Errorf("%.60q is not a time zone: use a name such as Europe/Berlin", zone)
 	}
-	t, err := time.Parse(wallClock, typed)
+	t, err := monitor.ParseTime(typed)
 	if err != nil {
 		return time.Time{}, errors.New("give a date and a time, such as 2027-03-28T10:45")
 	}
-	t = monitor.OnClock(t, location)
-	return t, monitor.CheckTime(t)
+	return t.In(location), monitor.CheckTime(t.In(location))
 }
 
 // Tick is a check box.
