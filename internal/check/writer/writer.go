@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -86,6 +87,14 @@ func (w *Writer) Err() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.failure
+}
+
+// Buffered returns a copy of the results that are not known to be stored, oldest
+// first. That includes those of a commit in progress.
+func (w *Writer) Buffered() []monitor.Result {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.queue)
 }
 
 // Run stores results until ctx ends, and then those that are still queued. It
