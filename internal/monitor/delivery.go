@@ -10,7 +10,20 @@ const (
 	DeliveryPending   DeliveryState = "pending"
 	DeliveryDelivered DeliveryState = "delivered"
 	DeliveryParked    DeliveryState = "parked"
+	// DeliveryForwarded went to other channels, since its own is gone.
+	DeliveryForwarded DeliveryState = "forwarded"
+	// DeliveryDiscarded was given up by a person, or is a reminder that is no longer wanted.
+	DeliveryDiscarded DeliveryState = "discarded"
 )
+
+// Dispatch is an event, and the channels to queue it for.
+type Dispatch struct {
+	Event    Event
+	Channels []string
+	// Repeat marks an event that was queued before for other channels, so the
+	// broker has it already.
+	Repeat bool
+}
 
 // Delivery is one event on its way to one channel.
 type Delivery struct {

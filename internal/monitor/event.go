@@ -41,6 +41,10 @@ type Event struct {
 	Service string    `json:"service"`
 	Title   string    `json:"title,omitempty"`
 	Group   string    `json:"group,omitempty"`
+	// Problem and About are set, in place of Service, on a notice's events. About
+	// names the channel or the location.
+	Problem Problem `json:"problem,omitempty"`
+	About   string  `json:"about,omitempty"`
 	// Sequence rises by one with each event of the service.
 	Sequence int64 `json:"sequence"`
 	// Incident is zero for an event that belongs to no outage.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"slices"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/history/uptime"
@@ -16,13 +15,8 @@ import (
 type ledger struct {
 	holds
 	locked   map[string]*monitor.State
-	outgoing []outgoing
+	outgoing []monitor.Dispatch
 	marks    []mark
-}
-
-type outgoing struct {
-	event    monitor.Event
-	channels []string
 }
 
 func openLedger(ctx context.Context, tx conn, catalog *monitor.Catalog, names []string) (*ledger, error) {
@@ -107,7 +101,7 @@ func (l *ledger) endSlowdown(svc *monitor.Service, state *monitor.State, at time
 
 func (l *ledger) send(event monitor.Event, channels []string) {
 	event.ID = "evt_" + rand.Text()
-	l.outgoing = append(l.outgoing, outgoing{event, channels})
+	l.outgoing = append(l.outgoing, monitor.Dispatch{Event: event, Channels: channels})
 }
 
 // close writes the states and the outbox. The states' locks are held until the
@@ -119,19 +113,5 @@ func (l *ledger) close(ctx context.Context) error {
 	if err := saveStates(ctx, l.conn, l.locked); err != nil || len(l.outgoing) == 0 {
 		return err
 	}
-	broker, err := collect(ctx, l.conn, scalar[string],
-		`SELECT CAST($1 AS text) FROM settings WHERE name = 'publish' AND value = 'true'`, monitor.BrokerChannel)
-	if err != nil {
-		return err
-	}
-	for _, out := range l.outgoing {
-		for _, channel := range slices.Concat(out.channels, broker) {
-			err := l.conn.execOne(ctx, `INSERT INTO outbox (service, channel, event) VALUES ($1, $2, $3)`,
-				out.event.Service, channel, jsonText{out.event})
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return enqueue(ctx, l.conn, l.outgoing)
 }

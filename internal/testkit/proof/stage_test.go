@@ -27,7 +27,7 @@ var (
 	definitions = []string{"SELECT value FROM counters", "SELECT definition"}
 	// bookkeeping is done under the lock on a service's status or on a delivery,
 	// and nobody sees it before the commit.
-	bookkeeping = []string{"INTO health_check_history", "INTO rollups_pending", "UPDATE incidents", "outbox_attempts"}
+	bookkeeping = []string{"INTO health_check_history", "INTO rollups_pending", "UPDATE incidents", "outbox_attempts", "outbox_standins"}
 
 	// reads is for an experiment on that lock. If the lock went missing, unscheduled
 	// bookkeeping would stall the run before it could show the harm.
