@@ -62,6 +62,7 @@ linters:
           files: ["**/internal/monitor/**"]
           allow:
             - github.com/tocsin/tocsin/internal/monitor
+            - github.com/tocsin/tocsin/internal/secret
           deny:
             - pkg: github.com/tocsin/tocsin
               desc: imports point inward, to internal/monitor

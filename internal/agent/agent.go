@@ -14,6 +14,7 @@ import (
 	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/check/schedule"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 // Options are what an agent starts with.
@@ -30,7 +31,7 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	for _, target := range o.Connectivity {
-		if _, err := probe.New(&monitor.Service{URL: target}, probe.Policy{}); err != nil {
+		if _, err := probe.New(&monitor.Service{URL: secret.URL(target)}, probe.Policy{}); err != nil {
 			return fmt.Errorf("--connectivity: %w", err)
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/tocsin/tocsin/internal/broker"
 	"github.com/tocsin/tocsin/internal/faultwindow/servers"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/server/servertest"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
@@ -148,7 +149,7 @@ func TestTheNetworkPolicyBindsAnAgent(t *testing.T) {
 			t.Parallel()
 			url, database, tg := servers.AMQPURL(t), t.TempDir()+"/tocsin.db", startTarget(t)
 			s := storetest.Open(t, database)
-			storetest.Create(t, s, &monitor.Service{Name: "guest", URL: tg.url, Locations: []string{"eu"}, Meta: monitor.Meta{Restricted: true}})
+			storetest.Create(t, s, &monitor.Service{Name: "guest", URL: secret.URL(tg.url), Locations: []string{"eu"}, Meta: monitor.Meta{Restricted: true}})
 			servertest.Start(t, database, fmt.Sprintf("broker: {url: %q}\nnetwork: {allow: [%s]}", url, allow))
 			startAgent(t, url)
 			var newest []monitor.Result

@@ -123,7 +123,7 @@ func TestAHeartbeatsMadeUpTokenIsShownOnceAndKept(t *testing.T) {
 	token := r.ann.want(201, "POST "+services, job).at("heartbeat.token")
 	r.ann.want(200, "PUT "+services+"/job", job).hides(token)
 	r.ann.get(services + "/job").hides(token)
-	if stored := must(r.store.Catalog(t.Context())).Services["job"].Heartbeat.Token; stored != token || len(token) < 20 {
+	if stored := must(r.store.Catalog(t.Context())).Services["job"].Heartbeat.Token; string(stored) != token || len(token) < 20 {
 		t.Errorf("shown %q, stored %q", token, stored)
 	}
 }

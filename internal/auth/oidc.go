@@ -107,7 +107,7 @@ func (a *Authority) oauthClient(ctx context.Context, s config.Auth, callback str
 		return nil, cmp.Or(known.err, error(errNoOIDC))
 	}
 	return &oauth2.Config{
-		ClientID: s.ClientID, ClientSecret: s.ClientSecret, Endpoint: known.endpoint, RedirectURL: callback,
+		ClientID: s.ClientID, ClientSecret: string(s.ClientSecret), Endpoint: known.endpoint, RedirectURL: callback,
 		Scopes: strings.Fields(cmp.Or(s.Scopes, "openid profile email")),
 	}, nil
 }

@@ -20,7 +20,7 @@ func (c *agentCommand) Run(ctx context.Context, term *terminal) error {
 		if err != nil {
 			return err
 		}
-		if c.Broker = cfg.Broker.URL; c.Broker == "" {
+		if c.Broker = string(cfg.Broker.URL); c.Broker == "" {
 			return errors.New("an agent needs the broker: give --broker or TOCSIN_BROKER")
 		}
 	}

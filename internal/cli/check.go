@@ -16,6 +16,7 @@ import (
 	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 // checksAtOnce stays within the usual limit of 1,024 open files.
@@ -87,7 +88,7 @@ func chooseServices(cfg *config.Config, names []string) ([]*monitor.Service, err
 			if target, err := url.Parse(name); err == nil && target.Host != "" {
 				label = target.Host + strings.TrimSuffix(target.Path, "/") // The rest may hold a secret.
 			}
-			services[n] = &monitor.Service{Name: label, URL: name, Timeout: cfg.Defaults.Timeout}
+			services[n] = &monitor.Service{Name: label, URL: secret.URL(name), Timeout: cfg.Defaults.Timeout}
 		case i < 0:
 			return nil, fmt.Errorf("the config has no service %q; to check an address, write it as a URL, such as https://example.org", name)
 		case cfg.Services[i].Heartbeat != nil:

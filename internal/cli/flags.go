@@ -32,7 +32,9 @@ type storeFlags struct {
 	Database string `help:"A SQLite path or a postgres:// URL. Default: tocsin.db." placeholder:"PATH|URL"`
 }
 
-func (f storeFlags) database(cfg *config.Config) string { return cmp.Or(f.Database, cfg.Database) }
+func (f storeFlags) database(cfg *config.Config) string {
+	return cmp.Or(f.Database, string(cfg.Database))
+}
 
 // withStore runs work on the database that the flags and the config name.
 func (f storeFlags) withStore(ctx context.Context, work func(*config.Config, *store.Store) error) error {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/deliver/notify"
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -32,7 +31,7 @@ func (c *notifyTestCommand) Run(ctx context.Context, term *terminal) error {
 	if err != nil {
 		return err
 	}
-	if err := notify.NewSender(cfg.ExternalURL, probe.Policy{Allow: cfg.Network.Allow}).Test(ctx, channel); err != nil {
+	if err := notify.NewSender(cfg.ExternalURL).Test(ctx, channel); err != nil {
 		fmt.Fprintf(term.stderr, "%s did not take the test message: %v\n", c.Channel, err)
 		return errNo
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tocsin/tocsin/internal/cli"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/store/storetest"
 )
 
@@ -42,7 +43,7 @@ func TestNotifyTestSaysWhetherTheChannelTookTheMessage(t *testing.T) {
 		t.Error("a database was created")
 	}
 
-	stored := &monitor.Channel{Name: "stored", Webhook: receiver.URL + "/good", Meta: monitor.Meta{Source: monitor.FromAPI}}
+	stored := &monitor.Channel{Name: "stored", Webhook: secret.Text(receiver.URL + "/good"), Meta: monitor.Meta{Source: monitor.FromAPI}}
 	if err := storetest.Open(t, database).CreateChannel(t.Context(), monitor.Actor{}, stored); err != nil {
 		t.Fatal(err)
 	}

@@ -7,23 +7,24 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 // Config is a config that passed every check. Its services have the defaults
 // merged in and share memory with them, so nobody changes one in place.
 type Config struct {
-	Listen   string `yaml:"listen"`
-	Database string `yaml:"database"`
+	Listen   string     `yaml:"listen"`
+	Database secret.URL `yaml:"database"`
 	// ExternalURL is where people reach the server. It never ends in a slash.
-	ExternalURL  string     `yaml:"external-url"`
-	StatusPage   StatusPage `yaml:"status-page"`
-	Metrics      Metrics    `yaml:"metrics"`
-	Auth         Auth       `yaml:"auth"`
-	Network      Network    `yaml:"network"`
-	Broker       Broker     `yaml:"broker"`
-	Retention    Retention  `yaml:"retention"`
-	Connectivity []string   `yaml:"connectivity"`
-	Watchdog     string     `yaml:"watchdog"`
+	ExternalURL  string      `yaml:"external-url"`
+	StatusPage   StatusPage  `yaml:"status-page"`
+	Metrics      Metrics     `yaml:"metrics"`
+	Auth         Auth        `yaml:"auth"`
+	Network      Network     `yaml:"network"`
+	Broker       Broker      `yaml:"broker"`
+	Retention    Retention   `yaml:"retention"`
+	Connectivity []string    `yaml:"connectivity"`
+	Watchdog     secret.Text `yaml:"watchdog"`
 
 	// Channels is written as a mapping from each name to its keys.
 	Channels    []*monitor.Channel `yaml:"channels"`
@@ -47,11 +48,11 @@ type Retention struct {
 
 // Auth says whose tokens and sign-ins are accepted.
 type Auth struct {
-	JWTSecret    string `yaml:"jwt-secret"`
-	Issuer       string `yaml:"issuer"`
-	Audience     string `yaml:"audience"`
-	ClientID     string `yaml:"client-id"`
-	ClientSecret string `yaml:"client-secret"`
+	JWTSecret    secret.Text `yaml:"jwt-secret"`
+	Issuer       string      `yaml:"issuer"`
+	Audience     string      `yaml:"audience"`
+	ClientID     string      `yaml:"client-id"`
+	ClientSecret secret.Text `yaml:"client-secret"`
 	// Scopes are those asked for at sign-in, separated by spaces.
 	Scopes       string `yaml:"scopes"`
 	SubjectClaim string `yaml:"subject-claim"`
@@ -62,7 +63,7 @@ type Auth struct {
 
 // Broker is the RabbitMQ server for events and agents.
 type Broker struct {
-	URL string `yaml:"url"`
+	URL secret.URL `yaml:"url"`
 }
 
 // Network lists the private ranges that a non-admin's target may reach.

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/yamltree"
 )
 
@@ -58,7 +59,7 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, key string) {
 	case len(n.Content) == 0:
 		v.SetZero()
 	case v.Kind() == reflect.Map:
-		d.headers(n, v.Addr().Interface().(*map[string]string), key)
+		d.headers(n, v.Addr().Interface().(*secret.Headers), key)
 	default:
 		d.fields(n, v, key)
 	}
@@ -116,7 +117,7 @@ func (d *decoder) pairs(n *yaml.Node) []yamltree.Pair {
 }
 
 // headers merges by name in any letter case, and a null takes a default away.
-func (d *decoder) headers(n *yaml.Node, headers *map[string]string, key string) {
+func (d *decoder) headers(n *yaml.Node, headers *secret.Headers, key string) {
 	own, named := map[string]string{}, map[string]bool{}
 	for _, pair := range d.pairs(n) {
 		name := pair.Key.Value

@@ -73,10 +73,10 @@ func (l *loader) dropUnfitDefaults(at place, service *monitor.Service) {
 		}
 	}
 	if inherited("conditions") {
-		service.Conditions = fitting(service.Conditions, service.URL)
+		service.Conditions = fitting(service.Conditions, string(service.URL))
 	}
 	if inherited("warn") {
-		service.Warn = fitting(service.Warn, service.URL)
+		service.Warn = fitting(service.Warn, string(service.URL))
 	}
 	// A default such as depends-on: [gateway] also reaches the gateway itself.
 	if inherited("depends-on") && slices.Contains(service.DependsOn, service.Name) {
@@ -90,7 +90,7 @@ func (l *loader) readPEMs(at place, service *monitor.Service) {
 		return
 	}
 	block := yamltree.Find(at.Node, "tls").Value
-	for key, field := range map[string]*string{"ca": &service.TLS.CA, "cert": &service.TLS.Cert, "key": &service.TLS.Key} {
+	for key, field := range map[string]*string{"ca": &service.TLS.CA, "cert": &service.TLS.Cert, "key": (*string)(&service.TLS.Key)} {
 		n := yamltree.Find(block, key).Value
 		if n == nil || l.failed[n] || *field == "" || strings.Contains(*field, "-----BEGIN ") {
 			continue

@@ -38,7 +38,7 @@ func newIndex(catalog *monitor.Catalog) *index {
 		}
 		x.groups[s.Group] = true
 		if s.Heartbeat != nil && s.Heartbeat.Token != "" {
-			x.tokens[s.Heartbeat.Token] = append(x.tokens[s.Heartbeat.Token], s)
+			x.tokens[string(s.Heartbeat.Token)] = append(x.tokens[string(s.Heartbeat.Token)], s)
 		}
 		for _, alias := range s.Aliases {
 			x.aliases[alias] = append(x.aliases[alias], s)
@@ -74,7 +74,7 @@ func (x *index) references(p *problems, s *monitor.Service) {
 	clashes := func(other *monitor.Service) bool {
 		return another(other) && (len(s.Aliases) == 0 || len(other.Aliases) == 0)
 	}
-	if s.Heartbeat != nil && slices.ContainsFunc(x.tokens[s.Heartbeat.Token], clashes) {
+	if s.Heartbeat != nil && slices.ContainsFunc(x.tokens[string(s.Heartbeat.Token)], clashes) {
 		p.add("heartbeat.token", "another service has the same token; each needs its own, as the token says which one is calling")
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/yamltree"
 )
 
@@ -19,7 +20,7 @@ import (
 // list or a mapping.
 func scalarName(t reflect.Type) string {
 	switch t {
-	case reflect.TypeFor[string]():
+	case reflect.TypeFor[string](), reflect.TypeFor[secret.Text](), reflect.TypeFor[secret.URL]():
 		return "text"
 	case reflect.TypeFor[bool]():
 		return "true or false"

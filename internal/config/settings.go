@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 const maxDescription = 2000
@@ -19,8 +20,8 @@ func checkSettings(c *Config) []Problem {
 	if _, notPort := strconv.ParseUint(port, 10, 16); err != nil || notPort != nil {
 		p.add("listen", `write a host and a port, such as 127.0.0.1:8080, or ":8080" for every interface`)
 	}
-	if strings.Contains(c.Database, "://") {
-		if scheme, _, _ := strings.Cut(c.Database, "://"); scheme != "postgres" && scheme != "postgresql" {
+	if strings.Contains(string(c.Database), "://") {
+		if scheme, _, _ := strings.Cut(string(c.Database), "://"); scheme != "postgres" && scheme != "postgresql" {
 			p.add("database", "write the path of a SQLite file, or a postgres:// URL")
 		}
 	} else if c.Database == "" {
@@ -29,11 +30,11 @@ func checkSettings(c *Config) []Problem {
 	if u := p.url("external-url", c.ExternalURL, "https", "http"); u != nil && (u.User != nil || u.RawQuery != "" || u.Fragment != "") {
 		p.add("external-url", "write only the scheme, the host and the path, such as https://example.org/tocsin")
 	}
-	p.url("broker.url", c.Broker.URL, "amqp", "amqps")
-	p.url("watchdog", c.Watchdog, "https", "http")
+	p.url("broker.url", string(c.Broker.URL), "amqp", "amqps")
+	p.url("watchdog", string(c.Watchdog), "https", "http")
 	p.list("connectivity", c.Connectivity, maxListItems, func(key, target string) {
 		var found problems
-		found.target(&monitor.Service{Name: "connectivity", URL: target})
+		found.target(&monitor.Service{Name: "connectivity", URL: secret.URL(target)})
 		for _, problem := range found {
 			p.add(key, "%s", problem.Message)
 		}
@@ -72,7 +73,7 @@ func (p *problems) auth(a Auth) {
 	for _, rule := range []struct{ key, value, needs, needed string }{
 		{"audience", a.Audience, "issuer", a.Issuer},
 		{"client-id", a.ClientID, "issuer", a.Issuer},
-		{"client-secret", a.ClientSecret, "client-id", a.ClientID},
+		{"client-secret", string(a.ClientSecret), "client-id", a.ClientID},
 		{"scopes", a.Scopes, "client-id", a.ClientID},
 		{"subject-claim", a.SubjectClaim, "issuer", a.Issuer},
 		{"admin-claim", a.AdminClaim, "issuer", a.Issuer},

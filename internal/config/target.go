@@ -54,7 +54,7 @@ func (p *problems) heartbeat(s *monitor.Service) {
 	switch {
 	case h.Token == "":
 		p.add("heartbeat.token", "this key is required: the job calls /ping/<token>, so make it long and random")
-	case len(h.Token) > maxToken || strings.ContainsFunc(h.Token, unicode.IsControl):
+	case len(h.Token) > maxToken || strings.ContainsFunc(string(h.Token), unicode.IsControl):
 		p.add("heartbeat.token", "use at most %d bytes, with no line break", maxToken)
 	}
 	for key, list := range map[string][]string{"conditions": s.Conditions, "warn": s.Warn} {
@@ -72,7 +72,7 @@ func takes(s *monitor.Service, key string) bool {
 	if s.Heartbeat != nil {
 		return slices.Contains([]string{"title", "group", "heartbeat", "alert", "depends-on", "public", "paused"}, key)
 	}
-	return probe.Takes(s.URL, key)
+	return probe.Takes(string(s.URL), key)
 }
 
 // fitting leaves out the sound conditions that this kind of target has no value for.

@@ -11,6 +11,7 @@ import (
 	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/deliver/notify"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 // Channels lists the channels by name, with their secrets masked. A non-admin gets
@@ -23,7 +24,7 @@ func (m *Manager) Channels(ctx context.Context, p auth.Principal) ([]*monitor.Ch
 	var channels []*monitor.Channel
 	for _, name := range slices.Sorted(maps.Keys(catalog.Channels)) {
 		c := catalog.Channels[name]
-		shown := c.Masked()
+		shown := secret.Masked(c)
 		if kind, address := c.Kind(); !p.Admin && address != "" {
 			shown = &monitor.Channel{Name: name, Meta: c.Meta}
 			*kind.Field(shown) = Mask
@@ -39,7 +40,7 @@ func (m *Manager) Channel(ctx context.Context, p auth.Principal, name string) (*
 	if err != nil {
 		return nil, err
 	}
-	return stored.Masked(), nil
+	return secret.Masked(stored), nil
 }
 
 // CreateChannel lets an admin add a channel.
@@ -52,7 +53,7 @@ func (m *Manager) CreateChannel(ctx context.Context, p auth.Principal, draft *mo
 		return nil, err
 	}
 	err = m.store.CreateChannel(ctx, p.Actor(), c)
-	return c.Masked(), m.done(ctx, p, "created", "channel", c.Name, err)
+	return secret.Masked(c), m.done(ctx, p, "created", "channel", c.Name, err)
 }
 
 // UpdateChannel lets an admin replace the channel of the draft's name. A Mask keeps
@@ -64,7 +65,7 @@ func (m *Manager) UpdateChannel(ctx context.Context, p auth.Principal, draft *mo
 			return err
 		}
 		err = m.store.UpdateChannel(ctx, p.Actor(), c, stored.Meta.Version)
-		shown = c.Masked()
+		shown = secret.Masked(c)
 		return m.done(ctx, p, "changed", "channel", c.Name, err)
 	})
 	return shown, err
@@ -105,7 +106,7 @@ func (m *Manager) TestChannel(ctx context.Context, p auth.Principal, draft *moni
 	}
 	ctx, cancel := context.WithTimeout(ctx, maxTrial)
 	defer cancel()
-	sender := notify.NewSender(m.ExternalURL(), m.policy())
+	sender := notify.NewSender(m.ExternalURL())
 	if err := sender.Test(ctx, c); err != nil {
 		return refuse(ErrNotSent, "%v", err)
 	}
@@ -113,9 +114,12 @@ func (m *Manager) TestChannel(ctx context.Context, p auth.Principal, draft *moni
 }
 
 func prepareChannel(draft monitor.Channel, stored *monitor.Channel) (*monitor.Channel, error) {
-	draft.KeepSecrets(stored)
-	draft.Meta = monitor.Meta{Source: monitor.FromAPI}
-	return &draft, invalidIf(config.CheckChannel(&draft))
+	c, err := keepChannelSecrets(&draft, stored)
+	if err != nil {
+		return nil, err
+	}
+	c.Meta = monitor.Meta{Source: monitor.FromAPI}
+	return c, invalidIf(config.CheckChannel(c))
 }
 
 func (m *Manager) channel(ctx context.Context, p auth.Principal, name string) (*monitor.Channel, *monitor.Catalog, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 // prepare turns what a caller sent into the service to store, or says why it cannot
@@ -22,7 +23,7 @@ func (s *sight) prepare(draft, stored *monitor.Service) (*monitor.Service, error
 	before := cmp.Or(stored, &monitor.Service{})
 	svc.Meta = monitor.Meta{Source: monitor.FromAPI, Restricted: s.restricts(svc, before)}
 	if beat := svc.Heartbeat; beat != nil && beat.Token == "" {
-		if beat.Token = rand.Text(); before.Heartbeat != nil {
+		if beat.Token = secret.Text(rand.Text()); before.Heartbeat != nil {
 			beat.Token = before.Heartbeat.Token
 		}
 	}

@@ -51,7 +51,7 @@ func (m *Manager) standings(ctx context.Context, statuses ...Status) ([]Standing
 	for i, status := range statuses {
 		// A service is archived, never deleted, so a later catalog still has it.
 		svc := catalog.Services[status.Service.Name]
-		standings[i] = Standing{status, mapURL("url", svc.URL, func(_, _, _ string) string { return Mask }), covered(svc)}
+		standings[i] = Standing{status, svc.URL.String(), covered(svc)}
 	}
 	return standings, nil
 }

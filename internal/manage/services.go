@@ -7,6 +7,7 @@ import (
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 // Service is a copy of a service that is safe to show to the caller.
@@ -17,7 +18,7 @@ type Service struct {
 }
 
 func (s *sight) show(svc *monitor.Service, role monitor.Role) Service {
-	shown := Service{masked(svc), role}
+	shown := Service{secret.Masked(svc), role}
 	// A body may be a login. It is shown only to those who need it to make an edit.
 	if svc.Body != "" && (role != monitor.Owner || svc.Meta.Source == monitor.FromFile) {
 		shown.Body = Mask

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 // What a service gets for the keys that it leaves out.
@@ -61,20 +63,20 @@ type Service struct {
 	Title string `json:"title,omitempty" yaml:"title,omitempty"`
 	Group string `json:"group,omitempty" yaml:"group,omitempty"`
 
-	URL       string     `json:"url,omitempty"       yaml:"url,omitempty"`
+	URL       secret.URL `json:"url,omitempty"       yaml:"url,omitempty"`
 	Heartbeat *Heartbeat `json:"heartbeat,omitempty" yaml:"heartbeat,omitempty"`
 	Interval  Duration   `json:"interval,omitempty"  yaml:"interval,omitempty"`
 	Timeout   Duration   `json:"timeout,omitempty"   yaml:"timeout,omitempty"`
 
-	Method          string            `json:"method,omitempty"          yaml:"method,omitempty"`
-	Headers         map[string]string `json:"headers,omitempty"         yaml:"headers,omitempty"`
-	Body            string            `json:"body,omitempty"            yaml:"body,omitempty"`
-	FollowRedirects *bool             `json:"followRedirects,omitempty" yaml:"follow-redirects,omitempty"`
-	KeepAlive       bool              `json:"keepAlive,omitempty"       yaml:"keep-alive,omitempty"`
-	TLS             *TLS              `json:"tls,omitempty"             yaml:"tls,omitempty"`
-	Proxy           string            `json:"proxy,omitempty"           yaml:"proxy,omitempty"`
-	Resolver        string            `json:"resolver,omitempty"        yaml:"resolver,omitempty"`
-	OAuth2          *OAuth2           `json:"oauth2,omitempty"          yaml:"oauth2,omitempty"`
+	Method          string         `json:"method,omitempty"          yaml:"method,omitempty"`
+	Headers         secret.Headers `json:"headers,omitempty"         yaml:"headers,omitempty"`
+	Body            string         `json:"body,omitempty"            yaml:"body,omitempty"`
+	FollowRedirects *bool          `json:"followRedirects,omitempty" yaml:"follow-redirects,omitempty"`
+	KeepAlive       bool           `json:"keepAlive,omitempty"       yaml:"keep-alive,omitempty"`
+	TLS             *TLS           `json:"tls,omitempty"             yaml:"tls,omitempty"`
+	Proxy           secret.URL     `json:"proxy,omitempty"           yaml:"proxy,omitempty"`
+	Resolver        secret.URL     `json:"resolver,omitempty"        yaml:"resolver,omitempty"`
+	OAuth2          *OAuth2        `json:"oauth2,omitempty"          yaml:"oauth2,omitempty"`
 
 	Conditions []string `json:"conditions,omitempty" yaml:"conditions,omitempty"`
 	Warn       []string `json:"warn,omitempty"       yaml:"warn,omitempty"`
@@ -94,29 +96,29 @@ type Service struct {
 
 // Heartbeat describes a job that reports in by itself, every so often or by cron.
 type Heartbeat struct {
-	Every    Duration `json:"every,omitempty"    yaml:"every,omitempty"`
-	Cron     string   `json:"cron,omitempty"     yaml:"cron,omitempty"`
-	Timezone string   `json:"timezone,omitempty" yaml:"timezone,omitempty"`
-	Grace    Duration `json:"grace,omitempty"    yaml:"grace,omitempty"`
-	Token    string   `json:"token,omitempty"    yaml:"token,omitempty"`
+	Every    Duration    `json:"every,omitempty"    yaml:"every,omitempty"`
+	Cron     string      `json:"cron,omitempty"     yaml:"cron,omitempty"`
+	Timezone string      `json:"timezone,omitempty" yaml:"timezone,omitempty"`
+	Grace    Duration    `json:"grace,omitempty"    yaml:"grace,omitempty"`
+	Token    secret.Text `json:"token,omitempty"    yaml:"token,omitempty"`
 }
 
 // TLS adjusts a handshake. CA, Cert and Key are PEM text; the config file may
 // give a path in place of each, which is read when it loads.
 type TLS struct {
-	Insecure   bool   `json:"insecure,omitempty"   yaml:"insecure,omitempty"`
-	ServerName string `json:"serverName,omitempty" yaml:"server-name,omitempty"`
-	CA         string `json:"ca,omitempty"         yaml:"ca,omitempty"`
-	Cert       string `json:"cert,omitempty"       yaml:"cert,omitempty"`
-	Key        string `json:"key,omitempty"        yaml:"key,omitempty"`
+	Insecure   bool        `json:"insecure,omitempty"   yaml:"insecure,omitempty"`
+	ServerName string      `json:"serverName,omitempty" yaml:"server-name,omitempty"`
+	CA         string      `json:"ca,omitempty"         yaml:"ca,omitempty"`
+	Cert       string      `json:"cert,omitempty"       yaml:"cert,omitempty"`
+	Key        secret.Text `json:"key,omitempty"        yaml:"key,omitempty"`
 }
 
 // OAuth2 holds client credentials that buy a bearer token for the target.
 type OAuth2 struct {
-	TokenURL     string   `json:"tokenUrl"               yaml:"token-url"`
-	ClientID     string   `json:"clientId"               yaml:"client-id"`
-	ClientSecret string   `json:"clientSecret,omitempty" yaml:"client-secret,omitempty"`
-	Scopes       []string `json:"scopes,omitempty"       yaml:"scopes,omitempty"`
+	TokenURL     secret.URL  `json:"tokenUrl"               yaml:"token-url"`
+	ClientID     string      `json:"clientId"               yaml:"client-id"`
+	ClientSecret secret.Text `json:"clientSecret,omitempty" yaml:"client-secret,omitempty"`
+	Scopes       []string    `json:"scopes,omitempty"       yaml:"scopes,omitempty"`
 }
 
 // Alert says when an incident opens and closes, and who hears of it.

@@ -87,13 +87,13 @@ func (s *Server) wire(ctx context.Context, member *cluster.Member) (*parts, erro
 	}
 
 	gateway := &broker.Gateway{
-		URL:      func() string { return current().Broker.URL },
+		URL:      func() string { return string(current().Broker.URL) },
 		Assigner: broker.Assigner{Store: st, Allow: func() []netip.Prefix { return current().Network.Allow }, Log: log},
 		Inbox:    broker.NewInbox(st, log),
 	}
 	alerts := relay.New(relay.Config{
 		Store: st, Publisher: gateway.Publisher, Log: log,
-		Sender: func() *notify.Sender { return notify.NewSender(s.externalURL(), s.config.Policy()) },
+		Sender: func() *notify.Sender { return notify.NewSender(s.externalURL()) },
 	})
 	health := watchdog.Health{Store: st, Storing: results.Err, Relay: alerts}
 	s.metrics.MustRegister(alerts, gateway.Inbox, serviceMetrics{st, log})
@@ -120,7 +120,7 @@ func (s *Server) wire(ctx context.Context, member *cluster.Member) (*parts, erro
 		heartbeats.Run,
 		gateway.Run,
 		alerts.Run,
-		watchdog.Watchdog{URL: func() string { return current().Watchdog }, Healthy: health.Check, Log: log}.Run,
+		watchdog.Watchdog{URL: func() string { return string(current().Watchdog) }, Healthy: health.Check, Log: log}.Run,
 		retention.NewJob(st, func() config.Retention { return current().Retention }, log, s.metrics).Run,
 		func(ctx context.Context) { backoff.Repeat(ctx, log, rollUpEvery, "roll up the history", st.RollUp) },
 		func(ctx context.Context) { backoff.Repeat(ctx, log, tidyEvery, "tidy the database", st.Tidy) },

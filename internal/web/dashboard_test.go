@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
 )
@@ -21,7 +22,7 @@ func (s *site) crowd(services int, public bool) {
 	for i := range services {
 		name := fmt.Sprintf("s%05d", i)
 		declared.Services = append(declared.Services, &monitor.Service{
-			Name: name, Group: fmt.Sprintf("g%02d", i/100), URL: s.target + "/" + name, Locations: []string{"afar"}, Public: public,
+			Name: name, Group: fmt.Sprintf("g%02d", i/100), URL: secret.URL(s.target + "/" + name), Locations: []string{"afar"}, Public: public,
 			Interval: monitor.Duration(time.Hour), Meta: monitor.Meta{Source: monitor.FromCommand},
 		})
 		results = append(results, monitor.Result{Service: name, Location: "afar", Status: monitor.Up, CheckedAt: time.Now()})

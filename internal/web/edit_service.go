@@ -70,7 +70,7 @@ func (v *visit) saveService(svc *monitor.Service, version int64) (err error) {
 	}
 	route := "/services/" + saved.Name
 	if beat := saved.Heartbeat; beat != nil && beat.Token != manage.Mask {
-		return v.reveal(nil, route, "Saved. Have the job call this address. It is not shown again.", v.site().URL(v.r, "/ping/"+beat.Token))
+		return v.reveal(nil, route, "Saved. Have the job call this address. It is not shown again.", v.site().URL(v.r, "/ping/"+string(beat.Token)))
 	}
 	return v.done(nil, route, "Saved.")
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/server/servertest"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
@@ -116,7 +117,7 @@ func (s *site) add(svc monitor.Service) {
 	s.t.Helper()
 	svc.Locations = append(svc.Locations, "afar")
 	if svc.URL == "" {
-		svc.URL = s.target
+		svc.URL = secret.URL(s.target)
 	}
 	storetest.Create(s.t, s.store, &svc)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
 )
@@ -18,7 +19,7 @@ import (
 func publicSite(t *testing.T, s *site) *site {
 	t.Helper()
 	s.add(monitor.Service{Name: "secret-db", Title: "secret title", Group: "Core", Aliases: []string{"core_db", "kuma:2"}})
-	s.add(monitor.Service{Name: "secret-shop", Title: "Shop", Group: "Core", URL: s.target + "/secret", Public: true, DependsOn: []string{"secret-db"}})
+	s.add(monitor.Service{Name: "secret-shop", Title: "Shop", Group: "Core", URL: secret.URL(s.target + "/secret"), Public: true, DependsOn: []string{"secret-db"}})
 	s.add(monitor.Service{Name: "secret-mail", Group: "secret group"})
 	s.add(monitor.Service{Name: "blog", Title: "Blog", Group: "Core", Public: true})
 	s.add(monitor.Service{Name: "gone", Title: "secret past", Public: true})

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 // target is a made-up service, and what has happened to it.
@@ -63,7 +64,7 @@ func shop() scene {
 // name to show and still no packet leaves loopback.
 func (t *target) service(proxy string) *monitor.Service {
 	return &monitor.Service{
-		Name: t.name, Title: t.title, Group: t.group, Public: t.public, URL: "http://" + t.name + ".shop.test/health", Proxy: proxy,
+		Name: t.name, Title: t.title, Group: t.group, Public: t.public, URL: secret.URL("http://" + t.name + ".shop.test/health"), Proxy: secret.URL(proxy),
 		Conditions: []string{"[STATUS] == 200", "[BODY].db == UP"}, Warn: []string{"[RESPONSE_TIME] < 500"},
 		Alert: monitor.Alert{Channels: []string{"on-call"}}, Meta: monitor.Meta{Source: monitor.FromAPI},
 	}

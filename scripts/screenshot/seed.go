@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/store"
 )
 
@@ -25,7 +26,7 @@ func (s scene) seed(ctx context.Context, database, targets string) (err error) {
 
 	now, made := time.Now(), monitor.Meta{Source: monitor.FromAPI}
 	err = errors.Join(
-		st.CreateChannel(ctx, monitor.Actor{}, &monitor.Channel{Name: "on-call", Webhook: targets, Meta: made}),
+		st.CreateChannel(ctx, monitor.Actor{}, &monitor.Channel{Name: "on-call", Webhook: secret.Text(targets), Meta: made}),
 		st.CreateWindow(ctx, monitor.Actor{}, &monitor.Window{
 			Name: "upgrade", Title: "Database upgrade", Services: []string{"api", "checkout"},
 			Start: now.Truncate(day).Add(3*day + 2*hour), Duration: monitor.Duration(hour), Meta: made,

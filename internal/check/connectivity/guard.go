@@ -12,6 +12,7 @@ import (
 	"github.com/tocsin/tocsin/internal/backoff"
 	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 const (
@@ -47,7 +48,7 @@ func New(references func() []string, log *slog.Logger) *Guard {
 }
 
 func check(ctx context.Context, url string) monitor.Result {
-	p, err := probe.New(&monitor.Service{URL: url, Timeout: timeout}, probe.Policy{})
+	p, err := probe.New(&monitor.Service{URL: secret.URL(url), Timeout: timeout}, probe.Policy{})
 	if err != nil {
 		return monitor.Result{Status: monitor.Unknown, Reason: err.Error()}
 	}

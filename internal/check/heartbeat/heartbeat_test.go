@@ -15,6 +15,7 @@ import (
 
 	"github.com/tocsin/tocsin/internal/limit"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
 )
@@ -34,7 +35,7 @@ func newInstance(t *testing.T, st *store.Store) instance {
 }
 
 func job(name string, every time.Duration) *monitor.Service {
-	return &monitor.Service{Name: name, Heartbeat: &monitor.Heartbeat{Every: monitor.Duration(every), Token: name + "-token"}}
+	return &monitor.Service{Name: name, Heartbeat: &monitor.Heartbeat{Every: monitor.Duration(every), Token: secret.Text(name + "-token")}}
 }
 
 func (i instance) call(method, url, bearer, body string, want int) string {

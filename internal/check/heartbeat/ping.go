@@ -9,6 +9,7 @@ import (
 
 	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/store"
 )
 
@@ -57,12 +58,8 @@ func (w *Watcher) try(ctx context.Context, svc *monitor.Service, p ping) error {
 		result.Duration = max(0, now.Sub(t.StartedAt))
 	}
 	if p.status == monitor.Down {
-		// A script that traces its commands prints its own URL. A token as short as
-		// a word is no secret, and hiding it would garble the message.
-		message := strings.TrimSpace(p.message)
-		if token := svc.Heartbeat.Token; len(token) >= len("[hidden]") {
-			message = strings.ReplaceAll(message, token, "[hidden]")
-		}
+		// A script that traces its commands prints its own URL.
+		message := secret.HiderOf(svc).Hide(strings.TrimSpace(p.message), maxMessage)
 		result.Reason = cmp.Or(probe.Printable(message, maxMessage), "the job reported a failure")
 	}
 	// An outcome replaces the whole timer, so whatever came meanwhile does not matter.

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 // BenchmarkHTTP sets a check beside a bare net/http request, with a fresh
@@ -28,7 +29,7 @@ func BenchmarkHTTP(b *testing.B) {
 		}
 	})
 	b.Run("check", func(b *testing.B) {
-		p := compile(b, service{URL: url}, Policy{})
+		p := compile(b, service{URL: secret.URL(url)}, Policy{})
 		for b.Loop() {
 			if result, _ := p.Check(b.Context()); result.Status != monitor.Up {
 				b.Fatal(result.Reason)
@@ -52,7 +53,7 @@ func BenchmarkMemory(b *testing.B) {
 		empty := inUse()
 		probes := make([]*Probe, services)
 		for i := range probes {
-			probes[i] = must(New(&service{URL: fmt.Sprintf("http://%s/%d", listener.Addr(), i), Conditions: list("[STATUS] == 200", "[BODY] == pat(*ok*)")}, Policy{}))
+			probes[i] = must(New(&service{URL: secret.URL(fmt.Sprintf("http://%s/%d", listener.Addr(), i)), Conditions: list("[STATUS] == 200", "[BODY] == pat(*ok*)")}, Policy{}))
 		}
 		idle := inUse()
 		var checks sync.WaitGroup

@@ -7,13 +7,14 @@ import (
 	"testing"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 // The limit is the whole process's, so this test must not run in parallel.
 func TestRunningOutOfFileDescriptorsIsNotTheTargetsFault(t *testing.T) {
 	address := closedPort(t)
 	var probes []*Probe
-	for _, s := range append(streamKinds(address), service{URL: "udp://" + address}, service{URL: "tcp://" + address, Conditions: list("[CONNECTED] == false")}) {
+	for _, s := range append(streamKinds(address), service{URL: secret.URL("udp://" + address)}, service{URL: secret.URL("tcp://" + address), Conditions: list("[CONNECTED] == false")}) {
 		probes = append(probes, compile(t, s, Policy{}))
 	}
 	var usual syscall.Rlimit

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tocsin/tocsin/internal/check/condition"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 const (
@@ -85,7 +86,7 @@ func (a *attempt) newRequest(ctx context.Context, method string, target *url.URL
 	request := (&http.Request{Method: method, URL: target, Header: make(http.Header, 2+len(a.service.Headers))}).WithContext(ctx)
 	request.Header["User-Agent"] = []string{userAgent}
 	if target.User != nil {
-		request.Header.Set("Authorization", "Basic "+basicCredentials(target.User))
+		request.Header.Set("Authorization", "Basic "+secret.Basic(target.User))
 	}
 	for name, value := range a.service.Headers {
 		if value = strings.TrimSpace(value); strings.EqualFold(name, "Host") {
@@ -153,7 +154,7 @@ func redirected(previous *http.Request, response *http.Response) (*http.Request,
 	next.URL = escapeSpaces(location)
 	if !sameParty(previous.URL, location) {
 		next.Host = ""
-		maps.DeleteFunc(next.Header, func(name string, _ []string) bool { return !isHarmlessHeader(name) })
+		maps.DeleteFunc(next.Header, func(name string, _ []string) bool { return !secret.IsPublicHeader(name) })
 	}
 	switch {
 	case response.StatusCode < http.StatusTemporaryRedirect && next.Method != http.MethodHead:

@@ -17,6 +17,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 // eachPath runs a test on the direct path, and through a Transport, fresh and kept.
@@ -33,10 +34,10 @@ func eachPath(t *testing.T, test func(*testing.T, service)) {
 func TestAny2xxIsUpByDefault(t *testing.T) {
 	eachPath(t, func(t *testing.T, s service) {
 		for code, status := range map[int]monitor.Status{200: monitor.Up, 204: monitor.Up, 304: monitor.Down, 404: monitor.Down, 503: monitor.Down} {
-			s.URL = serveHTTP(t, func(w http.ResponseWriter, _ *http.Request) {
+			s.URL = secret.URL(serveHTTP(t, func(w http.ResponseWriter, _ *http.Request) {
 				w.WriteHeader(http.StatusEarlyHints)
 				w.WriteHeader(code)
-			})
+			}))
 			if result := expect(t, s, status); status == monitor.Down && !strings.Contains(result.Reason, fmt.Sprintf("[STATUS] (%d)", code)) {
 				t.Errorf("reason = %q", result.Reason)
 			}
@@ -47,10 +48,10 @@ func TestAny2xxIsUpByDefault(t *testing.T) {
 func TestEveryConditionIsReportedAndAWarningDegrades(t *testing.T) {
 	t.Parallel()
 	s := service{Name: "api", Conditions: list(`[BODY].s["a.b"] == ok`, "[IP] == 127.0.0.1"), Warn: list("[HEADER].x-lag < 5")}
-	s.URL = serveHTTP(t, func(w http.ResponseWriter, _ *http.Request) {
+	s.URL = secret.URL(serveHTTP(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("X-Lag", "9")
 		say(w, `{"s":{"a.b":"ok"}}`)
-	})
+	}))
 	result, seen := compile(t, s, Policy{}).Check(t.Context())
 	want := []monitor.Observation{
 		{Condition: `[BODY].s["a.b"] == ok`, Value: "ok", Passed: true},
@@ -74,7 +75,7 @@ func TestRequestIsSentExactlyAsWritten(t *testing.T) {
 		got <- strings.Join([]string{r.Method, r.Host, r.RequestURI, r.Header.Get("X-Key"), r.UserAgent(), user, password, string(must(io.ReadAll(r.Body)))}, "|")
 	})
 	expect(t, service{
-		URL: strings.Replace(url, "://", "://me:p%40ss@", 1) + "/a%2Fb?q=$x y", Method: "put", Body: body,
+		URL: secret.URL(strings.Replace(url, "://", "://me:p%40ss@", 1) + "/a%2Fb?q=$x y"), Method: "put", Body: body,
 		Headers: map[string]string{"x-key": hash + "\n", "host": "virtual.test", "user-agent": "mine"},
 	}, monitor.Up)
 	if got, want := <-got, "PUT|virtual.test|/a%2Fb?q=$x%20y|"+hash+"|mine|me|p@ss|"+body; got != want {
@@ -84,9 +85,9 @@ func TestRequestIsSentExactlyAsWritten(t *testing.T) {
 
 func TestEndlessBodyIsReadOnlyIfAConditionNeedsIt(t *testing.T) {
 	eachPath(t, func(t *testing.T, s service) {
-		s.URL = serveHTTP(t, func(w http.ResponseWriter, _ *http.Request) {
+		s.URL = secret.URL(serveHTTP(t, func(w http.ResponseWriter, _ *http.Request) {
 			sayForEver(w, "x")
-		})
+		}))
 		expect(t, s, monitor.Up)
 		s.Conditions = list("[BODY] == pat(x*)")
 		expect(t, s, monitor.Down, "larger than the limit of 4 MiB")
@@ -95,14 +96,14 @@ func TestEndlessBodyIsReadOnlyIfAConditionNeedsIt(t *testing.T) {
 
 func TestStalledBodyDelaysOnlyTheConditionsThatReadIt(t *testing.T) {
 	eachPath(t, func(t *testing.T, s service) {
-		s.URL = serveHTTP(t, func(w http.ResponseWriter, r *http.Request) {
+		s.URL = secret.URL(serveHTTP(t, func(w http.ResponseWriter, r *http.Request) {
 			if _, _ = io.Copy(io.Discard, r.Body); r.URL.Path == "/" {
 				http.Redirect(w, r, "/next", http.StatusFound)
 			}
 			say(w, "ok")
 			w.(http.Flusher).Flush()
 			<-r.Context().Done()
-		})
+		}))
 		expect(t, s, monitor.Up)
 		s.Conditions, s.Timeout = list("[BODY] == ok"), short
 		expect(t, s, monitor.Down, "timed out after 1s")
@@ -112,11 +113,11 @@ func TestStalledBodyDelaysOnlyTheConditionsThatReadIt(t *testing.T) {
 func TestEndlessHeadersStopAtTheLimit(t *testing.T) {
 	eachPath(t, func(t *testing.T, s service) {
 		for _, endless := range []string{"X-A: " + strings.Repeat("a", 1000) + "\r\n", "\r\nHTTP/1.1 100 Continue\r\n"} {
-			s.URL = "http://" + listen(t, func(conn net.Conn) {
+			s.URL = secret.URL("http://" + listen(t, func(conn net.Conn) {
 				_, _ = conn.Read(make([]byte, 1024))
 				say(conn, "HTTP/1.1 100 Continue\r\n")
 				sayForEver(conn, endless)
-			})
+			}))
 			expect(t, s, monitor.Down, "headers")
 		}
 	})
@@ -144,13 +145,13 @@ func TestConditionsSeeTheBodyDecompressedButNoBomb(t *testing.T) {
 				say(packer, strings.Repeat(" ", maxBody))
 			}
 		})
-		s := service{URL: url, Headers: map[string]string{"Accept-Encoding": encoding}, Conditions: list("[BODY] == ok")}
+		s := service{URL: secret.URL(url), Headers: map[string]string{"Accept-Encoding": encoding}, Conditions: list("[BODY] == ok")}
 		expect(t, s, monitor.Up)
 		if encoding == "gzip" || encoding == "zstd" { // All share the limit, and these are the quickest to pack.
-			s.URL = url + "/bomb"
+			s.URL = secret.URL(url + "/bomb")
 			expect(t, s, monitor.Down, "limit of 4 MiB")
 		}
-		s.URL = url + "/corrupt"
+		s.URL = secret.URL(url + "/corrupt")
 		expect(t, s, monitor.Down, "cannot decompress")
 	}
 }
@@ -161,7 +162,7 @@ func TestBodyIsReadInItsDeclaredCharset(t *testing.T) {
 		w.Header().Set("Content-Type", "text/html; charset=ISO-8859-1")
 		say(w, "Gr\xf6\xdfe")
 	})
-	expect(t, service{URL: url, Conditions: list("[BODY] == Größe")}, monitor.Up)
+	expect(t, service{URL: secret.URL(url), Conditions: list("[BODY] == Größe")}, monitor.Up)
 }
 
 func TestRedirects(t *testing.T) {
@@ -183,14 +184,14 @@ func TestRedirects(t *testing.T) {
 	})
 	for path, want := range map[string]string{"/here": "GET||key=true|auth=true|a/b", "/keep": "POST|x|key=true|auth=true|a/b", "/away": "GET||key=false|auth=false|a/b"} {
 		expect(t, service{
-			URL: strings.Replace(url, "://", "://me:pw@", 1) + path, Method: "POST", Body: "x",
+			URL: secret.URL(strings.Replace(url, "://", "://me:pw@", 1) + path), Method: "POST", Body: "x",
 			Headers: map[string]string{"X-Key": "k", "Accept": "a/b"}, Conditions: list(`[BODY] == "` + want + `"`),
 		}, monitor.Up)
 	}
-	expect(t, service{URL: url + "/loop"}, monitor.Down, "too many redirects")
-	expect(t, service{URL: url + "/file"}, monitor.Down, "not an http or https URL")
-	expect(t, service{URL: url + "/dead"}, monitor.Down, "after a redirect to "+dead, "connection refused")
-	expect(t, service{URL: url + "/loop", FollowRedirects: new(false), Conditions: list("[STATUS] == 302")}, monitor.Up)
+	expect(t, service{URL: secret.URL(url + "/loop")}, monitor.Down, "too many redirects")
+	expect(t, service{URL: secret.URL(url + "/file")}, monitor.Down, "not an http or https URL")
+	expect(t, service{URL: secret.URL(url + "/dead")}, monitor.Down, "after a redirect to "+dead, "connection refused")
+	expect(t, service{URL: secret.URL(url + "/loop"), FollowRedirects: new(false), Conditions: list("[STATUS] == 302")}, monitor.Up)
 }
 
 func TestConnectionIsFreshUnlessKeptAlive(t *testing.T) {
@@ -205,7 +206,7 @@ func TestConnectionIsFreshUnlessKeptAlive(t *testing.T) {
 				}
 			}
 		})
-		p := compile(t, service{URL: "http://" + address, KeepAlive: keepAlive, Conditions: list("[IP] == 127.0.0.1")}, Policy{})
+		p := compile(t, service{URL: secret.URL("http://" + address), KeepAlive: keepAlive, Conditions: list("[IP] == 127.0.0.1")}, Policy{})
 		for range maxConnectionUses + 1 {
 			expectOf(t, p, monitor.Up)
 		}
@@ -229,7 +230,7 @@ func TestReasonsAreShortCleanTextWithoutSecrets(t *testing.T) {
 	})
 	for _, address := range []string{mirror, mirror + "/garbage", closedPort(t)} {
 		result := expect(t, service{
-			URL: "http://me:SECRET-1@" + address + "?key=SECRET-2", Headers: map[string]string{"X-Key": "Bearer SECRET-3"},
+			URL: secret.URL("http://me:SECRET-1@" + address + "?key=SECRET-2"), Headers: map[string]string{"X-Key": "Bearer SECRET-3"},
 			Conditions: list("[BODY] == a", "[BODY] == b", "[BODY] == c", "[BODY] == d", "[BODY] == e", "[BODY] == f"),
 		}, monitor.Down)
 		text := result.Reason + result.Detail.Conditions[0].Value
@@ -254,12 +255,12 @@ func TestOAuth2TokenIsBoughtOnceAndAgainWhenRefused(t *testing.T) {
 		}
 		say(w, fmt.Sprintf(`{"access_token":"token-%d","expires_in":3600}`, issued.Add(1)))
 	})
-	s := service{OAuth2: &monitor.OAuth2{TokenURL: issuer, ClientID: "me", ClientSecret: "right", Scopes: list("a", "b")}}
-	s.URL = serveHTTP(t, func(w http.ResponseWriter, r *http.Request) {
+	s := service{OAuth2: &monitor.OAuth2{TokenURL: secret.URL(issuer), ClientID: "me", ClientSecret: "right", Scopes: list("a", "b")}}
+	s.URL = secret.URL(serveHTTP(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != fmt.Sprint("Bearer token-", accepted.Load()) {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
-	})
+	}))
 	p := compile(t, s, Policy{})
 	accepted.Store(1)
 	expectOf(t, p, monitor.Up)
@@ -268,7 +269,7 @@ func TestOAuth2TokenIsBoughtOnceAndAgainWhenRefused(t *testing.T) {
 	expectOf(t, p, monitor.Down, "401")
 	expectOf(t, p, monitor.Up)
 
-	s.OAuth2 = &monitor.OAuth2{TokenURL: issuer + "?key=SECRET", ClientID: "me", ClientSecret: "wrong"}
+	s.OAuth2 = &monitor.OAuth2{TokenURL: secret.URL(issuer + "?key=SECRET"), ClientID: "me", ClientSecret: "wrong"}
 	if result := expect(t, s, monitor.Down, "OAuth2 token", "401 invalid_client"); strings.Contains(result.Reason, "SECRET") {
 		t.Errorf("reason = %q", result.Reason)
 	}

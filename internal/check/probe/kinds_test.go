@@ -19,33 +19,34 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 func TestTCPReplyIsReadUntilItsConditionsPass(t *testing.T) {
 	t.Parallel()
-	expect(t, service{URL: "tcp://" + listen(t, stayOpen)}, monitor.Up)
+	expect(t, service{URL: secret.URL("tcp://" + listen(t, stayOpen))}, monitor.Up)
 	url := "tcp://" + listen(t, func(conn net.Conn) {
 		if n, _ := conn.Read(make([]byte, 6)); n == 6 && say(conn, strings.Repeat(" ", 2000)+"+PONG\r\n") {
 			stayOpen(conn)
 		}
 	})
-	expect(t, service{URL: url, Body: "PING\r\n", Conditions: list("[BODY] == +PONG")}, monitor.Up)
-	expect(t, service{URL: url, Body: "PING\r\n", Conditions: list("[BODY] == +OK"), Timeout: short}, monitor.Down, "timed out")
+	expect(t, service{URL: secret.URL(url), Body: "PING\r\n", Conditions: list("[BODY] == +PONG")}, monitor.Up)
+	expect(t, service{URL: secret.URL(url), Body: "PING\r\n", Conditions: list("[BODY] == +OK"), Timeout: short}, monitor.Down, "timed out")
 	url = "tcp://" + listen(t, func(conn net.Conn) { say(conn, "-ERR busy") })
-	expect(t, service{URL: url, Conditions: list("[BODY] == +OK")}, monitor.Down, "[BODY] (-ERR busy) == +OK")
+	expect(t, service{URL: secret.URL(url), Conditions: list("[BODY] == +OK")}, monitor.Down, "[BODY] (-ERR busy) == +OK")
 }
 
 func TestUDPNeedsAReplyButForgivesALostPacket(t *testing.T) {
 	t.Parallel()
-	expect(t, service{URL: "udp://" + listenUDP(t, strings.ToUpper), Body: "ping", Conditions: list("[BODY] == PING")}, monitor.Up)
+	expect(t, service{URL: secret.URL("udp://" + listenUDP(t, strings.ToUpper)), Body: "ping", Conditions: list("[BODY] == PING")}, monitor.Up)
 	var packets atomic.Int32
 	lossy := listenUDP(t, func(text string) string { return strings.Repeat(text, int(packets.Add(1))-1) })
-	expect(t, service{URL: "udp://" + lossy, Timeout: 6 * short}, monitor.Up)
+	expect(t, service{URL: secret.URL("udp://" + lossy), Timeout: 6 * short}, monitor.Up)
 
 	// A socket connected elsewhere holds the port, and refuses everyone else.
 	held := must(net.Dial("udp", lossy))
 	defer held.Close()
-	expect(t, service{URL: "udp://" + held.LocalAddr().String()}, monitor.Down, "connection refused")
+	expect(t, service{URL: secret.URL("udp://" + held.LocalAddr().String())}, monitor.Down, "connection refused")
 }
 
 func TestSSHBanner(t *testing.T) {
@@ -56,8 +57,8 @@ func TestSSHBanner(t *testing.T) {
 			say(conn, text)
 		})
 	}
-	expect(t, service{URL: serve("Welcome\r\nSSH-2.0-OpenSSH_9.9\r\n"), Conditions: list("[STATUS] == 0", "[BODY] == pat(*OpenSSH*)")}, monitor.Up)
-	expect(t, service{URL: serve("220 mail\r\n")}, monitor.Down, "no SSH banner", "220 mail")
+	expect(t, service{URL: secret.URL(serve("Welcome\r\nSSH-2.0-OpenSSH_9.9\r\n")), Conditions: list("[STATUS] == 0", "[BODY] == pat(*OpenSSH*)")}, monitor.Up)
+	expect(t, service{URL: secret.URL(serve("220 mail\r\n"))}, monitor.Down, "no SSH banner", "220 mail")
 }
 
 // Whether a process may ping is the machine's setting, and either way has its right answer.
@@ -94,16 +95,16 @@ func TestDNS(t *testing.T) {
 		"a.test?type=TXT": "v=spf1 -all", "www.test?type=CNAME": "a.test.", "_s._tcp.test?type=SRV": "sip.test.:5060", "192.0.2.1": "a.test.",
 		"bücher.test": "192.0.2.9", "big.test": "198.51.100.199",
 	} {
-		expect(t, service{URL: "dns://" + server + "/" + query, Conditions: list("[BODY] == " + want)}, monitor.Up)
+		expect(t, service{URL: secret.URL("dns://" + server + "/" + query), Conditions: list("[BODY] == " + want)}, monitor.Up)
 	}
 	for _, url := range list("dns://a.test", "dns://a.test/?type=MX", "dns:a.test?type=A", "dns:///a.test") {
-		expect(t, service{URL: url, Resolver: server}, monitor.Up)
-		expect(t, service{URL: url, Resolver: "tcp://" + server}, monitor.Up)
+		expect(t, service{URL: secret.URL(url), Resolver: secret.URL(server)}, monitor.Up)
+		expect(t, service{URL: secret.URL(url), Resolver: secret.URL("tcp://" + server)}, monitor.Up)
 	}
-	expect(t, service{URL: "dns://" + server + "/nope.test"}, monitor.Down, "[DNS_RCODE] (NXDOMAIN)")
-	expect(t, service{URL: "dns://" + server + "/nope.test", Conditions: list("[DNS_RCODE] == NXDOMAIN")}, monitor.Up)
-	expect(t, service{URL: "dns://" + server + "/a.test?type=NS"}, monitor.Down, "has([BODY]) (false)")
-	expect(t, service{URL: "http://nope.test.", Resolver: server}, monitor.Down, "no such host nope.test")
+	expect(t, service{URL: secret.URL("dns://" + server + "/nope.test")}, monitor.Down, "[DNS_RCODE] (NXDOMAIN)")
+	expect(t, service{URL: secret.URL("dns://" + server + "/nope.test"), Conditions: list("[DNS_RCODE] == NXDOMAIN")}, monitor.Up)
+	expect(t, service{URL: secret.URL("dns://" + server + "/a.test?type=NS")}, monitor.Down, "has([BODY]) (false)")
+	expect(t, service{URL: "http://nope.test.", Resolver: secret.URL(server)}, monitor.Down, "no such host nope.test")
 }
 
 func TestWebSocket(t *testing.T) {
@@ -126,7 +127,7 @@ func TestWebSocket(t *testing.T) {
 	}
 	ca := newAuthority()
 	for _, url := range list(serveHTTP(t, handler), serveHTTPS(t, ca.server(long), handler)) {
-		s := service{URL: "ws" + strings.TrimPrefix(url, "http"), TLS: ca.trust()}
+		s := service{URL: secret.URL("ws" + strings.TrimPrefix(url, "http")), TLS: ca.trust()}
 		expect(t, s, monitor.Down, "answered 403 instead of switching")
 		s.Headers = map[string]string{"X-Key": "k", "Sec-WebSocket-Protocol": "chat"}
 		expect(t, s, monitor.Up)
@@ -153,16 +154,16 @@ func TestGRPCHealth(t *testing.T) {
 		return listener.Addr().String()
 	}
 	url := "grpc://" + serve(true)
-	expect(t, service{URL: url}, monitor.Up)
-	expect(t, service{URL: url + "/shop.Cart"}, monitor.Down, "(NOT_SERVING)")
-	expect(t, service{URL: url + "/shop.Other"}, monitor.Down, "(SERVICE_UNKNOWN)")
-	expect(t, service{URL: "grpc://" + serve(false)}, monitor.Down, "does not implement")
+	expect(t, service{URL: secret.URL(url)}, monitor.Up)
+	expect(t, service{URL: secret.URL(url + "/shop.Cart")}, monitor.Down, "(NOT_SERVING)")
+	expect(t, service{URL: secret.URL(url + "/shop.Other")}, monitor.Down, "(SERVICE_UNKNOWN)")
+	expect(t, service{URL: secret.URL("grpc://" + serve(false))}, monitor.Down, "does not implement")
 
 	ca := newAuthority()
 	url = "grpcs://" + serve(true, grpc.Creds(credentials.NewTLS(ca.server(threeDays))))
-	expect(t, service{URL: url, TLS: ca.trust(), Warn: list(fortnight)}, monitor.Degraded, "3d left")
+	expect(t, service{URL: secret.URL(url), TLS: ca.trust(), Warn: list(fortnight)}, monitor.Degraded, "3d left")
 	url = "grpcs" + strings.TrimPrefix(serveHTTPS(t, ca.server(long), answerOK), "https")
-	expect(t, service{URL: url, TLS: ca.trust()}, monitor.Down, "not gRPC")
+	expect(t, service{URL: secret.URL(url), TLS: ca.trust()}, monitor.Down, "not gRPC")
 }
 
 func TestDomainExpiryIsAskedOfTheRegistryAndRemembered(t *testing.T) {
@@ -181,7 +182,7 @@ func TestDomainExpiryIsAskedOfTheRegistryAndRemembered(t *testing.T) {
 				{"eventAction":"expiration","eventDate":"`+time.Now().Add(threeDays).Format(time.RFC3339)+`"}]}`)
 		}
 	})
-	s := service{URL: "dns://" + serveDNS(t) + "/www.example.co.uk", Conditions: list("[DOMAIN_EXPIRATION] > 30d")}
+	s := service{URL: secret.URL("dns://" + serveDNS(t) + "/www.example.co.uk"), Conditions: list("[DOMAIN_EXPIRATION] > 30d")}
 	p := compile(t, s, Policy{})
 	p.domain.directory = registry + "/dns.json"
 

@@ -25,14 +25,14 @@ func compileOAuth2(settings *monitor.OAuth2, problems *Problems) *tokenCache {
 	if settings == nil {
 		return nil
 	}
-	if u, err := url.Parse(settings.TokenURL); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+	if u, err := url.Parse(string(settings.TokenURL)); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		problems.add("oauth2.token-url", errors.New("give the http or https URL that issues tokens"))
 	}
 	if settings.ClientID == "" {
 		problems.add("oauth2.client-id", errors.New("a client id is required"))
 	}
 	return &tokenCache{config: clientcredentials.Config{
-		TokenURL: settings.TokenURL, ClientID: settings.ClientID, ClientSecret: settings.ClientSecret, Scopes: settings.Scopes,
+		TokenURL: string(settings.TokenURL), ClientID: settings.ClientID, ClientSecret: string(settings.ClientSecret), Scopes: settings.Scopes,
 	}}
 }
 

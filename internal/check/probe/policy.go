@@ -1,9 +1,7 @@
 package probe
 
 import (
-	"context"
 	"errors"
-	"net"
 	"net/netip"
 	"slices"
 	"syscall"
@@ -27,11 +25,6 @@ func (e *policyError) Error() string {
 }
 
 func (e *policyError) Unwrap() error { return ErrNotAllowed }
-
-// DialContext connects as a net.Dialer does, but only to addresses that the policy allows.
-func (p Policy) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	return (&net.Dialer{Control: p.control}).DialContext(ctx, network, address)
-}
 
 // control runs for each address about to be dialled, after the name was resolved,
 // so that no change of a DNS answer gets past it.

@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"errors"
 	"net"
 	"net/http"
 	"net/netip"
@@ -10,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 func TestPolicyClassifiesAddresses(t *testing.T) {
@@ -42,16 +42,13 @@ func TestRestrictedServiceOfAnyKindReachesNoLoopbackPort(t *testing.T) {
 	address := listen(t, func(net.Conn) { reached.Add(1) })
 	datagrams := listenUDP(t, func(string) string { reached.Add(1); return "" })
 	services := append(streamKinds(address),
-		service{URL: "udp://" + datagrams}, service{URL: "dns://" + datagrams + "/a.test"}, service{URL: "icmp://127.0.0.1"},
-		service{URL: "http://a.test.", Resolver: datagrams}, service{URL: "icmp://a.test.", Resolver: datagrams},
-		service{URL: "http://localhost" + portOf(address)}, service{URL: "http://[::ffff:127.0.0.1]" + portOf(address)},
-		service{URL: "tcp://" + address, Conditions: list("[CONNECTED] == false")},
+		service{URL: secret.URL("udp://" + datagrams)}, service{URL: secret.URL("dns://" + datagrams + "/a.test")}, service{URL: "icmp://127.0.0.1"},
+		service{URL: "http://a.test.", Resolver: secret.URL(datagrams)}, service{URL: "icmp://a.test.", Resolver: secret.URL(datagrams)},
+		service{URL: secret.URL("http://localhost" + portOf(address))}, service{URL: secret.URL("http://[::ffff:127.0.0.1]" + portOf(address))},
+		service{URL: secret.URL("tcp://" + address), Conditions: list("[CONNECTED] == false")},
 	)
 	for _, s := range services {
 		expectOf(t, restricted(t, s), monitor.Down, "not allowed by the network policy")
-	}
-	if _, err := (Policy{}).DialContext(t.Context(), "tcp", address); !errors.Is(err, ErrNotAllowed) {
-		t.Errorf("DialContext: %v", err)
 	}
 	if reached.Load() != 0 {
 		t.Errorf("%d checks got through", reached.Load())
@@ -70,19 +67,19 @@ func TestAnAllowedHostCannotLeadARestrictedServiceInside(t *testing.T) {
 	proxy := serveProxy(t, nil, asked)
 
 	for _, s := range []service{
-		{URL: redirect},
-		{URL: redirect, KeepAlive: true},
-		{URL: "ws" + strings.TrimPrefix(redirect, "http")},
-		{URL: "http://inside.test." + portOf(open), Resolver: resolver},
-		{URL: "http://inside.test." + portOf(open), Resolver: resolver, Proxy: proxy},
-		{URL: "tcp://" + inside, Proxy: proxy},
-		{URL: open, Proxy: "http://" + inside},
-		{URL: open, OAuth2: &monitor.OAuth2{TokenURL: "http://" + inside, ClientID: "me"}},
-		{URL: open, OAuth2: &monitor.OAuth2{TokenURL: redirect, ClientID: "me"}},
+		{URL: secret.URL(redirect)},
+		{URL: secret.URL(redirect), KeepAlive: true},
+		{URL: secret.URL("ws" + strings.TrimPrefix(redirect, "http"))},
+		{URL: secret.URL("http://inside.test." + portOf(open)), Resolver: secret.URL(resolver)},
+		{URL: secret.URL("http://inside.test." + portOf(open)), Resolver: secret.URL(resolver), Proxy: secret.URL(proxy)},
+		{URL: secret.URL("tcp://" + inside), Proxy: secret.URL(proxy)},
+		{URL: secret.URL(open), Proxy: secret.URL("http://" + inside)},
+		{URL: secret.URL(open), OAuth2: &monitor.OAuth2{TokenURL: secret.URL("http://" + inside), ClientID: "me"}},
+		{URL: secret.URL(open), OAuth2: &monitor.OAuth2{TokenURL: secret.URL(redirect), ClientID: "me"}},
 	} {
 		expectOf(t, restricted(t, s, outside), monitor.Down, "not allowed by the network policy")
 	}
-	expectOf(t, restricted(t, service{URL: "http://outside.test." + portOf(open), Resolver: resolver, Proxy: proxy}, outside), monitor.Up)
+	expectOf(t, restricted(t, service{URL: secret.URL("http://outside.test." + portOf(open)), Resolver: secret.URL(resolver), Proxy: secret.URL(proxy)}, outside), monitor.Up)
 	if got, want := <-asked, "CONNECT 127.0.0.1"+portOf(open); got != want {
 		t.Errorf("the proxy was asked to %s, want %s", got, want)
 	}

@@ -9,10 +9,12 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/check/condition"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 // Probe is a service compiled for checking. It is safe for concurrent use.
@@ -25,6 +27,7 @@ type Probe struct {
 	// tls is nil for a service with no TLS settings.
 	tls      *tls.Config
 	exchange exchange
+	hider    func() secret.Hider
 
 	conditions, warnings []*condition.Condition
 	needs                condition.Placeholder
@@ -69,12 +72,13 @@ func (p *Problems) add(key string, err error) {
 // the kind of target has no use for is ignored, since it may come from defaults.
 func New(service *monitor.Service, policy Policy) (*Probe, error) {
 	p := &Probe{service: service}
+	p.hider = sync.OnceValue(p.newHider)
 	var problems Problems
 	if service.Meta.Restricted {
 		p.dialer.policy = &policy
 	}
-	problems.add("proxy", p.dialer.setProxy(service.Proxy))
-	problems.add("resolver", p.dialer.setResolver(service.Resolver))
+	problems.add("proxy", p.dialer.setProxy(string(service.Proxy)))
+	problems.add("resolver", p.dialer.setResolver(string(service.Resolver)))
 	p.tls = compileTLS(service.TLS, &problems)
 	if p.tls != nil {
 		p.dialer.proxyRoots = p.tls.RootCAs
@@ -82,7 +86,7 @@ func New(service *monitor.Service, policy Policy) (*Probe, error) {
 	p.token = compileOAuth2(service.OAuth2, &problems)
 	checkRequest(service, &problems)
 
-	k, err := p.setTarget(service.URL)
+	k, err := p.setTarget(string(service.URL))
 	problems.add("url", err)
 	texts := service.Conditions
 	if len(texts) == 0 {

@@ -10,26 +10,27 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 // streamKinds has a service of every kind that connects to address by TCP, and
 // waits for it to speak.
 func streamKinds(address string) []service {
 	services := []service{
-		{URL: "tcp://" + address, Conditions: list("[BODY] == ok")},
-		{URL: "http://" + address, KeepAlive: true},
-		{URL: "https://" + address, KeepAlive: true},
-		{URL: "postgres://me@" + address},
-		{URL: "postgres://me@" + address + "?sslmode=disable"},
-		{URL: "dns://a.test", Resolver: "tcp://" + address},
-		{URL: "tcp://a.test.:1", Resolver: "tcp://" + address},
-		{URL: "tcp://127.0.0.1:1", Proxy: "http://" + address},
-		{URL: "https://127.0.0.1:1", Proxy: "socks5://" + address},
-		{URL: "http://127.0.0.1:1", Proxy: "https://" + address},
-		{URL: "http://" + address, OAuth2: &monitor.OAuth2{TokenURL: "http://" + address, ClientID: "me"}},
+		{URL: secret.URL("tcp://" + address), Conditions: list("[BODY] == ok")},
+		{URL: secret.URL("http://" + address), KeepAlive: true},
+		{URL: secret.URL("https://" + address), KeepAlive: true},
+		{URL: secret.URL("postgres://me@" + address)},
+		{URL: secret.URL("postgres://me@" + address + "?sslmode=disable")},
+		{URL: "dns://a.test", Resolver: secret.URL("tcp://" + address)},
+		{URL: "tcp://a.test.:1", Resolver: secret.URL("tcp://" + address)},
+		{URL: "tcp://127.0.0.1:1", Proxy: secret.URL("http://" + address)},
+		{URL: "https://127.0.0.1:1", Proxy: secret.URL("socks5://" + address)},
+		{URL: "http://127.0.0.1:1", Proxy: secret.URL("https://" + address)},
+		{URL: secret.URL("http://" + address), OAuth2: &monitor.OAuth2{TokenURL: secret.URL("http://" + address), ClientID: "me"}},
 	}
 	for scheme := range strings.FieldsSeq("http https ws wss grpc grpcs tls starttls ssh amqp amqps") {
-		services = append(services, service{URL: scheme + "://" + address})
+		services = append(services, service{URL: secret.URL(scheme + "://" + address)})
 	}
 	return services
 }
@@ -43,7 +44,7 @@ func TestNoTargetHoldsACheckPastItsTimeout(t *testing.T) {
 	}
 	flood := func(conn net.Conn) { sayForEver(conn, "220-\r\n") }
 	silentUDP := listenUDP(t, func(string) string { return "" })
-	silent := append(streamKinds(listen(t, stayOpen)), service{URL: "udp://" + silentUDP}, service{URL: "dns://" + silentUDP + "/a.test"})
+	silent := append(streamKinds(listen(t, stayOpen)), service{URL: secret.URL("udp://" + silentUDP)}, service{URL: secret.URL("dns://" + silentUDP + "/a.test")})
 	var checks sync.WaitGroup
 	for i, s := range append(append(silent, streamKinds(listen(t, drip))...), streamKinds(listen(t, flood))...) {
 		s.Timeout = short
@@ -72,10 +73,10 @@ func TestAServiceCanAskForAClosedPort(t *testing.T) {
 	shut := list("[CONNECTED] == false")
 	closed, rude := closedPort(t), listen(t, func(net.Conn) {})
 	for _, scheme := range list("tcp", "http", "https", "ssh") {
-		expect(t, service{URL: scheme + "://" + closed, Conditions: shut}, monitor.Up)
-		expect(t, service{URL: scheme + "://" + rude, Conditions: shut}, monitor.Down, "[CONNECTED] (true) == false")
+		expect(t, service{URL: secret.URL(scheme + "://" + closed), Conditions: shut}, monitor.Up)
+		expect(t, service{URL: secret.URL(scheme + "://" + rude), Conditions: shut}, monitor.Down, "[CONNECTED] (true) == false")
 	}
-	expect(t, service{URL: "tcp://" + rude, Proxy: "http://" + closed, Conditions: shut}, monitor.Down, "proxy: connection refused")
+	expect(t, service{URL: secret.URL("tcp://" + rude), Proxy: secret.URL("http://" + closed), Conditions: shut}, monitor.Down, "proxy: connection refused")
 }
 
 func TestCancelledCheckIsUnknown(t *testing.T) {

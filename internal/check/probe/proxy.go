@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/proxy"
+
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 func (d *dialer) setProxy(text string) error {
@@ -114,7 +116,7 @@ func (o openConn) Dial(_, _ string) (net.Conn, error) { return o.conn, nil }
 func (d *dialer) openCONNECT(conn net.Conn, address string) error {
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{"User-Agent": {userAgent}}}
 	if d.proxy.User != nil {
-		request.Header.Set("Proxy-Authorization", "Basic "+basicCredentials(d.proxy.User))
+		request.Header.Set("Proxy-Authorization", "Basic "+secret.Basic(d.proxy.User))
 	}
 	if err := request.Write(conn); err != nil {
 		return err

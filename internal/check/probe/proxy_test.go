@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 // relay joins conn to the port of address, on loopback whatever its host is.
@@ -59,14 +60,14 @@ func TestHTTPProxyCarriesEveryStream(t *testing.T) {
 	asked := make(chan string, 10)
 	for _, proxy := range list(serveProxy(t, nil, asked), serveProxy(t, ca.server(long), asked)) {
 		for url, want := range map[string]string{"http://a.example.test/x": "GET http://a.example.test/x", "https://" + web: "CONNECT " + web, "ssh://" + ssh: "CONNECT " + ssh} {
-			if expect(t, service{URL: url, Proxy: proxy, TLS: ca.trust()}, monitor.Up); t.Failed() {
+			if expect(t, service{URL: secret.URL(url), Proxy: secret.URL(proxy), TLS: ca.trust()}, monitor.Up); t.Failed() {
 				return
 			}
 			if got := <-asked; got != want {
 				t.Errorf("the proxy was asked to %s, want %s", got, want)
 			}
 		}
-		expect(t, service{URL: "https://" + web, Proxy: strings.Replace(proxy, "password", "wrong", 1), TLS: ca.trust()}, monitor.Down, "proxy: it answered 407")
+		expect(t, service{URL: secret.URL("https://" + web), Proxy: secret.URL(strings.Replace(proxy, "password", "wrong", 1)), TLS: ca.trust()}, monitor.Down, "proxy: it answered 407")
 	}
 }
 
@@ -98,8 +99,8 @@ func serveSOCKS(t *testing.T, login string) string {
 func TestSOCKSProxyWithAndWithoutALogin(t *testing.T) {
 	t.Parallel()
 	url, guarded := "http://a.example.test"+portOf(serveHTTP(t, answerOK)), serveSOCKS(t, "me:p@ss")
-	expect(t, service{URL: url, Proxy: "socks5://" + serveSOCKS(t, "")}, monitor.Up)
-	expect(t, service{URL: url, Proxy: "socks5h://me:p%40ss@" + guarded}, monitor.Up)
-	expect(t, service{URL: url, Proxy: "socks5://me:wrong@" + guarded}, monitor.Down, "proxy: ", "authentication failed")
-	expect(t, service{URL: url, Proxy: "socks5://" + guarded}, monitor.Down, "proxy: ", "no acceptable authentication")
+	expect(t, service{URL: secret.URL(url), Proxy: secret.URL("socks5://" + serveSOCKS(t, ""))}, monitor.Up)
+	expect(t, service{URL: secret.URL(url), Proxy: secret.URL("socks5h://me:p%40ss@" + guarded)}, monitor.Up)
+	expect(t, service{URL: secret.URL(url), Proxy: secret.URL("socks5://me:wrong@" + guarded)}, monitor.Down, "proxy: ", "authentication failed")
+	expect(t, service{URL: secret.URL(url), Proxy: secret.URL("socks5://" + guarded)}, monitor.Down, "proxy: ", "no acceptable authentication")
 }

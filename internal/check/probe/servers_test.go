@@ -14,11 +14,12 @@ import (
 
 	"github.com/tocsin/tocsin/internal/faultwindow/servers"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 func TestPostgresQuery(t *testing.T) {
 	t.Parallel()
-	s := service{URL: servers.PostgresURL(t)}
+	s := service{URL: secret.URL(servers.PostgresURL(t))}
 	expect(t, s, monitor.Up)
 	expect(t, service{URL: s.URL, Body: "SELECT json_build_object('lag', 7), 2;", Conditions: list("[BODY].lag < 5")}, monitor.Down, "[BODY].lag (7) < 5")
 	expect(t, service{URL: s.URL, Body: "SELECT 1 WHERE false", Conditions: list("[BODY] < 5")}, monitor.Down, "not a number")
@@ -28,9 +29,9 @@ func TestPostgresQuery(t *testing.T) {
 
 	expect(t, service{URL: s.URL + "&search_path=shop", Body: "SHOW search_path", Conditions: list("[BODY] == shop")}, monitor.Up)
 
-	other := must(url.Parse(s.URL))
+	other := must(url.Parse(string(s.URL)))
 	other.Path, other.RawQuery = "/no_such_database", ""
-	expect(t, service{URL: other.String()}, monitor.Down, "3D000")
+	expect(t, service{URL: secret.URL(other.String())}, monitor.Down, "3D000")
 }
 
 func TestPostgresLoginBySCRAM(t *testing.T) {
@@ -43,9 +44,9 @@ func TestPostgresLoginBySCRAM(t *testing.T) {
 		t.Fatal(err)
 	}
 	target := must(url.Parse(servers.OwnPostgres(t, servers.Settings{"hba_file": rules.Name()}).URL))
-	expect(t, service{URL: target.String(), Body: "SELECT auth_method FROM pg_hba_file_rules", Conditions: list("[BODY] == scram-sha-256")}, monitor.Up)
+	expect(t, service{URL: secret.URL(target.String()), Body: "SELECT auth_method FROM pg_hba_file_rules", Conditions: list("[BODY] == scram-sha-256")}, monitor.Up)
 	target.User = url.UserPassword("postgres", "wrong")
-	expect(t, service{URL: target.String()}, monitor.Down, "password authentication failed", "28P01")
+	expect(t, service{URL: secret.URL(target.String())}, monitor.Down, "password authentication failed", "28P01")
 }
 
 // askForPassword plays a server that records all that a client gives away.
@@ -87,7 +88,7 @@ func TestPostgresCheckTakesNothingFromTheMachine(t *testing.T) {
 	} {
 		t.Setenv(name, value)
 	}
-	if expect(t, service{URL: "postgres://me@" + address}, monitor.Down, "28P01"); t.Failed() {
+	if expect(t, service{URL: secret.URL("postgres://me@" + address)}, monitor.Down, "28P01"); t.Failed() {
 		return
 	}
 	if told := <-got; len(told) != 3 || told["user"] != "me" || told["password"] != "" || told["application_name"] != "tocsin" {
@@ -99,27 +100,27 @@ func TestPostgresSSLMode(t *testing.T) {
 	t.Parallel()
 	ca, got := newAuthority(), make(chan map[string]string, 10)
 	secure, plain := "postgres://me:pw@"+askForPassword(t, ca.server(long), got), "postgres://me:pw@"+askForPassword(t, nil, got)
-	expect(t, service{URL: secure + "?sslmode=require"}, monitor.Down, "28P01")
-	expect(t, service{URL: secure + "?sslmode=verify-full", TLS: ca.trust()}, monitor.Down, "28P01")
-	expect(t, service{URL: secure + "?sslmode=verify-full"}, monitor.Down, "unknown authority")
-	expect(t, service{URL: secure, TLS: newAuthority().trust()}, monitor.Down, "unknown authority")
-	expect(t, service{URL: plain + "?sslmode=require"}, monitor.Down, "does not offer TLS")
+	expect(t, service{URL: secret.URL(secure + "?sslmode=require")}, monitor.Down, "28P01")
+	expect(t, service{URL: secret.URL(secure + "?sslmode=verify-full"), TLS: ca.trust()}, monitor.Down, "28P01")
+	expect(t, service{URL: secret.URL(secure + "?sslmode=verify-full")}, monitor.Down, "unknown authority")
+	expect(t, service{URL: secret.URL(secure), TLS: newAuthority().trust()}, monitor.Down, "unknown authority")
+	expect(t, service{URL: secret.URL(plain + "?sslmode=require")}, monitor.Down, "does not offer TLS")
 }
 
 func TestAMQPLogin(t *testing.T) {
 	t.Parallel()
 	broker := must(url.Parse(servers.AMQPURL(t)))
-	expect(t, service{URL: broker.String()}, monitor.Up)
+	expect(t, service{URL: secret.URL(broker.String())}, monitor.Up)
 
 	ca := newAuthority()
 	secure := *broker
 	secure.Scheme, secure.Host = "amqps", listen(t, func(conn net.Conn) { relay(tls.Server(conn, ca.server(threeDays)), broker.Host) })
-	expect(t, service{URL: secure.String(), TLS: ca.trust(), Warn: list(fortnight)}, monitor.Degraded, "3d left")
+	expect(t, service{URL: secret.URL(secure.String()), TLS: ca.trust(), Warn: list(fortnight)}, monitor.Degraded, "3d left")
 
 	missing := *broker
 	missing.Path = "/no-such-vhost"
-	expect(t, service{URL: missing.String()}, monitor.Down, "AMQP", "vhost")
+	expect(t, service{URL: secret.URL(missing.String())}, monitor.Down, "AMQP", "vhost")
 	stranger := *broker
 	stranger.User = url.UserPassword("nobody", "wrong")
-	expect(t, service{URL: stranger.String()}, monitor.Down, "AMQP", "password")
+	expect(t, service{URL: secret.URL(stranger.String())}, monitor.Down, "AMQP", "password")
 }

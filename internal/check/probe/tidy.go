@@ -1,13 +1,14 @@
 package probe
 
 import (
-	"cmp"
-	"encoding/base64"
+	"errors"
+	"net"
 	"net/url"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 // The most bytes of a reason, and of the value that one condition saw.
@@ -34,67 +35,29 @@ func Printable(text string, limit int) string {
 
 // tidy is Printable without the service's secrets, which a target may echo.
 func (a *attempt) tidy(text string, limit int) string {
-	secrets := a.secrets()
-	if len(secrets) > 0 {
-		// Enough is kept to recognise a secret that starts before the limit.
-		text = text[:min(len(text), 2*(limit+len(secrets[0])))]
+	hider := a.hider()
+	if a.bearer != "" {
+		hider = hider.With(a.bearer)
 	}
-	for _, secret := range secrets {
-		text = strings.ReplaceAll(text, secret, "[hidden]")
-	}
-	return Printable(text, limit)
+	return Printable(hider.Hide(text, limit), limit)
 }
 
-// secrets lists what must not be repeated, longest first.
-func (a *attempt) secrets() []string {
-	// A shorter value is more often "1" or "json" than a secret, and hiding it
-	// would garble every reason.
-	const shortestPassword, shortestValue = 4, 8
-	var secrets []string
-	add := func(shortest int, values ...string) {
-		for _, value := range values {
-			if len(value) >= shortest {
-				secrets = append(secrets, value)
-			}
-		}
-	}
-	for _, u := range []*url.URL{a.target, a.dialer.proxy} {
+// newHider adds to the service's secrets the forms in which a check sends them.
+func (p *Probe) newHider() secret.Hider {
+	sent := secret.NamedIn(p.service.Body)
+	for _, u := range []*url.URL{p.target, p.dialer.proxy} {
 		if u != nil && u.User != nil {
-			password, _ := u.User.Password()
-			add(shortestPassword, password, url.QueryEscape(password), basicCredentials(u.User))
+			sent = append(sent, secret.Basic(u.User))
 		}
 	}
-	for name, value := range a.service.Headers {
-		if !isHarmlessHeader(name) {
-			_, credentials, _ := strings.Cut(value, " ")
-			add(shortestValue, value, credentials)
-		}
-	}
-	if strings.HasPrefix(a.target.Scheme, "http") || strings.HasPrefix(a.target.Scheme, "ws") {
-		for pair := range strings.SplitSeq(a.target.RawQuery, "&") {
-			_, value, _ := strings.Cut(pair, "=")
-			add(shortestValue, value)
-		}
-	}
-	if a.service.OAuth2 != nil {
-		add(shortestPassword, a.service.OAuth2.ClientSecret, a.bearer)
-	}
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	return secrets
+	return secret.HiderOf(p.service).With(sent...)
 }
 
-func basicCredentials(user *url.Userinfo) string {
-	password, _ := user.Password()
-	return base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
-}
-
-// isHarmlessHeader reports whether a request header never carries a secret.
-func isHarmlessHeader(name string) bool {
-	switch strings.ToLower(name) {
-	case "accept", "accept-encoding", "accept-language", "cache-control", "content-type", "host", "origin", "range", "user-agent",
-		"connection", "upgrade", "sec-websocket-key", "sec-websocket-version":
-		return true
-	default:
-		return false
+// reasonFor describes the error that ended an exchange. A failed connection is
+// told in the system's words, in which a secret could only stand by chance.
+func (a *attempt) reasonFor(err error) string {
+	if _, system := errors.AsType[*net.OpError](err); system {
+		return Printable(a.describe(err), maxReason)
 	}
+	return a.tidy(a.describe(err), maxReason)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 const (
@@ -25,15 +26,15 @@ func TestCertificateFaultsAreNamed(t *testing.T) {
 	plain := serveHTTP(t, answerOK)
 	for _, scheme := range []string{"https", "tls"} {
 		as := func(url string) string { return scheme + "://127.0.0.1" + portOf(url) }
-		expect(t, service{URL: as(good), TLS: ca.trust(), Conditions: list(fortnight, "[IP] == 127.0.0.1")}, monitor.Up)
-		expect(t, service{URL: as(good)}, monitor.Down, "unknown authority", "tls.ca")
-		expect(t, service{URL: as(good), TLS: &monitor.TLS{CA: ca.trust().CA, ServerName: "a.example.test"}}, monitor.Up)
-		expect(t, service{URL: as(good), TLS: &monitor.TLS{CA: ca.trust().CA, ServerName: "other.test"}}, monitor.Down, "not other.test")
-		expect(t, service{URL: as(expired), TLS: ca.trust()}, monitor.Down, "certificate expired on")
-		expect(t, service{URL: as(expired), TLS: &monitor.TLS{Insecure: true}, Warn: list(fortnight)}, monitor.Degraded, "expired 1h", "ago")
-		expect(t, service{URL: as(plain)}, monitor.Down, "does not speak TLS")
+		expect(t, service{URL: secret.URL(as(good)), TLS: ca.trust(), Conditions: list(fortnight, "[IP] == 127.0.0.1")}, monitor.Up)
+		expect(t, service{URL: secret.URL(as(good))}, monitor.Down, "unknown authority", "tls.ca")
+		expect(t, service{URL: secret.URL(as(good)), TLS: &monitor.TLS{CA: ca.trust().CA, ServerName: "a.example.test"}}, monitor.Up)
+		expect(t, service{URL: secret.URL(as(good)), TLS: &monitor.TLS{CA: ca.trust().CA, ServerName: "other.test"}}, monitor.Down, "not other.test")
+		expect(t, service{URL: secret.URL(as(expired)), TLS: ca.trust()}, monitor.Down, "certificate expired on")
+		expect(t, service{URL: secret.URL(as(expired)), TLS: &monitor.TLS{Insecure: true}, Warn: list(fortnight)}, monitor.Degraded, "expired 1h", "ago")
+		expect(t, service{URL: secret.URL(as(plain))}, monitor.Down, "does not speak TLS")
 	}
-	expect(t, service{URL: plain, Conditions: list("[CERTIFICATE_EXPIRATION] < 14d")}, monitor.Down, "no certificate")
+	expect(t, service{URL: secret.URL(plain), Conditions: list("[CERTIFICATE_EXPIRATION] < 14d")}, monitor.Down, "no certificate")
 }
 
 func TestACertificateThatShouldHaveBeenRenewedDegradesWithNoCondition(t *testing.T) {
@@ -41,20 +42,20 @@ func TestACertificateThatShouldHaveBeenRenewedDegradesWithNoCondition(t *testing
 	ca := newAuthority()
 	// Each certificate is 30 days old, so the last sixth of its life starts with 6 left.
 	overdue, shortLived := serveHTTPS(t, ca.server(threeDays), answerOK), serveHTTPS(t, ca.server(7*monitor.Day), answerOK)
-	expect(t, service{URL: overdue, TLS: ca.trust()}, monitor.Degraded, "the certificate expires soon: 3d left for 127.0.0.1")
-	expect(t, service{URL: shortLived, TLS: ca.trust()}, monitor.Up)
-	expect(t, service{URL: overdue, TLS: &monitor.TLS{Insecure: true}}, monitor.Up)
-	expect(t, service{URL: overdue, TLS: ca.trust(), Conditions: list("[CERTIFICATE_EXPIRATION] > 48h")}, monitor.Up)
-	expect(t, service{URL: overdue, TLS: ca.trust(), Warn: list("[CERTIFICATE_EXPIRATION] > 0")}, monitor.Up)
+	expect(t, service{URL: secret.URL(overdue), TLS: ca.trust()}, monitor.Degraded, "the certificate expires soon: 3d left for 127.0.0.1")
+	expect(t, service{URL: secret.URL(shortLived), TLS: ca.trust()}, monitor.Up)
+	expect(t, service{URL: secret.URL(overdue), TLS: &monitor.TLS{Insecure: true}}, monitor.Up)
+	expect(t, service{URL: secret.URL(overdue), TLS: ca.trust(), Conditions: list("[CERTIFICATE_EXPIRATION] > 48h")}, monitor.Up)
+	expect(t, service{URL: secret.URL(overdue), TLS: ca.trust(), Warn: list("[CERTIFICATE_EXPIRATION] > 0")}, monitor.Up)
 }
 
 func TestAWarningOnTheCertificateSuitsATargetThatHasNone(t *testing.T) {
 	t.Parallel()
 	ca := newAuthority()
-	expect(t, service{URL: serveHTTP(t, answerOK), Warn: list(fortnight)}, monitor.Up)
-	expect(t, service{URL: "https://" + closedPort(t), Conditions: list("[CONNECTED] == false"), Warn: list(fortnight, "[STATUS] == 200")}, monitor.Up)
+	expect(t, service{URL: secret.URL(serveHTTP(t, answerOK)), Warn: list(fortnight)}, monitor.Up)
+	expect(t, service{URL: secret.URL("https://" + closedPort(t)), Conditions: list("[CONNECTED] == false"), Warn: list(fortnight, "[STATUS] == 200")}, monitor.Up)
 	upgrade := serveHTTP(t, http.RedirectHandler(serveHTTPS(t, ca.server(threeDays), answerOK), http.StatusFound).ServeHTTP)
-	expect(t, service{URL: upgrade, TLS: ca.trust(), Warn: list(fortnight)}, monitor.Degraded, "3d left")
+	expect(t, service{URL: secret.URL(upgrade), TLS: ca.trust(), Warn: list(fortnight)}, monitor.Degraded, "3d left")
 }
 
 func TestEarliestExpiryAlongRedirectsIsReportedWithItsHost(t *testing.T) {
@@ -64,7 +65,7 @@ func TestEarliestExpiryAlongRedirectsIsReportedWithItsHost(t *testing.T) {
 	for host, left := range map[string][2]time.Duration{"first": {threeDays, long}, "second": {long, threeDays}} {
 		second := serveHTTPS(t, ca.server(left[1]), answerOK)
 		first := serveHTTPS(t, ca.server(left[0]), http.RedirectHandler("https://second.example.test"+portOf(second), http.StatusFound).ServeHTTP)
-		s := service{URL: "https://first.example.test" + portOf(first), Resolver: resolver, TLS: ca.trust(), Warn: list(fortnight)}
+		s := service{URL: secret.URL("https://first.example.test" + portOf(first)), Resolver: secret.URL(resolver), TLS: ca.trust(), Warn: list(fortnight)}
 		expect(t, s, monitor.Degraded, "3d left for "+host+".example.test")
 	}
 }
@@ -73,7 +74,7 @@ func TestAnIntermediateThatExpiresFirstCounts(t *testing.T) {
 	t.Parallel()
 	root := newAuthority()
 	url := serveHTTPS(t, authority{root.sign(threeDays, true)}.server(long), answerOK)
-	expect(t, service{URL: url, TLS: root.trust(), Warn: list(fortnight)}, monitor.Degraded, "3d left")
+	expect(t, service{URL: secret.URL(url), TLS: root.trust(), Warn: list(fortnight)}, monitor.Degraded, "3d left")
 }
 
 func TestRenewedCertificateIsSeenDespiteKeepAlive(t *testing.T) {
@@ -83,7 +84,7 @@ func TestRenewedCertificateIsSeenDespiteKeepAlive(t *testing.T) {
 	current.Store(ca.server(threeDays))
 	url := serveHTTPS(t, &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return current.Load(), nil }}, answerOK)
 	for _, warn := range [][]string{nil, {fortnight}} {
-		p := compile(t, service{URL: url, KeepAlive: true, TLS: ca.trust(), Warn: warn}, Policy{})
+		p := compile(t, service{URL: secret.URL(url), KeepAlive: true, TLS: ca.trust(), Warn: warn}, Policy{})
 		expectOf(t, p, monitor.Degraded)
 		current.Store(ca.server(long))
 		expectOf(t, p, monitor.Up)
@@ -102,11 +103,11 @@ func TestClientCertificate(t *testing.T) {
 	config.ClientAuth, config.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
 	config.ClientCAs.AddCert(ca.Leaf)
 	url := serveHTTPS(t, config, answerOK)
-	expect(t, service{URL: url, TLS: ca.trust()}, monitor.Down)
+	expect(t, service{URL: secret.URL(url), TLS: ca.trust()}, monitor.Down)
 
 	client, settings := ca.sign(long, false), ca.trust()
-	settings.Cert, settings.Key = toPEM("CERTIFICATE", client.Leaf.Raw), toPEM("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(client.PrivateKey)))
-	expect(t, service{URL: url, TLS: settings}, monitor.Up)
+	settings.Cert, settings.Key = toPEM("CERTIFICATE", client.Leaf.Raw), secret.Text(toPEM("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(client.PrivateKey))))
+	expect(t, service{URL: secret.URL(url), TLS: settings}, monitor.Up)
 }
 
 func TestStartTLS(t *testing.T) {
@@ -129,8 +130,8 @@ func TestStartTLS(t *testing.T) {
 		serve("* OK ready", "a STARTTLS", "* CAPABILITY IMAP4rev1\r\na OK go") + "?protocol=imap",
 		serve("+OK ready", "STLS", "+OK go") + "?protocol=pop3",
 	} {
-		expect(t, service{URL: url, TLS: ca.trust(), Warn: list(fortnight)}, monitor.Degraded, "3d left")
+		expect(t, service{URL: secret.URL(url), TLS: ca.trust(), Warn: list(fortnight)}, monitor.Degraded, "3d left")
 	}
-	expect(t, service{URL: serve("554 no service")}, monitor.Down, "greeted with", "554 no service")
-	expect(t, service{URL: serve("220 ready", "EHLO localhost", "250 OK", "STARTTLS", "502 unknown")}, monitor.Down, "STARTTLS", "502 unknown")
+	expect(t, service{URL: secret.URL(serve("554 no service"))}, monitor.Down, "greeted with", "554 no service")
+	expect(t, service{URL: secret.URL(serve("220 ready", "EHLO localhost", "250 OK", "STARTTLS", "502 unknown"))}, monitor.Down, "STARTTLS", "502 unknown")
 }

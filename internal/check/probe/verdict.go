@@ -29,7 +29,7 @@ func (a *attempt) judge(err error) (status monitor.Status, reason string, observ
 
 	switch {
 	case err != nil && (!a.expectsNoConnection || !provesUnreachable(err)):
-		return monitor.Down, a.tidy(a.describe(err), maxReason), observations
+		return monitor.Down, a.reasonFor(err), observations
 	case failed == condition.DomainExpiration && a.facts.Domain.Of == "":
 		status = monitor.Unknown // The registry failed, not the service.
 	case failures != nil:

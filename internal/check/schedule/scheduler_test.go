@@ -91,7 +91,7 @@ func TestEveryServiceIsCheckedSoonAndThenSpreadOverItsInterval(t *testing.T) {
 		for _, j := range jobs {
 			results := r.results[j.Service.Name]
 			first, gap := results[0].CheckedAt.Sub(start), results[1].CheckedAt.Sub(results[0].CheckedAt)
-			if first > soon || gap < 30*time.Second || gap > 90*time.Second {
+			if first > firstCheckWithin || gap < 30*time.Second || gap > 90*time.Second {
 				t.Fatalf("%s is first checked after %v, and again %v later", j.Service.Name, first, gap)
 			}
 			perSecond[results[1].CheckedAt.Second()]++
@@ -165,7 +165,7 @@ func TestOnlyAnEditOrCheckNowBringsACheckForward(t *testing.T) {
 		}
 		for i, step := range steps {
 			step.do()
-			if got := r.after(soon, "api"); len(got) != step.want || !got[len(got)-1].Opening {
+			if got := r.after(firstCheckWithin, "api"); len(got) != step.want || !got[len(got)-1].Opening {
 				t.Fatalf("after step %d there are %d checks, want %d opening ones", i, len(got), step.want)
 			}
 		}
@@ -208,7 +208,7 @@ func TestAServiceThatCannotBeCompiledIsUnknownAndSaysWhy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := startRig(t)
 		r.assign(job("api", time.Hour, ""))
-		if got := r.after(soon, "api"); len(got) != 1 || got[0].Status != monitor.Unknown || !strings.Contains(got[0].Reason, "no such kind") {
+		if got := r.after(firstCheckWithin, "api"); len(got) != 1 || got[0].Status != monitor.Unknown || !strings.Contains(got[0].Reason, "no such kind") {
 			t.Errorf("got %+v", got)
 		}
 	})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 // selfName is the service that an instance with nothing else to watch makes of itself.
@@ -28,14 +29,14 @@ func commandServices(urls []string, self string, cfg *config.Config, catalog *mo
 			return nil, fmt.Errorf("argument %d is not a URL: write it whole, such as https://example.org/health; a config goes after --config", i+1)
 		}
 		svc := &monitor.Service{
-			Title: target.Host + strings.TrimSuffix(target.Path, "/"), URL: text,
+			Title: target.Host + strings.TrimSuffix(target.Path, "/"), URL: secret.URL(text),
 			Interval: cfg.Defaults.Interval, Timeout: cfg.Defaults.Timeout, Alert: cfg.Defaults.Alert,
 			Meta: monitor.Meta{Source: monitor.FromCommand},
 		}
 		svc.Name = freeName(svc.Title, func(name string) bool {
 			named := func(other *monitor.Service) bool { return other.Name == name }
 			stored := catalog.Services[name]
-			return slices.ContainsFunc(services, named) || slices.ContainsFunc(cfg.Services, named) || stored != nil && stored.URL != text
+			return slices.ContainsFunc(services, named) || slices.ContainsFunc(cfg.Services, named) || stored != nil && string(stored.URL) != text
 		})
 		bare := *svc
 		bare.Alert = monitor.Alert{}
@@ -46,7 +47,7 @@ func commandServices(urls []string, self string, cfg *config.Config, catalog *mo
 	}
 	if len(services)+len(cfg.Services) == 0 && watchesItself(cfg, catalog) {
 		services = append(services, &monitor.Service{
-			Name: selfName, Title: "Tocsin", URL: self + "/healthz", Meta: monitor.Meta{Source: monitor.FromCommand},
+			Name: selfName, Title: "Tocsin", URL: secret.URL(self + "/healthz"), Meta: monitor.Meta{Source: monitor.FromCommand},
 		})
 	}
 	return services, nil

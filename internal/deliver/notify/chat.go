@@ -22,7 +22,7 @@ const (
 
 func slackRequest(c *monitor.Channel, m message) (request, error) {
 	mention := m.mention(c)
-	return jsonRequest(http.MethodPost, c.Slack, object{
+	return jsonRequest(http.MethodPost, string(c.Slack), object{
 		"text":         mention + m.text(slackMarkup(), slackLimit-len(mention)),
 		"unfurl_links": false,
 		"unfurl_media": false,
@@ -33,7 +33,7 @@ func mattermostRequest(c *monitor.Channel, m message) (request, error) {
 	mention := m.mention(c)
 	post := object{"text": mention + m.text(markdownMarkup(), mattermostLimit-len(mention))}
 	setIf(post, "channel", c.To)
-	return jsonRequest(http.MethodPost, c.Mattermost, post)
+	return jsonRequest(http.MethodPost, string(c.Mattermost), post)
 }
 
 // discordRequest keeps the events in an embed, where a mention calls nobody.
@@ -50,7 +50,7 @@ func discordRequest(c *monitor.Channel, m message) (request, error) {
 		post["allowed_mentions"] = object{"parse": []string{"users", "roles", "everyone"}}
 	}
 	// Without wait, Discord answers 204 even for a message that it then fails to save.
-	return jsonRequest(http.MethodPost, withQuery(c.Discord, url.Values{"wait": {"true"}}), post)
+	return jsonRequest(http.MethodPost, withQuery(string(c.Discord), url.Values{"wait": {"true"}}), post)
 }
 
 // teamsRequest writes text runs, the one element of a card that reads no Markdown.
@@ -75,7 +75,7 @@ func teamsRequest(c *monitor.Channel, m message) (request, error) {
 	if link := m.link(); link != "" {
 		card["actions"] = []object{{"type": "Action.OpenUrl", "title": "Open in Tocsin", "url": link}}
 	}
-	return jsonRequest(http.MethodPost, c.Teams, object{
+	return jsonRequest(http.MethodPost, string(c.Teams), object{
 		"type":        "message",
 		"attachments": []object{{"contentType": "application/vnd.microsoft.card.adaptive", "content": card}},
 	})
@@ -84,7 +84,7 @@ func teamsRequest(c *monitor.Channel, m message) (request, error) {
 var telegramToken = regexp.MustCompile(`^\d+:[\w-]+$`)
 
 func checkTelegram(c *monitor.Channel) error {
-	if !telegramToken.MatchString(c.Telegram) {
+	if !telegramToken.MatchString(string(c.Telegram)) {
 		return badKey("telegram", "not a bot's token, which looks like 123456:ABC-def")
 	}
 	return nil
@@ -96,8 +96,8 @@ func telegramRequest(c *monitor.Channel, m message) (request, error) {
 		"link_preview_options": object{"is_disabled": true},
 	}
 	setIf(post, "message_thread_id", c.Thread)
-	api := cmp.Or(c.APIURL, "https://api.telegram.org")
-	return jsonRequest(http.MethodPost, under(api, "/bot"+c.Telegram+"/sendMessage"), post)
+	api := cmp.Or(string(c.APIURL), "https://api.telegram.org")
+	return jsonRequest(http.MethodPost, under(api, "/bot"+string(c.Telegram)+"/sendMessage"), post)
 }
 
 func checkMatrix(c *monitor.Channel) error {
@@ -110,13 +110,13 @@ func checkMatrix(c *monitor.Channel) error {
 func matrixRequest(c *monitor.Channel, m message) (request, error) {
 	// The homeserver drops a repeat of a transaction id, so a retry posts once.
 	path := "/_matrix/client/v3/rooms/" + url.PathEscape(c.To) + "/send/m.room.message/" + m.id()
-	r, err := jsonRequest(http.MethodPut, under(c.Matrix, path), object{
+	r, err := jsonRequest(http.MethodPut, under(string(c.Matrix), path), object{
 		"msgtype":        "m.text",
 		"body":           m.text(plain(), matrixLimit),
 		"format":         "org.matrix.custom.html",
 		"formatted_body": strings.ReplaceAll(m.text(htmlMarkup(), matrixLimit), "\n", "<br>"),
 		"m.mentions":     object{}, // turns off the search for @room and names in the text
 	})
-	r.header.Set("Authorization", "Bearer "+c.Token)
+	r.header.Set("Authorization", "Bearer "+string(c.Token))
 	return r, err
 }

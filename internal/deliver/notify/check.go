@@ -72,8 +72,8 @@ func checkOptions(c *monitor.Channel, kind monitor.ChannelKind) error {
 		return ""
 	}
 	for _, option := range [][2]string{
-		{"secret", c.Secret}, {"token", c.Token}, {"to", c.To}, {"from", c.From}, {"mention", c.Mention},
-		{"sound", c.Sound}, {"device", c.Device}, {"api-url", c.APIURL}, {"method", c.Method}, {"body", c.Body},
+		{"secret", string(c.Secret)}, {"token", string(c.Token)}, {"to", c.To}, {"from", c.From}, {"mention", c.Mention},
+		{"sound", c.Sound}, {"device", c.Device}, {"api-url", string(c.APIURL)}, {"method", c.Method}, {"body", string(c.Body)},
 		{"thread", set(c.Thread != 0)}, {"priority", set(c.Priority != nil)},
 		{"headers", set(len(c.Headers) > 0)}, {"group-wait", set(c.GroupWait != nil)},
 	} {
@@ -96,7 +96,7 @@ func checkOptions(c *monitor.Channel, kind monitor.ChannelKind) error {
 		return badKey("mention", "longer than %d bytes", maxMentionBytes)
 	}
 	if c.APIURL != "" {
-		if err := checkURL("api-url", c.APIURL); err != nil {
+		if err := checkURL("api-url", string(c.APIURL)); err != nil {
 			return err
 		}
 	}
@@ -109,8 +109,6 @@ func checkValue(key, value string) error {
 		limit = maxBodyBytes
 	}
 	switch {
-	case value == monitor.ChannelMask:
-		return badKey(key, "enter it again: a stored secret is kept only while the address stays the same")
 	case len(value) > limit:
 		return badKey(key, "longer than %d bytes", limit)
 	case key != "body" && !httpguts.ValidHeaderFieldValue(value):

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 func TestCheckNamesTheKeyAtFaultAndNoSecret(t *testing.T) {
@@ -22,7 +23,7 @@ func TestCheckNamesTheKeyAtFaultAndNoSecret(t *testing.T) {
 		{channel{Webhook: hook, Slack: hook}, "slack", "one kind"},
 		{channel{Slack: "hooks.test/" + hidden}, "slack", "not a URL"},
 		{channel{Slack: hook + "\n"}, "slack", "line break"},
-		{channel{Slack: hook + strings.Repeat("a", maxValueBytes)}, "slack", "longer"},
+		{channel{Slack: secret.Text(hook + strings.Repeat("a", maxValueBytes))}, "slack", "longer"},
 		{channel{Slack: hook, Secret: hidden}, "secret", "does not take"},
 		{channel{Slack: hook, GroupWait: new(monitor.Duration(monitor.Day))}, "group-wait", "10m"},
 		{channel{Webhook: hook, Secret: "whsec_" + hidden + "!"}, "secret", "base64"},
@@ -53,28 +54,13 @@ func TestCheckNamesTheKeyAtFaultAndNoSecret(t *testing.T) {
 
 func TestAMaskedChannelShowsNoSecretAndSavesBackUnchanged(t *testing.T) {
 	for kind, stored := range httpChannels("https://x.test") {
-		shown := stored.Masked()
+		shown := secret.Masked(stored)
 		if text, err := json.Marshal(shown); err != nil || strings.Contains(string(text), hidden) {
 			t.Errorf("%s: %s, %v", kind, text, err)
 		}
-		shown.KeepSecrets(stored)
+		shown, _ = secret.Keep(shown, stored, func(*monitor.Channel) string { return "" })
 		if diff := cmp.Diff(httpChannels("https://x.test")[kind], shown); diff != "" {
 			t.Errorf("%s: %s", kind, diff)
-		}
-	}
-}
-
-func TestStoredSecretsDoNotFollowAnEditToAnotherServer(t *testing.T) {
-	for kind, edit := range map[string]func(*monitor.Channel){
-		"gotify":   func(c *monitor.Channel) { c.Gotify = "https://other.test" },
-		"telegram": func(c *monitor.Channel) { c.APIURL = "https://other.test" },
-	} {
-		stored := httpChannels("https://x.test")[kind]
-		edited := stored.Masked()
-		edit(edited)
-		edited.KeepSecrets(stored)
-		if err := Check(edited); err == nil || !strings.Contains(err.Error(), "enter it again") {
-			t.Errorf("%s: %v", kind, err)
 		}
 	}
 }

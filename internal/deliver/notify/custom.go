@@ -45,7 +45,7 @@ func sample(t monitor.EventType) message {
 var fixedHost = regexp.MustCompile(`^(?i:https?)://[^/?#{]+([/?#]|$)`)
 
 func checkCustom(c *monitor.Channel) error {
-	if !fixedHost.MatchString(c.HTTP) {
+	if !fixedHost.MatchString(string(c.HTTP)) {
 		return badKey("http", "not a URL that starts with http:// or https:// and a host written out in full")
 	}
 	methods := []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
@@ -69,7 +69,7 @@ func checkCustom(c *monitor.Channel) error {
 
 func customRequest(c *monitor.Channel, m message) (request, error) {
 	values := m.fields()
-	address, err := fill(c.HTTP, values, escapeURL)
+	address, err := fill(string(c.HTTP), values, escapeURL)
 	if err != nil {
 		return request{}, &KeyError{"http", err}
 	}
@@ -80,7 +80,7 @@ func customRequest(c *monitor.Channel, m message) (request, error) {
 	if err != nil {
 		return request{}, &KeyError{"body", err}
 	}
-	body, err := fill(c.Body, values, escapeFor(contentType))
+	body, err := fill(string(c.Body), values, escapeFor(contentType))
 	if err != nil {
 		return request{}, &KeyError{"body", err}
 	}
@@ -99,7 +99,7 @@ func customType(c *monitor.Channel) (string, error) {
 			return value, nil
 		}
 	}
-	body, err := fill(c.Body, sample(monitor.ServiceDown).fields(), escapeURL)
+	body, err := fill(string(c.Body), sample(monitor.ServiceDown).fields(), escapeURL)
 	switch body = strings.TrimSpace(body); {
 	case jsonShape.MatchString(body):
 		return "application/json", err

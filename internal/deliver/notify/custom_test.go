@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 func TestATemplatesValuesArriveIntactWhereverTheyLand(t *testing.T) {
@@ -37,7 +38,7 @@ func TestATemplatesValuesArriveIntactWhereverTheyLand(t *testing.T) {
 		"path":  {"/{{.Reason}}", "", "", "GET", func(r received) (string, error) { return r.URL.Path[1:], nil }},
 	} {
 		r := capture(t, func(base string) *monitor.Channel {
-			channel := &monitor.Channel{HTTP: base + c.path, Body: c.body}
+			channel := &monitor.Channel{HTTP: secret.Text(base + c.path), Body: secret.Text(c.body)}
 			if c.contentType != "" {
 				channel.Headers = map[string]string{"content-type": c.contentType}
 			}

@@ -39,7 +39,7 @@ func checkMail(c *monitor.Channel) error {
 }
 
 func parseMailbox(c *monitor.Channel) (*mailbox, error) {
-	u, err := url.Parse(c.SMTP)
+	u, err := url.Parse(string(c.SMTP))
 	if err != nil || (u.Scheme != "smtp" && u.Scheme != "smtps") || u.Hostname() == "" || len(u.Path) > 1 || u.Fragment != "" {
 		return nil, badKey("smtp", "not of the form smtp://user:password@host:587 or smtps://…; percent-encode the password, or put it under secret")
 	}
@@ -76,7 +76,7 @@ func (s *Sender) mail(ctx context.Context, c *monitor.Channel, m message) error 
 		return nil
 	}
 	f := unreachable(ctx, c, err)
-	f.Permanent = f.Permanent || rejected(err)
+	f.Permanent = rejected(err)
 	return f
 }
 
@@ -125,7 +125,7 @@ func (s *Sender) mailOptions(attempt context.Context, c *monitor.Channel, box *m
 		InsecureSkipVerify: box.tls == "insecure", //nolint:gosec // the channel asks for it
 	}
 	dial := func(ctx context.Context, network, _ string) (net.Conn, error) {
-		conn, err := s.dial(c)(ctx, network, net.JoinHostPort(box.server.Hostname(), strconv.Itoa(box.port)))
+		conn, err := new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(box.server.Hostname(), strconv.Itoa(box.port)))
 		if err != nil {
 			return nil, err
 		}
@@ -150,7 +150,7 @@ func (s *Sender) mailOptions(attempt context.Context, c *monitor.Channel, box *m
 	}
 	if user := box.server.User; user != nil {
 		password, _ := user.Password()
-		options = append(options, mail.WithUsername(user.Username()), mail.WithPassword(cmp.Or(c.Secret, password)),
+		options = append(options, mail.WithUsername(user.Username()), mail.WithPassword(cmp.Or(string(c.Secret), password)),
 			mail.WithOpportunisticSMTPAuth(mechanisms...))
 	}
 	return options

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 type mailSetup struct {
@@ -115,7 +116,7 @@ func (s *mailServer) channel(login, query string) *monitor.Channel {
 	if s.security == "smtps" {
 		scheme = "smtps://"
 	}
-	return &monitor.Channel{SMTP: scheme + login + s.address + query, From: "Tocsin <t@example.org>", To: "a@example.org, Bö <b@example.org>"}
+	return &monitor.Channel{SMTP: secret.Text(scheme + login + s.address + query), From: "Tocsin <t@example.org>", To: "a@example.org, Bö <b@example.org>"}
 }
 
 func TestMailSignsInOverTLSAndKeepsATitleInItsSubject(t *testing.T) {

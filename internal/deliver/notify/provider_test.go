@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 func TestAMessageSaysWhatWhySinceWhenAndWhere(t *testing.T) {
@@ -61,12 +62,12 @@ func TestEachRequestHasItsProvidersShape(t *testing.T) {
 }
 
 func TestAWebhookIsSignedOverItsIDTimeAndBody(t *testing.T) {
-	for secret, key := range map[string]string{"whsec_a2V5IGJ5dGVzIQ==": "key bytes!", "plain words": "plain words"} {
-		r := capture(t, ofKind("webhook", func(c *monitor.Channel) { c.Secret = secret }), down("api"))
+	for written, key := range map[string]string{"whsec_a2V5IGJ5dGVzIQ==": "key bytes!", "plain words": "plain words"} {
+		r := capture(t, ofKind("webhook", func(c *monitor.Channel) { c.Secret = secret.Text(written) }), down("api"))
 		mac := hmac.New(sha256.New, []byte(key))
 		fmt.Fprintf(mac, "evt_api.%s.%s", r.Header.Get("Webhook-Timestamp"), r.body)
 		if got := r.Header.Get("Webhook-Signature"); got != "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)) {
-			t.Errorf("%s: wrong signature %s", secret, got)
+			t.Errorf("%s: wrong signature %s", written, got)
 		}
 		const want = `{"type":"service.down","timestamp":"2027-01-02T03:05:05.000000Z","data":{"id":"evt_api","service":"api",` +
 			`"sequence":7,"incident":"3","reason":"status 503 is not 200","since":"2027-01-02T03:04:05.000000Z","url":"` + site + `/services/api"}}`

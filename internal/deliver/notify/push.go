@@ -32,7 +32,7 @@ func (m message) priority(c *monitor.Channel, usual, urgent int) int {
 }
 
 func checkNtfy(c *monitor.Channel) error {
-	if u, err := url.Parse(c.Ntfy); err == nil && u.Host != "" && strings.Trim(u.Path, "/") == "" {
+	if u, err := url.Parse(string(c.Ntfy)); err == nil && u.Host != "" && strings.Trim(u.Path, "/") == "" {
 		return badKey("ntfy", "end the URL with the topic, as in https://ntfy.sh/TOPIC")
 	}
 	return cmp.Or(checkAddress(c), checkPriority(c, 1, 5))
@@ -44,10 +44,10 @@ func ntfyRequest(c *monitor.Channel, m message) (request, error) {
 	if link := m.link(); link != "" {
 		query.Set("click", link)
 	}
-	address := withQuery(strings.TrimRight(c.Ntfy, "/"), query)
+	address := withQuery(strings.TrimRight(string(c.Ntfy), "/"), query)
 	r := newRequest(http.MethodPost, address, "text/plain; charset=utf-8", []byte(m.body(plain(), ntfyLimit)))
 	if c.Token != "" {
-		r.header.Set("Authorization", "Bearer "+c.Token)
+		r.header.Set("Authorization", "Bearer "+string(c.Token))
 	}
 	return r, nil
 }
@@ -59,10 +59,10 @@ func gotifyRequest(c *monitor.Channel, m message) (request, error) {
 	if link := m.link(); link != "" {
 		extras["client::notification"] = object{"click": object{"url": link}}
 	}
-	r, err := jsonRequest(http.MethodPost, under(c.Gotify, "/message"), object{
+	r, err := jsonRequest(http.MethodPost, under(string(c.Gotify), "/message"), object{
 		"title": m.subject(), "message": m.body(plain(), gotifyLimit), "priority": m.priority(c, 5, 8), "extras": extras,
 	})
-	r.header.Set("X-Gotify-Key", c.Token)
+	r.header.Set("X-Gotify-Key", string(c.Token))
 	return r, err
 }
 
@@ -78,7 +78,7 @@ func checkPushover(c *monitor.Channel) error { return cmp.Or(checkKey(c), checkP
 func pushoverRequest(c *monitor.Channel, m message) (request, error) {
 	priority := m.priority(c, 0, 1)
 	post := object{
-		"token": c.Pushover, "user": c.To, "title": m.subject(), "message": m.body(plain(), pushoverLimit),
+		"token": string(c.Pushover), "user": c.To, "title": m.subject(), "message": m.body(plain(), pushoverLimit),
 		"priority": priority, "timestamp": m.events[len(m.events)-1].At.Unix(),
 	}
 	if priority == 2 { // an emergency is refused unless it says how to repeat
@@ -89,14 +89,14 @@ func pushoverRequest(c *monitor.Channel, m message) (request, error) {
 	}
 	setIf(post, "sound", c.Sound)
 	setIf(post, "device", c.Device)
-	return jsonRequest(http.MethodPost, under(cmp.Or(c.APIURL, "https://api.pushover.net"), "/1/messages.json"), post)
+	return jsonRequest(http.MethodPost, under(cmp.Or(string(c.APIURL), "https://api.pushover.net"), "/1/messages.json"), post)
 }
 
 // pagerDutyRequest has one key for each service, so that a repeat or a reminder
 // joins the open alert and a recovery resolves it.
 func pagerDutyRequest(c *monitor.Channel, m message) (request, error) {
 	e := m.events[0]
-	post := object{"routing_key": c.PagerDuty, "dedup_key": "tocsin/" + e.Service, "event_action": "resolve"}
+	post := object{"routing_key": string(c.PagerDuty), "dedup_key": "tocsin/" + e.Service, "event_action": "resolve"}
 	if e.Type == channelTest {
 		post["dedup_key"] = "tocsin/" + e.ID
 	}
@@ -112,7 +112,7 @@ func pagerDutyRequest(c *monitor.Channel, m message) (request, error) {
 		post["event_action"], post["payload"], post["client"] = "trigger", payload, "Tocsin"
 		setIf(post, "client_url", m.link())
 	}
-	return jsonRequest(http.MethodPost, under(cmp.Or(c.APIURL, "https://events.pagerduty.com"), "/v2/enqueue"), post)
+	return jsonRequest(http.MethodPost, under(cmp.Or(string(c.APIURL), "https://events.pagerduty.com"), "/v2/enqueue"), post)
 }
 
 // appriseRequest cannot know where its text will land, so it disarms mentions.
@@ -124,5 +124,5 @@ func appriseRequest(c *monitor.Channel, m message) (request, error) {
 		"format": "text",
 	}
 	setIf(post, "tag", c.To)
-	return jsonRequest(http.MethodPost, c.Apprise, post)
+	return jsonRequest(http.MethodPost, string(c.Apprise), post)
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -16,8 +17,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 const (
@@ -48,7 +49,11 @@ func unreachable(ctx context.Context, c *monitor.Channel, err error) *SendError 
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return &SendError{Cause: "the receiver closed the connection without an answer"}
 	}
-	return &SendError{Cause: scrub(c, err.Error()), Permanent: errors.Is(err, probe.ErrNotAllowed)}
+	if dial, ok := errors.AsType[*net.OpError](err); ok {
+		// These are the system's own words, in which only a host's name can be a key.
+		return &SendError{Cause: oneCause(secret.Hider(nil).With(keysInHost(c)...), dial.Error())}
+	}
+	return &SendError{Cause: scrub(c, err.Error())}
 }
 
 // teamsRefusal is how a Teams connector reports a failure, under the status 200.
@@ -118,35 +123,28 @@ func retryAfter(header http.Header, body []byte) time.Duration {
 	return time.Duration(min(max(seconds, 0), maxRetryAfter.Seconds()) * float64(time.Second))
 }
 
-// keyLike matches the parts of a URL, a header or a body that could be a key.
-var keyLike = regexp.MustCompile(`[\w~-]{6,}`)
-
 // scrub makes text from a receiver or a library fit to be logged and shown: one
 // short line, with no secret of the channel, whole or in part.
 func scrub(c *monitor.Channel, text string) string {
-	secrets := c.Secrets()
-	_, address := c.Kind()
-	if u, err := url.Parse(address); err == nil {
+	hider := secret.HiderOf(c)
+	if u, err := url.Parse(string(c.SMTP)); err == nil && u.User != nil {
 		password, _ := u.User.Password()
-		secrets = append(secrets, password)
-		if u.User != nil {
-			secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)))
-			secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte("\x00"+u.User.Username()+"\x00"+cmp.Or(c.Secret, password))))
-		}
-		if len(u.Path) > 1 {
-			secrets = append(secrets, u.Path, u.EscapedPath())
-		}
+		password = cmp.Or(string(c.Secret), password)
+		encode := func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }
+		hider = hider.With(encode(password), encode("\x00"+u.User.Username()+"\x00"+password)) // AUTH LOGIN and AUTH PLAIN
 	}
-	for _, secret := range secrets {
-		secrets = append(secrets, url.QueryEscape(secret))
-		secrets = append(secrets, keyLike.FindAllString(secret, -1)...)
+	return oneCause(hider, text)
+}
+
+func oneCause(hider secret.Hider, text string) string {
+	return clip(oneLine(hider.Hide(text, maxReplyBytes)), maxCauseBytes)
+}
+
+func keysInHost(c *monitor.Channel) []string {
+	_, address := c.Kind()
+	u, err := url.Parse(address)
+	if err != nil {
+		return nil
 	}
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	var pairs []string
-	for _, secret := range secrets {
-		if secret != "" {
-			pairs = append(pairs, secret, "***")
-		}
-	}
-	return clip(oneLine(strings.NewReplacer(pairs...).Replace(text)), maxCauseBytes)
+	return secret.KeysIn(u.Hostname())
 }

@@ -6,13 +6,11 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"errors"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
-	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
@@ -28,15 +26,14 @@ const (
 // is cheap to make one for each version of the config.
 type Sender struct {
 	externalURL string
-	policy      probe.Policy
 	// roots replaces the system's certificate authorities for mail, in tests.
 	roots *x509.CertPool
 }
 
 // NewSender returns a Sender whose messages link to pages under externalURL,
-// unless that is empty. The policy binds restricted channels only.
-func NewSender(externalURL string, policy probe.Policy) *Sender {
-	return &Sender{externalURL: strings.TrimRight(externalURL, "/"), policy: policy}
+// unless that is empty.
+func NewSender(externalURL string) *Sender {
+	return &Sender{externalURL: strings.TrimRight(externalURL, "/")}
 }
 
 // Gathers reports whether the channel takes many events in one message, and how
@@ -80,13 +77,6 @@ func (s *Sender) Send(ctx context.Context, c *monitor.Channel, events ...monitor
 	return s.do(ctx, c, r)
 }
 
-func (s *Sender) dial(c *monitor.Channel) func(ctx context.Context, network, address string) (net.Conn, error) {
-	if c.Meta.Restricted {
-		return s.policy.DialContext
-	}
-	return new(net.Dialer).DialContext
-}
-
 func (s *Sender) do(ctx context.Context, c *monitor.Channel, r request) error {
 	req, err := http.NewRequestWithContext(ctx, r.method, r.url, bytes.NewReader(r.body))
 	if err != nil {
@@ -102,10 +92,7 @@ func (s *Sender) do(ctx context.Context, c *monitor.Channel, r request) error {
 	req.Host = req.Header.Get("Host")
 
 	// Alerts are rare, and a connection that sat idle since the last is often dead.
-	transport := &http.Transport{DialContext: s.dial(c), DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10}
-	if !c.Meta.Restricted { // a proxy would dial past the policy
-		transport.Proxy = http.ProxyFromEnvironment
-	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10}
 	defer transport.CloseIdleConnections() // ends a handshake that outlived its request
 	client := http.Client{
 		Transport: transport,

@@ -5,15 +5,14 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"net/http/httputil"
-	"net/netip"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 func TestEveryKindHasAProviderAndAStandIn(t *testing.T) {
@@ -127,7 +126,7 @@ func TestRetryAfterIsReadInEveryProvidersForm(t *testing.T) {
 			w.Header().Set("Retry-After", c.header)
 			http.Error(w, c.body, http.StatusTooManyRequests)
 		})
-		if got := failure(t, sender().Test(t.Context(), &monitor.Channel{Slack: base})).RetryAfter; got != c.want {
+		if got := failure(t, sender().Test(t.Context(), &monitor.Channel{Slack: secret.Text(base)})).RetryAfter; got != c.want {
 			t.Errorf("%q %q: %s, want %s", c.header, c.body, got, c.want)
 		}
 	}
@@ -139,31 +138,31 @@ func TestASilentReceiverIsRetried(t *testing.T) {
 	base := serve(t, func(http.ResponseWriter, *http.Request) { <-release })
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if f := failure(t, sender().Test(ctx, &monitor.Channel{Webhook: base})); f.Permanent || f.Cause != "no answer in time" {
+	if f := failure(t, sender().Test(ctx, &monitor.Channel{Webhook: secret.Text(base)})); f.Permanent || f.Cause != "no answer in time" {
 		t.Errorf("%+v", f)
 	}
 }
 
 func TestAReceiverThatHangsUpIsRetriedAndSaidToHaveDoneSo(t *testing.T) {
 	base := serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
-	if f := failure(t, sender().Test(t.Context(), &monitor.Channel{Webhook: base})); f.Permanent || !strings.Contains(f.Cause, "closed the connection") {
+	if f := failure(t, sender().Test(t.Context(), &monitor.Channel{Webhook: secret.Text(base)})); f.Permanent || !strings.Contains(f.Cause, "closed the connection") {
 		t.Errorf("%+v", f)
 	}
 }
 
-func TestARestrictedChannelReachesOnlyAllowedAddresses(t *testing.T) {
-	var calls atomic.Int32
-	channels := httpChannels(serve(t, func(http.ResponseWriter, *http.Request) { calls.Add(1) }))
-	channels["smtp"] = startMailServer(t, mailSetup{}).channel("", "")
-	allowing := NewSender("", probe.Policy{Allow: []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}})
-	for kind, c := range channels {
-		c.Meta.Restricted = true
-		calls.Store(0)
-		if f := failure(t, sender().Test(t.Context(), c)); !f.Permanent || calls.Load() != 0 {
-			t.Errorf("%s: %+v after %d calls", kind, f, calls.Load())
-		}
-		if err := allowing.Test(t.Context(), c); err != nil {
-			t.Errorf("%s, allowed: %v", kind, err)
-		}
+func TestHidingSecretsLeavesTheMessageReadable(t *testing.T) {
+	headers := secret.Headers{"X-Version": "1", "X-Real-IP": "127.0.0.1", "X-Mode": "conn", "Accept": "application/json"}
+	closed := httptest.NewServer(nil)
+	closed.Close()
+	got := sender().Test(t.Context(), &monitor.Channel{Webhook: secret.Text(closed.URL + "/dial"), Headers: headers}).Error()
+	if want := "dial tcp " + closed.Listener.Addr().String() + ": connect: connection refused"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+
+	const said = "error 101: the message field of webhooks needs application/json, and a connection"
+	base := serve(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, said+" for hunter", http.StatusBadRequest) })
+	c := &monitor.Channel{HTTP: secret.Text(base + "/webhooks/" + hidden), Headers: headers, Body: `{"message":"{{.Message}}","password":"hunter"}`}
+	if got, want := sender().Test(t.Context(), c).Error(), "HTTP 400 Bad Request: "+said+" for [hidden]"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 	hidden = "Zq9hiddenKey42"
 )
 
-func sender() *Sender { return NewSender(site+"/", probe.Policy{}) }
+func sender() *Sender { return NewSender(site + "/") }
 
 func down(service string) monitor.Event {
 	since := time.Date(2027, 1, 2, 3, 4, 5, 0, time.UTC)
@@ -47,19 +47,19 @@ func burst(n int) []monitor.Event {
 func httpChannels(base string) map[string]*monitor.Channel {
 	hook := base + "/hooks/" + hidden
 	return map[string]*monitor.Channel{
-		"webhook":    {Webhook: hook + "?key=" + hidden, Secret: hidden, Headers: map[string]string{"X-Key": hidden}},
-		"slack":      {Slack: hook},
-		"discord":    {Discord: hook},
-		"teams":      {Teams: base + "/invoke?sig=" + hidden},
-		"mattermost": {Mattermost: hook, To: "ops"},
-		"telegram":   {Telegram: "12:" + hidden, To: "-100", Thread: 9, APIURL: base},
-		"matrix":     {Matrix: base + "/", Token: hidden, To: "!room:example.org"},
-		"ntfy":       {Ntfy: base + "/" + hidden, Token: "tk_" + hidden},
-		"gotify":     {Gotify: base, Token: hidden},
-		"pushover":   {Pushover: hidden, To: "u" + hidden, APIURL: base},
-		"pagerduty":  {PagerDuty: hidden, APIURL: base},
-		"apprise":    {Apprise: base + "/notify/" + hidden, To: "oncall"},
-		"http":       {HTTP: base + "/{{.Service}}?key=" + hidden, Body: `{"key":"` + hidden + `","text":"{{.Message}}"}`},
+		"webhook":    {Webhook: secret.Text(hook + "?key=" + hidden), Secret: hidden, Headers: map[string]string{"X-Key": hidden}},
+		"slack":      {Slack: secret.Text(hook)},
+		"discord":    {Discord: secret.Text(hook)},
+		"teams":      {Teams: secret.Text(base + "/invoke?sig=" + hidden)},
+		"mattermost": {Mattermost: secret.Text(hook), To: "ops"},
+		"telegram":   {Telegram: "12:" + hidden, To: "-100", Thread: 9, APIURL: secret.URL(base)},
+		"matrix":     {Matrix: secret.Text(base + "/"), Token: hidden, To: "!room:example.org"},
+		"ntfy":       {Ntfy: secret.Text(base + "/" + hidden), Token: "tk_" + hidden},
+		"gotify":     {Gotify: secret.Text(base), Token: hidden},
+		"pushover":   {Pushover: hidden, To: "u" + hidden, APIURL: secret.URL(base)},
+		"pagerduty":  {PagerDuty: hidden, APIURL: secret.URL(base)},
+		"apprise":    {Apprise: secret.Text(base + "/notify/" + hidden), To: "oncall"},
+		"http":       {HTTP: secret.Text(base + "/{{.Service}}?key=" + hidden), Body: `{"key":"` + hidden + `","text":"{{.Message}}"}`},
 	}
 }
 

@@ -42,7 +42,7 @@ func (m message) payload() ([]byte, error) {
 }
 
 func checkWebhook(c *monitor.Channel) error {
-	if _, err := signingKey(c.Secret); err != nil {
+	if _, err := signingKey(string(c.Secret)); err != nil {
 		return err
 	}
 	return checkAddress(c)
@@ -55,11 +55,11 @@ func webhookRequest(c *monitor.Channel, m message) (request, error) {
 	}
 	// The time is the attempt's, as receivers refuse an old one as a replay.
 	id, timestamp := m.events[0].ID, strconv.FormatInt(time.Now().Unix(), 10)
-	r := newRequest(http.MethodPost, c.Webhook, "application/json", body)
+	r := newRequest(http.MethodPost, string(c.Webhook), "application/json", body)
 	r.header.Set("Webhook-Id", id)
 	r.header.Set("Webhook-Timestamp", timestamp)
 	if c.Secret != "" {
-		key, err := signingKey(c.Secret)
+		key, err := signingKey(string(c.Secret))
 		if err != nil {
 			return request{}, err
 		}

@@ -14,10 +14,10 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/deliver/notify"
 	"github.com/tocsin/tocsin/internal/deliver/relay"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
 )
@@ -95,14 +95,14 @@ func addChannel(t *testing.T, s *store.Store, c monitor.Channel) {
 
 func addWebhook(t *testing.T, s *store.Store, name string) receiver {
 	r := listen(t)
-	addChannel(t, s, monitor.Channel{Name: name, Webhook: r.url})
+	addChannel(t, s, monitor.Channel{Name: name, Webhook: secret.Text(r.url)})
 	return r
 }
 
 func newRelay(s *store.Store) *relay.Relay {
 	return relay.New(relay.Config{
 		Store: s, Log: slog.New(slog.DiscardHandler),
-		Sender: func() *notify.Sender { return notify.NewSender("", probe.Policy{}) },
+		Sender: func() *notify.Sender { return notify.NewSender("") },
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
 )
@@ -114,7 +115,7 @@ func TestARateLimitWithNoRetryAfterPausesTheWholeChannel(t *testing.T) {
 func TestTwoHundredFailuresAreOneChatMessageAndOneRetry(t *testing.T) {
 	each(t, func(t *testing.T, s *store.Store) {
 		chat := listen(t)
-		addChannel(t, s, monitor.Channel{Name: "chat", Slack: chat.url, GroupWait: new(monitor.Duration(100 * time.Millisecond))})
+		addChannel(t, s, monitor.Channel{Name: "chat", Slack: secret.Text(chat.url), GroupWait: new(monitor.Duration(100 * time.Millisecond))})
 		names := make([]string, 200)
 		for i := range names {
 			names[i] = fmt.Sprint("s", i)
@@ -200,7 +201,7 @@ func TestThreeRelaysDeliverEachEventInOrder(t *testing.T) {
 		}))
 		t.Cleanup(server.Close)
 		s := storetest.Open(t, database)
-		addChannel(t, s, monitor.Channel{Name: "ops", Webhook: server.URL})
+		addChannel(t, s, monitor.Channel{Name: "ops", Webhook: secret.Text(server.URL)})
 		storetest.Flap(t, s, "ops", events, services...)
 		for range 3 {
 			start(t, newRelay(storetest.Open(t, database)))

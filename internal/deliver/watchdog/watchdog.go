@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/backoff"
-	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/deliver/notify"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 const (
@@ -31,7 +31,7 @@ type Watchdog struct {
 func (w Watchdog) Run(ctx context.Context) {
 	w.run(ctx, func(ctx context.Context, url string) error {
 		// The sender keeps the URL, which is a secret, out of errors.
-		return notify.NewSender("", probe.Policy{}).Test(ctx, &monitor.Channel{HTTP: url})
+		return notify.NewSender("").Test(ctx, &monitor.Channel{HTTP: secret.Text(url)})
 	})
 }
 

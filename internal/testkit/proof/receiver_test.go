@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/faultwindow"
-	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/deliver/notify"
 	"github.com/tocsin/tocsin/internal/deliver/relay"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/store"
 )
 
@@ -73,10 +73,10 @@ func (r *receiver) experiment(setup faultwindow.Actor, actors faultwindow.Actors
 	}
 }
 
-func webhook(url string) monitor.Channel { return monitor.Channel{Webhook: url} }
+func webhook(url string) monitor.Channel { return monitor.Channel{Webhook: secret.Text(url)} }
 
 func chat(url string) monitor.Channel {
-	return monitor.Channel{Slack: url, GroupWait: new(monitor.Duration(0))}
+	return monitor.Channel{Slack: secret.Text(url), GroupWait: new(monitor.Duration(0))}
 }
 
 // news matches an event in a webhook's JSON or in a chat message.
@@ -105,7 +105,7 @@ func told(events ...monitor.EventType) faultwindow.Check {
 
 // relaying takes so many rounds of a new relay, or fewer if one finds nothing to do.
 func relaying(ctx context.Context, c relay.Config, rounds int) error {
-	c.Log, c.Sender = quiet, func() *notify.Sender { return notify.NewSender("", probe.Policy{}) }
+	c.Log, c.Sender = quiet, func() *notify.Sender { return notify.NewSender("") }
 	r := relay.New(c)
 	for range rounds {
 		if tried, err := r.Round(ctx); err != nil || tried == 0 {

@@ -24,17 +24,17 @@ func single[T any](key, label, control string, to *T, text string, parse func(st
 }
 
 // Text is one line, without the spaces around it.
-func Text(key, label string, to *string) *Field {
-	return single(key, label, "text", to, *to, func(typed string) (string, error) { return typed, nil })
+func Text[T ~string](key, label string, to *T) *Field {
+	return single(key, label, "text", to, string(*to), func(typed string) (T, error) { return T(typed), nil })
 }
 
 // Verbatim is any number of lines, kept as typed.
-func Verbatim(key, label string, to *string) *Field {
-	return &Field{Key: key, Label: label, Control: "textarea", Wide: true, Mono: true, Values: []string{*to}, store: func(values []string) error {
+func Verbatim[T ~string](key, label string, to *T) *Field {
+	return &Field{Key: key, Label: label, Control: "textarea", Wide: true, Mono: true, Values: []string{string(*to)}, store: func(values []string) error {
 		// A text area cannot hold a carriage return, and must not remove it from
 		// a value that nobody touched.
-		if first(values) != strings.ReplaceAll(*to, "\r\n", "\n") {
-			*to = first(values)
+		if first(values) != strings.ReplaceAll(string(*to), "\r\n", "\n") {
+			*to = T(first(values))
 		}
 		return nil
 	}}
@@ -139,12 +139,12 @@ func List(key, label string, to *[]string) *Field {
 }
 
 // Pairs is a map with one "name: value" on each line.
-func Pairs(key, label string, to *map[string]string) *Field {
+func Pairs[M ~map[string]string](key, label string, to *M) *Field {
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(*to)) {
 		lines = append(lines, name+": "+(*to)[name])
 	}
-	return single(key, label, "textarea", to, strings.Join(lines, "\n"), func(typed string) (map[string]string, error) {
+	return single(key, label, "textarea", to, strings.Join(lines, "\n"), func(typed string) (M, error) {
 		pairs := map[string]string{}
 		for i, line := range strings.Split(typed, "\n") {
 			if strings.TrimSpace(line) == "" {

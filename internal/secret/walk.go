@@ -1,0 +1,118 @@
+package secret
+
+import (
+	"reflect"
+	"strings"
+	"sync"
+)
+
+// place is where a value stands: under a key of the config, and there under the
+// name of a header or a parameter.
+type place struct{ key, name string }
+
+// slot is a value that a secret could fill.
+type slot struct {
+	place
+	value  string
+	secret bool
+}
+
+// replacer returns what goes into a slot in place of its value.
+type replacer func(slot) string
+
+func mask(s slot) string {
+	if s.secret {
+		return Mask
+	}
+	return s.value
+}
+
+// Holder is a struct with plain fields that are secret in some of its values.
+type Holder interface {
+	// SecretFields has those that are secret in this one, by their keys.
+	SecretFields() map[string]*string
+}
+
+// Masked returns a copy of a struct that is safe to show.
+func Masked[T any](v *T) *T { return replaced(v, mask) }
+
+// replaced returns a copy of v with each slot passed through f. It shares with v
+// only what holds no slot.
+func replaced[T any](v *T, f replacer) *T {
+	clone := new(*v)
+	walk(reflect.ValueOf(clone).Elem(), "", f)
+	if holder, ok := any(clone).(Holder); ok {
+		for key, field := range holder.SecretFields() {
+			walk(reflect.ValueOf((*Text)(field)).Elem(), key, f)
+		}
+	}
+	return clone
+}
+
+func walk(v reflect.Value, key string, f replacer) {
+	if v.IsZero() {
+		return
+	}
+	switch field := v.Addr().Interface().(type) {
+	case *Text:
+		*field = Text(f(slot{place{key: key}, string(*field), true}))
+	case *URL:
+		*field = field.replace(key, f)
+	case *Headers:
+		*field = field.replace(key, f)
+	default:
+		if v.Kind() == reflect.Pointer {
+			clone := reflect.New(v.Type().Elem())
+			clone.Elem().Set(v.Elem())
+			v.Set(clone)
+			v = clone.Elem()
+		}
+		if key != "" {
+			key += "."
+		}
+		for _, field := range fieldsOf(v.Type()) {
+			walk(v.Field(field.index), key+field.key, f)
+		}
+	}
+}
+
+type structField struct {
+	index int
+	key   string
+}
+
+// fieldCache saves reading the tags again for each of a hundred thousand services.
+var fieldCache sync.Map
+
+// fieldsOf lists the fields of a struct that can hold a secret, with their YAML keys.
+func fieldsOf(t reflect.Type) []structField {
+	if fields, ok := fieldCache.Load(t); ok {
+		return fields.([]structField)
+	}
+	var fields []structField
+	for field := range t.Fields() {
+		if field.IsExported() && holdsSecret(field.Type) {
+			key, _, _ := strings.Cut(field.Tag.Get("yaml"), ",")
+			fields = append(fields, structField{field.Index[0], key})
+		}
+	}
+	fieldCache.Store(t, fields)
+	return fields
+}
+
+func holdsSecret(t reflect.Type) bool {
+	switch {
+	case t == reflect.TypeFor[Text](), t == reflect.TypeFor[URL](), t == reflect.TypeFor[Headers]():
+		return true
+	case t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct:
+		return holdsSecret(t.Elem())
+	case t.Kind() == reflect.Struct:
+		return len(fieldsOf(t)) > 0
+	case t.Kind() == reflect.Pointer, t.Kind() == reflect.Slice, t.Kind() == reflect.Map:
+		if holdsSecret(t.Elem()) {
+			// Passing over it would show the secret. Any test of the type gets here.
+			panic("secret: cannot mask the secrets in a " + t.String())
+		}
+	}
+	return false
+}
