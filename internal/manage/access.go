@@ -7,20 +7,20 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
-// sight is the definitions as one caller may know them.
-type sight struct {
+// accessScope is the definitions as one caller may know them.
+type accessScope struct {
 	auth.Principal
 	*monitor.Catalog
 	roles map[string]monitor.Role
 }
 
-// sight reads memberships anew on each request, so that a removal holds at once.
-func (m *Manager) sight(ctx context.Context, p auth.Principal) (*sight, error) {
+// scope reads memberships anew on each request, so that a removal holds at once.
+func (m *Manager) scope(ctx context.Context, p auth.Principal) (*accessScope, error) {
 	catalog, err := m.store.Catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &sight{Principal: p, Catalog: catalog}
+	s := &accessScope{Principal: p, Catalog: catalog}
 	if !p.Admin {
 		s.roles, err = m.store.Roles(ctx, p.Subject)
 	}
@@ -29,7 +29,7 @@ func (m *Manager) sight(ctx context.Context, p auth.Principal) (*sight, error) {
 
 // role is empty for a service that is missing, or that the caller may not know of.
 // Only an admin knows of an archived one.
-func (s *sight) role(name string) monitor.Role {
+func (s *accessScope) role(name string) monitor.Role {
 	switch svc := s.Services[name]; {
 	case svc == nil:
 		return ""
@@ -42,10 +42,10 @@ func (s *sight) role(name string) monitor.Role {
 	}
 }
 
-func (s *sight) sees(name string) bool { return s.role(name) != "" }
+func (s *accessScope) sees(name string) bool { return s.role(name) != "" }
 
 // visible yields the caller's services that are not archived, in no order.
-func (s *sight) visible(yield func(*monitor.Service) bool) {
+func (s *accessScope) visible(yield func(*monitor.Service) bool) {
 	for name, svc := range s.Services {
 		if !svc.Meta.Archived && s.sees(name) && !yield(svc) {
 			return
@@ -54,21 +54,21 @@ func (s *sight) visible(yield func(*monitor.Service) bool) {
 }
 
 // need returns the service if the caller has the role, or a higher one.
-func (s *sight) need(name string, role monitor.Role) (*monitor.Service, error) {
+func (s *accessScope) need(name string, role monitor.Role) (*monitor.Service, error) {
 	if err := allow(s.role(name), role); err != nil {
 		return nil, err
 	}
 	return s.Services[name], nil
 }
 
-// sightOf is sight for a request about one service. It reads only the memberships of
+// scopeOf is scope for a request about one service. It reads only the memberships of
 // that one and of its dependencies, however many the caller has.
-func (m *Manager) sightOf(ctx context.Context, p auth.Principal, name string) (*sight, error) {
+func (m *Manager) scopeOf(ctx context.Context, p auth.Principal, name string) (*accessScope, error) {
 	catalog, err := m.store.Catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &sight{Principal: p, Catalog: catalog}
+	s := &accessScope{Principal: p, Catalog: catalog}
 	if svc := catalog.Services[name]; svc != nil && !p.Admin {
 		s.roles, err = m.store.Roles(ctx, p.Subject, append([]string{name}, svc.DependsOn...)...)
 	}
@@ -76,7 +76,7 @@ func (m *Manager) sightOf(ctx context.Context, p auth.Principal, name string) (*
 }
 
 func (m *Manager) need(ctx context.Context, p auth.Principal, name string, role monitor.Role) (*monitor.Service, error) {
-	s, err := m.sightOf(ctx, p, name)
+	s, err := m.scopeOf(ctx, p, name)
 	if err != nil {
 		return nil, err
 	}

@@ -15,7 +15,7 @@ import (
 
 // prepare turns what a caller sent into the service to store, or says why it cannot
 // be. stored is the service that it replaces, and nil if there is none.
-func (s *sight) prepare(draft, stored *monitor.Service) (*monitor.Service, error) {
+func (s *accessScope) prepare(draft, stored *monitor.Service) (*monitor.Service, error) {
 	svc, err := keepSecrets(draft, stored)
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (s *sight) prepare(draft, stored *monitor.Service) (*monitor.Service, error
 
 // needAll checks the services that a definition names, with one answer for those
 // that are missing and those that are hidden.
-func (s *sight) needAll(key string, names []string, role monitor.Role) error {
+func (s *accessScope) needAll(key string, names []string, role monitor.Role) error {
 	for _, name := range names {
 		if !s.sees(name) {
 			return invalid(key, "there is no service %.60q", name)
@@ -75,7 +75,7 @@ func (s *sight) needAll(key string, names []string, role monitor.Role) error {
 // A non-admin who changes what is sent, or where, has chosen the target, even on a
 // host that an admin named. An admin lifts the policy only by replacing every
 // address, so that correcting a title never vouches for one.
-func (s *sight) restricts(svc, before *monitor.Service) bool {
+func (s *accessScope) restricts(svc, before *monitor.Service) bool {
 	if !s.Admin {
 		return before.Meta.Restricted || !sameRequest(svc, before)
 	}
@@ -120,7 +120,7 @@ func withDefaults(draft, defaults *monitor.Service) *monitor.Service {
 
 // showSaved shows a service to the one who just saved it, with the heartbeat token
 // if that was made up for them: they have no other way to learn it.
-func (s *sight) showSaved(svc, draft *monitor.Service) Service {
+func (s *accessScope) showSaved(svc, draft *monitor.Service) Service {
 	before := s.Services[svc.Name]
 	shown := s.show(svc, monitor.Owner)
 	if draft.Heartbeat != nil && draft.Heartbeat.Token == "" && (before == nil || before.Heartbeat == nil) {

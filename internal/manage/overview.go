@@ -58,7 +58,7 @@ func (m *Manager) standings(ctx context.Context, statuses ...Status) ([]Standing
 
 // Groups lists the groups of the caller's services, in order.
 func (m *Manager) Groups(ctx context.Context, p auth.Principal) ([]string, error) {
-	s, err := m.sight(ctx, p)
+	s, err := m.scope(ctx, p)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ type Glance struct {
 // Glances returns a Glance with up to so many checks for each of the named
 // services that the caller may see.
 func (m *Manager) Glances(ctx context.Context, p auth.Principal, names []string, checks int) (map[string]Glance, error) {
-	s, err := m.sight(ctx, p)
+	s, err := m.scope(ctx, p)
 	if err != nil {
 		return nil, err
 	}

@@ -9,20 +9,20 @@ import (
 )
 
 // Rights tells beforehand what would be refused, so that a page does not offer it.
-type Rights struct{ sight *sight }
+type Rights struct{ scope *accessScope }
 
 // Rights returns the caller's, as they are now.
 func (m *Manager) Rights(ctx context.Context, p auth.Principal) (Rights, error) {
-	s, err := m.sight(ctx, p)
+	s, err := m.scope(ctx, p)
 	return Rights{s}, err
 }
 
 // ChangesWindow reports whether the caller may edit and delete a window.
 func (r Rights) ChangesWindow(name string) bool {
-	return slices.ContainsFunc(r.sight.Windows, func(w *monitor.Window) bool {
-		return w.Name == name && r.sight.mayChangeWindow(w, AnyVersion) == nil
+	return slices.ContainsFunc(r.scope.Windows, func(w *monitor.Window) bool {
+		return w.Name == name && r.scope.mayChangeWindow(w, AnyVersion) == nil
 	})
 }
 
 // EndsSilence reports whether the caller may end a silence.
-func (r Rights) EndsSilence(silence monitor.Silence) bool { return r.sight.maySilence(silence) == nil }
+func (r Rights) EndsSilence(silence monitor.Silence) bool { return r.scope.maySilence(silence) == nil }

@@ -17,7 +17,7 @@ type Service struct {
 	Role monitor.Role
 }
 
-func (s *sight) show(svc *monitor.Service, role monitor.Role) Service {
+func (s *accessScope) show(svc *monitor.Service, role monitor.Role) Service {
 	shown := Service{secret.Masked(svc), role}
 	// A body may be a login. It is shown only to those who need it to make an edit.
 	if svc.Body != "" && (role != monitor.Owner || svc.Meta.Source == monitor.FromFile) {
@@ -29,7 +29,7 @@ func (s *sight) show(svc *monitor.Service, role monitor.Role) Service {
 
 // Services lists the caller's services by name: those in use, or else the archived ones.
 func (m *Manager) Services(ctx context.Context, p auth.Principal, archived bool) ([]Service, error) {
-	s, err := m.sight(ctx, p)
+	s, err := m.scope(ctx, p)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func (m *Manager) Services(ctx context.Context, p auth.Principal, archived bool)
 
 // Service returns one service. An admin also gets one that is archived.
 func (m *Manager) Service(ctx context.Context, p auth.Principal, name string) (Service, error) {
-	s, err := m.sightOf(ctx, p, name)
+	s, err := m.scopeOf(ctx, p, name)
 	if err != nil {
 		return Service{}, err
 	}
@@ -58,7 +58,7 @@ func (m *Manager) Service(ctx context.Context, p auth.Principal, name string) (S
 // CreateService adds a service, with the caller as its owner. If it made up a
 // heartbeat's token, the result shows that token, this once.
 func (m *Manager) CreateService(ctx context.Context, p auth.Principal, draft *monitor.Service) (Service, error) {
-	s, err := m.sight(ctx, p)
+	s, err := m.scope(ctx, p)
 	if err != nil {
 		return Service{}, err
 	}
@@ -75,7 +75,7 @@ func (m *Manager) CreateService(ctx context.Context, p auth.Principal, draft *mo
 // UpdateService replaces the service of the draft's name. A Mask keeps the secret
 // in its place, unless the check would then take that secret somewhere else.
 func (m *Manager) UpdateService(ctx context.Context, p auth.Principal, draft *monitor.Service, version int64) (shown Service, err error) {
-	err = m.changeService(ctx, p, draft.Name, version, func(s *sight, stored *monitor.Service) error {
+	err = m.changeService(ctx, p, draft.Name, version, func(s *accessScope, stored *monitor.Service) error {
 		svc, err := s.prepare(draft, stored)
 		if err != nil {
 			return err
@@ -89,7 +89,7 @@ func (m *Manager) UpdateService(ctx context.Context, p auth.Principal, draft *mo
 
 // PauseService stops the checks of a service, or starts them again.
 func (m *Manager) PauseService(ctx context.Context, p auth.Principal, name string, paused bool) (shown Service, err error) {
-	err = m.changeService(ctx, p, name, AnyVersion, func(s *sight, stored *monitor.Service) error {
+	err = m.changeService(ctx, p, name, AnyVersion, func(s *accessScope, stored *monitor.Service) error {
 		svc, action := *stored, "resumed"
 		if svc.Paused = paused; paused {
 			action = "paused"
@@ -108,7 +108,7 @@ func (m *Manager) PauseService(ctx context.Context, p auth.Principal, name strin
 
 // ArchiveService takes a service out of use. Its history stays, and its name stays taken.
 func (m *Manager) ArchiveService(ctx context.Context, p auth.Principal, name string, version int64) error {
-	return m.changeService(ctx, p, name, version, func(_ *sight, stored *monitor.Service) error {
+	return m.changeService(ctx, p, name, version, func(_ *accessScope, stored *monitor.Service) error {
 		return m.done(ctx, p, "archived", "service", name, m.store.ArchiveService(ctx, p.Actor(), name, stored.Meta.Version))
 	})
 }
@@ -131,9 +131,9 @@ func (m *Manager) RestoreService(ctx context.Context, p auth.Principal, name str
 	return m.Service(ctx, p, name)
 }
 
-func (m *Manager) changeService(ctx context.Context, p auth.Principal, name string, version int64, change func(*sight, *monitor.Service) error) error {
+func (m *Manager) changeService(ctx context.Context, p auth.Principal, name string, version int64, change func(*accessScope, *monitor.Service) error) error {
 	return guarded(version, func() error {
-		s, err := m.sight(ctx, p)
+		s, err := m.scope(ctx, p)
 		if err != nil {
 			return err
 		}

@@ -17,14 +17,14 @@ const (
 
 // Silences lists those in force on the caller's services, the first to end first.
 func (m *Manager) Silences(ctx context.Context, p auth.Principal) ([]monitor.Silence, error) {
-	s, err := m.sight(ctx, p)
+	s, err := m.scope(ctx, p)
 	if err != nil {
 		return nil, err
 	}
 	return m.silences(ctx, s)
 }
 
-func (m *Manager) silences(ctx context.Context, s *sight) ([]monitor.Silence, error) {
+func (m *Manager) silences(ctx context.Context, s *accessScope) ([]monitor.Silence, error) {
 	silences, err := m.store.Silences(ctx)
 	if err != nil || s.Admin {
 		return silences, err
@@ -43,7 +43,7 @@ func (m *Manager) silences(ctx context.Context, s *sight) ([]monitor.Silence, er
 }
 
 // groups has the groups of the caller's services.
-func (s *sight) groups() map[string]bool {
+func (s *accessScope) groups() map[string]bool {
 	groups := map[string]bool{}
 	for svc := range s.visible {
 		groups[svc.Group] = svc.Group != ""
@@ -54,7 +54,7 @@ func (s *sight) groups() map[string]bool {
 // CreateSilence holds back alerts until a time. A service's owner may silence it.
 // A group is for admins, since it may hold, or come to hold, anyone's services.
 func (m *Manager) CreateSilence(ctx context.Context, p auth.Principal, silence monitor.Silence) (monitor.Silence, error) {
-	s, err := m.sight(ctx, p)
+	s, err := m.scope(ctx, p)
 	if err != nil {
 		return silence, err
 	}
@@ -74,7 +74,7 @@ func (m *Manager) CreateSilence(ctx context.Context, p auth.Principal, silence m
 
 // EndSilence ends a silence early. An outage that it held back is then announced.
 func (m *Manager) EndSilence(ctx context.Context, p auth.Principal, id int64) error {
-	s, err := m.sight(ctx, p)
+	s, err := m.scope(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (m *Manager) EndSilence(ctx context.Context, p auth.Principal, id int64) er
 	return m.done(ctx, p, "ended", "silence", cmp.Or(silences[i].Service, silences[i].Group), m.store.DeleteSilence(ctx, id))
 }
 
-func (s *sight) maySilence(silence monitor.Silence) error {
+func (s *accessScope) maySilence(silence monitor.Silence) error {
 	switch {
 	case (silence.Service == "") == (silence.Group == ""):
 		return invalid("service", "name either a service or a group")

@@ -24,7 +24,7 @@ type Status struct {
 
 // Statuses lists the status of each of the caller's services, by name.
 func (m *Manager) Statuses(ctx context.Context, p auth.Principal) ([]Status, error) {
-	s, err := m.sight(ctx, p)
+	s, err := m.scope(ctx, p)
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ const maxTrial = 30 * time.Second
 // if the caller saved it, and stores nothing. A draft with only a name stands for
 // the stored service.
 func (m *Manager) TestService(ctx context.Context, p auth.Principal, draft *monitor.Service) (monitor.Result, []monitor.Observation, error) {
-	s, err := m.sight(ctx, p)
+	s, err := m.scope(ctx, p)
 	if err != nil {
 		return monitor.Result{}, nil, err
 	}
@@ -42,7 +42,7 @@ func (m *Manager) TestService(ctx context.Context, p auth.Principal, draft *moni
 	return result, seen, nil
 }
 
-func (s *sight) toTry(draft monitor.Service, defaults *monitor.Service) (*monitor.Service, error) {
+func (s *accessScope) toTry(draft monitor.Service, defaults *monitor.Service) (*monitor.Service, error) {
 	if draft.Name != "" && draft.URL == "" && draft.Heartbeat == nil {
 		return s.need(draft.Name, monitor.Owner)
 	}

@@ -14,7 +14,7 @@ import (
 // Windows lists the maintenance windows that cover any of the caller's services.
 // Each names only the services and groups that the caller knows of.
 func (m *Manager) Windows(ctx context.Context, p auth.Principal) ([]*monitor.Window, error) {
-	s, err := m.sight(ctx, p)
+	s, err := m.scope(ctx, p)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +30,7 @@ func (m *Manager) Windows(ctx context.Context, p auth.Principal) ([]*monitor.Win
 
 // Window returns one of what Windows lists.
 func (m *Manager) Window(ctx context.Context, p auth.Principal, name string) (*monitor.Window, error) {
-	s, err := m.sight(ctx, p)
+	s, err := m.scope(ctx, p)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (m *Manager) Window(ctx context.Context, p auth.Principal, name string) (*m
 // CreateWindow plans maintenance. A non-admin may do so for services that they own,
 // and not for groups or for everything.
 func (m *Manager) CreateWindow(ctx context.Context, p auth.Principal, draft *monitor.Window) (*monitor.Window, error) {
-	s, err := m.sight(ctx, p)
+	s, err := m.scope(ctx, p)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func (m *Manager) CreateWindow(ctx context.Context, p auth.Principal, draft *mon
 
 // UpdateWindow replaces the window of the draft's name, if the caller could have created both.
 func (m *Manager) UpdateWindow(ctx context.Context, p auth.Principal, draft *monitor.Window, version int64) (w *monitor.Window, err error) {
-	err = m.changeWindow(ctx, p, draft.Name, version, func(s *sight, stored *monitor.Window) (err error) {
+	err = m.changeWindow(ctx, p, draft.Name, version, func(s *accessScope, stored *monitor.Window) (err error) {
 		if w, err = s.prepareWindow(*draft); err != nil {
 			return err
 		}
@@ -69,14 +69,14 @@ func (m *Manager) UpdateWindow(ctx context.Context, p auth.Principal, draft *mon
 
 // DeleteWindow removes a window that the caller could have created.
 func (m *Manager) DeleteWindow(ctx context.Context, p auth.Principal, name string, version int64) error {
-	return m.changeWindow(ctx, p, name, version, func(_ *sight, stored *monitor.Window) error {
+	return m.changeWindow(ctx, p, name, version, func(_ *accessScope, stored *monitor.Window) error {
 		return m.done(ctx, p, "deleted", "maintenance window", name, m.store.DeleteWindow(ctx, p.Actor(), name, stored.Meta.Version))
 	})
 }
 
-func (m *Manager) changeWindow(ctx context.Context, p auth.Principal, name string, version int64, change func(*sight, *monitor.Window) error) error {
+func (m *Manager) changeWindow(ctx context.Context, p auth.Principal, name string, version int64, change func(*accessScope, *monitor.Window) error) error {
 	return guarded(version, func() error {
-		s, err := m.sight(ctx, p)
+		s, err := m.scope(ctx, p)
 		if err != nil {
 			return err
 		}
@@ -91,7 +91,7 @@ func (m *Manager) changeWindow(ctx context.Context, p auth.Principal, name strin
 	})
 }
 
-func (s *sight) mayChangeWindow(stored *monitor.Window, version int64) error {
+func (s *accessScope) mayChangeWindow(stored *monitor.Window, version int64) error {
 	// An archived service is nobody's, and must not lock the window's owner out.
 	others := slices.ContainsFunc(stored.Services, func(name string) bool {
 		svc := s.Services[name]
@@ -103,7 +103,7 @@ func (s *sight) mayChangeWindow(stored *monitor.Window, version int64) error {
 	return Changeable(stored.Meta, version)
 }
 
-func (s *sight) prepareWindow(w monitor.Window) (*monitor.Window, error) {
+func (s *accessScope) prepareWindow(w monitor.Window) (*monitor.Window, error) {
 	if !s.Admin {
 		if !onlyServices(&w) {
 			return nil, refuse(ErrForbidden, "only an admin may plan maintenance for a group, or for every service: name services that you own")
@@ -118,7 +118,7 @@ func (s *sight) prepareWindow(w monitor.Window) (*monitor.Window, error) {
 
 func onlyServices(w *monitor.Window) bool { return len(w.Services) > 0 && len(w.Groups) == 0 }
 
-func (s *sight) window(name string) (stored, shown *monitor.Window, err error) {
+func (s *accessScope) window(name string) (stored, shown *monitor.Window, err error) {
 	if i := slices.IndexFunc(s.Windows, func(w *monitor.Window) bool { return w.Name == name }); i >= 0 {
 		if shown = s.showWindow(s.Windows[i], s.groups()); shown != nil {
 			return s.Windows[i], shown, nil
@@ -128,7 +128,7 @@ func (s *sight) window(name string) (stored, shown *monitor.Window, err error) {
 }
 
 // showWindow returns nil for a window that does not concern the caller.
-func (s *sight) showWindow(w *monitor.Window, groups map[string]bool) *monitor.Window {
+func (s *accessScope) showWindow(w *monitor.Window, groups map[string]bool) *monitor.Window {
 	shown := *w
 	if s.Admin || len(w.Services)+len(w.Groups) == 0 {
 		return &shown
