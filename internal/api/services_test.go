@@ -171,7 +171,7 @@ func BenchmarkTenThousandServices(b *testing.B) {
 	}
 	r.fromFile(all...)
 	for _, svc := range all {
-		r.check(r.store.ChangeMember(b.Context(), svc.Name, store.Member{Subject: "ann", Role: monitor.Owner}, false))
+		r.check(r.store.ChangeMember(b.Context(), svc.Name, store.Member{Subject: "ann", Role: monitor.Owner}, func(int, int) error { return nil }))
 	}
 	r.ann.add("own")
 	for name, line := range map[string]string{

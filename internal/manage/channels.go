@@ -43,6 +43,11 @@ func (m *Manager) Channel(ctx context.Context, p auth.Principal, name string) (*
 	return secret.Masked(stored), nil
 }
 
+// BlankChannel returns the draft of a new channel to a caller who may add one.
+func BlankChannel(p auth.Principal) (*monitor.Channel, error) {
+	return &monitor.Channel{}, needAdmin(p)
+}
+
 // CreateChannel lets an admin add a channel.
 func (m *Manager) CreateChannel(ctx context.Context, p auth.Principal, draft *monitor.Channel) (*monitor.Channel, error) {
 	if err := needAdmin(p); err != nil {

@@ -3,12 +3,13 @@ package manage
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
 )
+
+const maxMembers = 10_000
 
 // Members lists a service's members by subject.
 func (m *Manager) Members(ctx context.Context, p auth.Principal, name string) ([]store.Member, error) {
@@ -39,12 +40,15 @@ func (m *Manager) changeMember(ctx context.Context, p auth.Principal, name strin
 	if err := auth.CheckSubject(member.Subject); err != nil {
 		return invalid("subject", "%v", err)
 	}
-	err := m.store.ChangeMember(ctx, name, member, !p.Admin)
-	if errors.Is(err, store.ErrLastOwner) {
-		return refuse(ErrConflict, "a service keeps at least one owner: add another first")
-	}
-	if errors.Is(err, store.ErrFull) {
-		return refuse(ErrConflict, "a service has at most %d members", store.MaxMembers)
-	}
+	err := m.store.ChangeMember(ctx, name, member, func(members, owners int) error {
+		switch {
+		case owners == 0 && !p.Admin:
+			return refuse(ErrConflict, "a service keeps at least one owner: add another first")
+		case members > maxMembers:
+			return refuse(ErrConflict, "a service has at most %d members", maxMembers)
+		default:
+			return nil
+		}
+	})
 	return m.done(ctx, p, "set to "+cmp.Or(string(member.Role), "none"), "member", name+"/"+member.Subject, err)
 }

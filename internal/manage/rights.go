@@ -8,7 +8,56 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
-// Rights tells beforehand what would be refused, so that a page does not offer it.
+// The types here tell beforehand what would be refused, so that a page offers only
+// what the caller may do, without knowing the rules. Each asks the rule that refuses.
+
+// Abilities are the rights that do not depend on any service.
+type Abilities struct {
+	// Channels covers changing and testing them, and seeing what waits for each.
+	Channels bool
+	People   bool
+	// AdminTokens is making a token with the admin's scope.
+	AdminTokens bool
+	Aliases     bool
+	// HoldGroups is silencing a group, and planning maintenance for one or for everything.
+	HoldGroups bool
+	// AllServices is seeing every service, with no membership.
+	AllServices bool
+}
+
+// AbilitiesOf returns the caller's.
+func AbilitiesOf(p auth.Principal) Abilities {
+	admin := needAdmin(p) == nil
+	return Abilities{Channels: admin, People: admin, AdminTokens: admin, Aliases: admin, HoldGroups: admin, AllServices: admin}
+}
+
+// ServiceRights is what the caller may do with one service.
+type ServiceRights struct {
+	// Owns covers silences, incidents, deliveries and members.
+	Owns bool
+	// Edits covers changing, pausing and archiving its definition.
+	Edits bool
+}
+
+func rightsOn(svc *monitor.Service, role monitor.Role) ServiceRights {
+	return ServiceRights{
+		Owns:  allow(role, monitor.Owner) == nil && !svc.Meta.Archived,
+		Edits: mayEdit(svc, role, AnyVersion) == nil,
+	}
+}
+
+// mayEdit says why someone with the role may not change the service's definition.
+func mayEdit(svc *monitor.Service, role monitor.Role, version int64) error {
+	if err := allow(role, monitor.Owner); err != nil {
+		return err
+	}
+	if svc.Meta.Archived {
+		return refuse(ErrNotFound, "the service is archived: restore it first")
+	}
+	return Changeable(svc.Meta, version)
+}
+
+// Rights are the caller's on windows and silences.
 type Rights struct{ scope *accessScope }
 
 // Rights returns the caller's, as they are now.

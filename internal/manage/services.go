@@ -15,12 +15,13 @@ type Service struct {
 	*monitor.Service
 	// Role is the caller's. An admin's is always Owner.
 	Role monitor.Role
+	May  ServiceRights
 }
 
 func (s *accessScope) show(svc *monitor.Service, role monitor.Role) Service {
-	shown := Service{secret.Masked(svc), role}
+	shown := Service{secret.Masked(svc), role, rightsOn(svc, role)}
 	// A body may be a login. It is shown only to those who need it to make an edit.
-	if svc.Body != "" && (role != monitor.Owner || svc.Meta.Source == monitor.FromFile) {
+	if svc.Body != "" && (role != monitor.Owner || Changeable(svc.Meta, AnyVersion) != nil) {
 		shown.Body = Mask
 	}
 	shown.DependsOn = slices.DeleteFunc(slices.Clone(svc.DependsOn), func(name string) bool { return !s.sees(name) })
@@ -53,6 +54,15 @@ func (m *Manager) Service(ctx context.Context, p auth.Principal, name string) (S
 		return Service{}, err
 	}
 	return s.show(svc, s.role(name)), nil
+}
+
+// ServiceToEdit is Service for a form. It refuses a caller who does not own the service.
+func (m *Manager) ServiceToEdit(ctx context.Context, p auth.Principal, name string) (Service, error) {
+	svc, err := m.Service(ctx, p, name)
+	if err != nil {
+		return Service{}, err
+	}
+	return svc, allow(svc.Role, monitor.Owner)
 }
 
 // CreateService adds a service, with the caller as its owner. If it made up a
@@ -137,14 +147,8 @@ func (m *Manager) changeService(ctx context.Context, p auth.Principal, name stri
 		if err != nil {
 			return err
 		}
-		stored, err := s.need(name, monitor.Owner)
-		if err != nil {
-			return err
-		}
-		if stored.Meta.Archived {
-			return refuse(ErrNotFound, "the service is archived: restore it first")
-		}
-		if err := Changeable(stored.Meta, version); err != nil {
+		stored := s.Services[name]
+		if err := mayEdit(stored, s.role(name), version); err != nil {
 			return err
 		}
 		return change(s, stored)

@@ -75,7 +75,10 @@ func (s *Store) DeleteAccount(ctx context.Context, subject string) error {
 		if err := tx.execOne(ctx, `DELETE FROM accounts WHERE subject = $1`, subject); err != nil {
 			return err
 		}
-		if _, err := tx.exec(ctx, `DELETE FROM members WHERE subject = $1`, subject); err != nil {
+		err := tx.execAll(ctx, subject,
+			`DELETE FROM silences WHERE created_by = $1 AND service IN (SELECT service FROM members WHERE subject = $1)`,
+			`DELETE FROM members WHERE subject = $1`)
+		if err != nil {
 			return err
 		}
 		return revokeSubject(ctx, tx, subject)

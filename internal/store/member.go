@@ -7,15 +7,8 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
-// MaxMembers is how many members a service can have.
-const MaxMembers = 10_000
-
-var (
-	// ErrLastOwner refuses a change that would leave a service with no owner.
-	ErrLastOwner = errors.New("the service would have no owner")
-	// ErrFull refuses one more of what has reached its limit.
-	ErrFull = errors.New("the limit is reached")
-)
+// ErrFull refuses one more of what has reached its limit.
+var ErrFull = errors.New("the limit is reached")
 
 // Member is a subject's role on a service.
 type Member struct {
@@ -47,9 +40,10 @@ func (s *Store) Roles(ctx context.Context, subject string, services ...string) (
 	}, query, args...)
 }
 
-// ChangeMember sets a member's role, or with an empty role removes them. With
-// keepOwner it returns ErrLastOwner rather than take the last owner away.
-func (s *Store) ChangeMember(ctx context.Context, service string, m Member, keepOwner bool) error {
+// ChangeMember sets a member's role, or with an empty role removes them, together
+// with their silences of the service. accept is given the counts that would result,
+// and its error undoes the change.
+func (s *Store) ChangeMember(ctx context.Context, service string, m Member, accept func(members, owners int) error) error {
 	return s.inTx(ctx, func(tx conn) error {
 		// Without the lock, two removals would each see the other's owner remain.
 		// An UPDATE takes one that lets incidents, which refer to this row, be opened meanwhile.
@@ -57,27 +51,26 @@ func (s *Store) ChangeMember(ctx context.Context, service string, m Member, keep
 		if err != nil {
 			return err
 		}
-		if m.Role == "" {
-			err = tx.execOne(ctx, `DELETE FROM members WHERE service = $1 AND subject = $2`, service, m.Subject)
-		} else {
-			err = tx.execOne(ctx, `
-				INSERT INTO members (service, subject, role) VALUES ($1, $2, $3)
-				ON CONFLICT (service, subject) DO UPDATE SET role = excluded.role`, service, m.Subject, m.Role)
-		}
-		if err != nil {
+		if err := putMember(ctx, tx, service, m); err != nil {
 			return err
 		}
 		var members, owners int
 		err = tx.row(ctx, `SELECT count(*), count(*) FILTER (WHERE role = 'owner') FROM members WHERE service = $1`, service)(&members, &owners)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case keepOwner && owners == 0:
-			return ErrLastOwner
-		case members > MaxMembers:
-			return ErrFull
-		default:
-			return nil
 		}
+		return accept(members, owners)
 	})
+}
+
+func putMember(ctx context.Context, tx conn, service string, m Member) error {
+	if m.Role != "" {
+		return tx.execOne(ctx, `
+			INSERT INTO members (service, subject, role) VALUES ($1, $2, $3)
+			ON CONFLICT (service, subject) DO UPDATE SET role = excluded.role`, service, m.Subject, m.Role)
+	}
+	if _, err := tx.exec(ctx, `DELETE FROM silences WHERE service = $1 AND created_by = $2`, service, m.Subject); err != nil {
+		return err
+	}
+	return tx.execOne(ctx, `DELETE FROM members WHERE service = $1 AND subject = $2`, service, m.Subject)
 }

@@ -17,7 +17,7 @@ type channelRow struct {
 
 // backlogs is by channel, and empty for anyone but an admin.
 func (v *visit) backlogs() (map[string]monitor.Backlog, error) {
-	if !v.who.Admin {
+	if !v.may().Channels {
 		return nil, nil
 	}
 	list, err := v.manage.Backlogs(v.ctx, v.who)
@@ -50,13 +50,14 @@ func channels(v *visit) error {
 }
 
 func editChannel(v *visit) (err error) {
-	if !v.who.Admin {
-		return refusal{http.StatusForbidden, "only an admin may edit channels"}
+	stored, err := manage.BlankChannel(v.who)
+	if err != nil {
+		return err
 	}
 	kinds := monitor.ChannelKinds()
 	kind := kinds[max(0, slices.IndexFunc(kinds, func(k monitor.ChannelKind) bool { return k.Key == v.r.URL.Query().Get("kind") }))]
 	e := &editor{Back: "/channels", TestLabel: "Send a test message"}
-	stored, title := &monitor.Channel{}, "Add a channel: "+kind.Title
+	title := "Add a channel: " + kind.Title
 	if v.name() != "" {
 		if stored, err = v.manage.Channel(v.ctx, v.who, v.name()); err != nil {
 			return err

@@ -17,12 +17,9 @@ func editService(v *visit) error {
 	e := &editor{Back: "/", TestLabel: "Test now"}
 	title := "Add a service"
 	if v.name() != "" {
-		stored, err := v.manage.Service(v.ctx, v.who, v.name())
+		stored, err := v.manage.ServiceToEdit(v.ctx, v.who, v.name())
 		if err != nil {
 			return err
-		}
-		if stored.Role != monitor.Owner {
-			return refusal{http.StatusForbidden, "only an owner of the service may edit it"}
 		}
 		// A stored service that leaves a key out gets the built-in value.
 		svc, defaults, title = stored.Service, monitor.Service{}, "Edit "+page.Isolate(stored.Label())
@@ -33,7 +30,7 @@ func editService(v *visit) error {
 	if err != nil {
 		return err
 	}
-	offer := serviceOffer{defaults: &defaults, admin: v.who.Admin}
+	offer := serviceOffer{defaults: &defaults, admin: v.may().Aliases}
 	if offer.groups, err = v.manage.Groups(v.ctx, v.who); err != nil {
 		return err
 	}

@@ -62,8 +62,8 @@ func editWindow(v *visit) (err error) {
 		e.Remove, e.RemoveLabel = "/maintenance/"+stored.Name+"/delete", "Delete"
 	}
 	draft := windowDraftOf(stored)
-	e.frame, e.Form = v.frame("maintenance", title), draft.form(v.who.Admin)
-	e.stored = func() *form.Form { return windowDraftOf(stored).form(v.who.Admin) }
+	e.frame, e.Form = v.frame("maintenance", title), draft.form(v.may().HoldGroups)
+	e.stored = func() *form.Form { return windowDraftOf(stored).form(v.may().HoldGroups) }
 	e.save = func(version int64) (err error) {
 		if v.name() == "" {
 			_, err = v.manage.CreateWindow(v.ctx, v.who, draft.window())

@@ -20,7 +20,7 @@ type membersBody struct {
 }
 
 func members(v *visit, _ *serviceView) (body membersBody, err error) {
-	if body.Members, err = v.manage.Members(v.ctx, v.who, v.name()); err == nil && v.who.Admin {
+	if body.Members, err = v.manage.Members(v.ctx, v.who, v.name()); err == nil && v.may().People {
 		body.Accounts, err = v.manage.Accounts(v.ctx, v.who)
 	}
 	return body, err
@@ -33,7 +33,7 @@ func setMember(v *visit) error {
 
 func removeMember(v *visit) error {
 	err, next := v.manage.RemoveMember(v.ctx, v.who, v.name(), v.subject()), v.serviceRoute("/members")
-	if err == nil && v.subject() == v.who.Subject && !v.who.Admin {
+	if err == nil && v.subject() == v.who.Subject && !v.may().AllServices {
 		next = "/"
 	}
 	return v.done(err, next, "The member is removed.")

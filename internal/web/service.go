@@ -13,6 +13,9 @@ import (
 // serviceView is the head that all of a service's tabs share.
 type serviceView struct {
 	frame
+	manage.ServiceRights
+	// Rights is read only if there are silences.
+	Rights   manage.Rights
 	Service  manage.Service
 	Now      manage.Standing
 	Look     page.Look
@@ -23,12 +26,6 @@ type serviceView struct {
 	// Body is the tab's own.
 	Body any
 }
-
-// Owns reports whether the reader may act on the service.
-func (s *serviceView) Owns() bool { return s.Service.Role == monitor.Owner && !s.Service.Meta.Archived }
-
-// Edits reports whether the reader may change its definition.
-func (s *serviceView) Edits() bool { return s.Owns() && s.Service.Meta.Source != monitor.FromFile }
 
 // Sightings says how the service looks from each location, if it has several.
 func (s *serviceView) Sightings() (sightings []choice) {
@@ -63,6 +60,12 @@ func tab[T any](name string, load func(*visit, *serviceView) (T, error)) handler
 		s.Silences = slices.DeleteFunc(s.Silences, func(silence monitor.Silence) bool {
 			return silence.Service != v.name() && (silence.Group == "" || silence.Group != s.Service.Group)
 		})
+		if len(s.Silences) > 0 {
+			if s.Rights, err = v.manage.Rights(v.ctx, v.who); err != nil {
+				return err
+			}
+		}
+		s.ServiceRights = s.Service.May
 		s.Look = page.LookNow(s.Service.Service, s.Now.Status.Status, s.Now.InMaintenance)
 		if v.part != "head" {
 			if s.Body, err = load(v, s); err != nil {

@@ -31,13 +31,16 @@ type frame struct {
 	Title   string
 	Section string
 	Who     auth.Principal
+	May     manage.Abilities
 	CSRF    string
 	Notice  *notice
 }
 
 func (v *visit) frame(section, title string) frame {
-	return frame{Title: title, Section: section, Who: v.who, CSRF: v.formToken(), Notice: v.takeNotice()}
+	return frame{Title: title, Section: section, Who: v.who, May: v.may(), CSRF: v.formToken(), Notice: v.takeNotice()}
 }
+
+func (v *visit) may() manage.Abilities { return manage.AbilitiesOf(v.who) }
 
 func (v *visit) posted() bool { return v.r.Method == http.MethodPost }
 

@@ -43,32 +43,46 @@ func (s Site) URL(r *http.Request, route string) string {
 }
 
 // Mount serves the routes of mux both with the site's path before them and
-// without, so a reverse proxy may strip it or leave it. next leads to mux.
+// without, so a reverse proxy may strip it or leave it. A doubled slash, or one at
+// the end, changes nothing. next leads to mux.
 func (s Site) Mount(mux *http.ServeMux, next http.Handler) http.Handler {
-	if s.Base == "" {
-		return next
-	}
 	known := func(r *http.Request) bool {
 		_, pattern := mux.Handler(r)
 		return pattern != "" && pattern != "/"
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		rest, under := strings.CutPrefix(r.URL.EscapedPath(), s.Base)
-		route, err := url.PathUnescape(rest)
-		if !under || err != nil || (rest != "" && rest[0] != '/') {
-			next.ServeHTTP(w, r)
+		path := r.URL.EscapedPath()
+		for strings.Contains(path, "//") {
+			path = strings.ReplaceAll(path, "//", "/")
+		}
+		whole := routed(r, path)
+		rest, under := strings.CutPrefix(path, s.Base)
+		if s.Base == "" || !under || (rest != "" && rest[0] != '/') {
+			next.ServeHTTP(w, whole)
 			return
 		}
-		stripped := r.Clone(r.Context())
-		stripped.URL.Path, stripped.URL.RawPath = route, rest
-		switch {
+		switch stripped := routed(r, rest); {
 		// A site may live under a path that is also a route, such as /status.
-		case known(r) && (rest == "" || !known(stripped)):
-			next.ServeHTTP(w, r)
+		case known(whole) && (rest == "" || !known(stripped)):
+			next.ServeHTTP(w, whole)
 		case rest == "":
 			http.Redirect(w, r, s.Path("/"), http.StatusFound)
 		default:
 			next.ServeHTTP(w, stripped)
 		}
 	})
+}
+
+// routed returns the request as one for an escaped path, less a slash at its end.
+func routed(r *http.Request, escaped string) *http.Request {
+	if escaped != "/" {
+		escaped = strings.TrimSuffix(escaped, "/")
+	}
+	path, err := url.PathUnescape(escaped)
+	if err != nil || escaped == r.URL.EscapedPath() {
+		return r
+	}
+	r = r.Clone(r.Context())
+	r.URL.Path, r.URL.RawPath = path, escaped
+	return r
 }

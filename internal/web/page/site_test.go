@@ -19,6 +19,11 @@ func TestRoutesAnswerWithAndWithoutTheSitesPath(t *testing.T) {
 	}
 	for _, c := range []struct{ external, asked, want string }{
 		{"", "/status", "GET /status"},
+		{"", "/status/", "GET /status"},
+		{"", "//services///api/", "GET /services/{name} api"},
+		{"https://example.org/uptime", "/uptime//services/api", "GET /services/{name} api"},
+		{"https://example.org/uptime", "/uptime/status/", "GET /status"},
+		{"https://example.org/uptime", "/uptime//", "GET /{$}"},
 		{"https://example.org/", "/status", "GET /status"},
 		{"https://example.org/ops/tocsin/", "/ops/tocsin/status", "GET /status"},
 		{"https://example.org/ops/tocsin", "/status", "GET /status"},
