@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 type env map[string]string
@@ -179,7 +180,7 @@ services:
     headers: { A: pa$word, B: $2a$10$N9qo8uLOickgx2ZMRZoMye, C: 1.10, D: 0x1F, E: 2027-01-01 }
 `, env{"HOME": "/root", "word": "x"}).Services[0]
 	equal(t, []string{"007", "no", "query($id: ID) $$ $HOME $"}, []string{service.Name, service.Title, service.Body})
-	equal(t, map[string]string{"A": "pa$word", "B": "$2a$10$N9qo8uLOickgx2ZMRZoMye", "C": "1.10", "D": "0x1F", "E": "2027-01-01"}, service.Headers)
+	equal(t, secret.Headers{"A": "pa$word", "B": "$2a$10$N9qo8uLOickgx2ZMRZoMye", "C": "1.10", "D": "0x1F", "E": "2027-01-01"}, service.Headers)
 }
 
 func TestVariablesExpandInsideValuesAndOnlyOnce(t *testing.T) {

@@ -236,7 +236,7 @@ alerting:
     placeholders: {ALERT_TRIGGERED_OR_RESOLVED: {TRIGGERED: "a\nb"}}
 endpoints: [{name: a, url: "http://127.0.0.1", interval: 500ms, client: {timeout: 1h}, conditions: ["[BODY] != ", "[BODY] == [OK]"]}]`)
 	loaded := out.Load()
-	importertest.Equal(t, `{"text": "{{if .Resolved}}RESOLVED{{else}}a\nb{{end}}"}`, loaded.Channels[0].Body)
+	importertest.Equal(t, `{"text": "{{if .Resolved}}RESOLVED{{else}}a\nb{{end}}"}`, string(loaded.Channels[0].Body))
 	importertest.Equal(t, span(time.Second), loaded.Services[0].Interval)
 	importertest.Equal(t, []string{`[BODY] != ""`, `[BODY] == "[OK]"`}, loaded.Services[0].Conditions)
 	importertest.Equal(t, span(10*time.Minute), loaded.Services[0].Timeout)
