@@ -53,6 +53,7 @@ linters:
             - github.com/tocsin/tocsin/internal/testkit/browsertest
             - github.com/tocsin/tocsin/internal/faultwindow
             - github.com/tocsin/tocsin/internal/program
+            - github.com/tocsin/tocsin/internal/textfile
             - github.com/tocsin/tocsin/internal/yamltree
           deny:
             - pkg: github.com/tocsin/tocsin/internal
@@ -66,6 +67,38 @@ linters:
           deny:
             - pkg: github.com/tocsin/tocsin
               desc: imports point inward, to internal/monitor
+        alerting-does-no-io:
+          list-mode: strict
+          files: ["**/internal/alerting/**", "!$test"]
+          allow: [cmp, fmt, maps, reflect, slices, sort, strings, time, github.com/tocsin/tocsin/internal/monitor]
+        store-knows-no-stage:
+          list-mode: lax
+          files: ["**/internal/store/**", "!$test", "!**/storetest/**"]
+          allow:
+            - github.com/tocsin/tocsin/internal/alerting
+            - github.com/tocsin/tocsin/internal/backoff
+            - github.com/tocsin/tocsin/internal/monitor
+          deny:
+            - pkg: github.com/tocsin/tocsin
+              desc: a result goes from check to store to deliver, and imports point at the store
+        checking-does-not-deliver:
+          list-mode: lax
+          files: ["**/internal/check/**", "!$test"]
+          deny:
+            - pkg: github.com/tocsin/tocsin/internal/deliver
+              desc: the two stages meet only in the store
+        delivering-does-not-check:
+          list-mode: lax
+          files: ["**/internal/deliver/**", "!$test"]
+          deny:
+            - pkg: github.com/tocsin/tocsin/internal/check
+              desc: the two stages meet only in the store
+        pages-go-through-manage:
+          list-mode: lax
+          files: ["**/internal/web/status/**", "!$test"]
+          deny:
+            - pkg: github.com/tocsin/tocsin/internal/store
+              desc: manage decides what is public
         sql-stays-in-the-store:
           list-mode: lax
           files:

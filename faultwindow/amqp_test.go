@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -271,10 +273,43 @@ func TestHeartbeatsKeepAHeldConnectionAlive(t *testing.T) {
 			env.AMQPURL += fmt.Sprint("?heartbeat=", heartbeat)
 			return getting(ctx, env)
 		}},
-	}, fw.RunTo("a", "get"), fw.Observe(func(context.Context, *fw.Observer) error {
-		time.Sleep((3*heartbeat + 1) * time.Second) // the passing of time is what is tested
-		return nil
+	}, fw.RunTo("a", "get"), fw.Observe(func(ctx context.Context, o *fw.Observer) error {
+		// The held one has now waited for as long as the broker bears with silence.
+		return awaitHangUpOnSilence(ctx, o.Env.AMQPURL, heartbeat*time.Second)
 	}))
+}
+
+// muted is a connection that drops what is written to it, once it is told to.
+type muted struct {
+	net.Conn
+	on atomic.Bool
+}
+
+func (m *muted) Write(p []byte) (int, error) {
+	if m.on.Load() {
+		return len(p), nil
+	}
+	return m.Conn.Write(p)
+}
+
+// awaitHangUpOnSilence returns when the broker has ended a connection for sending no heartbeats.
+func awaitHangUpOnSilence(ctx context.Context, url string, heartbeat time.Duration) error {
+	socket := new(muted)
+	conn, err := amqp.DialConfig(url, amqp.Config{Heartbeat: heartbeat, Dial: func(network, address string) (_ net.Conn, err error) {
+		socket.Conn, err = net.Dial(network, address)
+		return socket, err
+	}})
+	if err != nil {
+		return err
+	}
+	closed := conn.NotifyClose(make(chan *amqp.Error, 1))
+	socket.on.Store(true)
+	select {
+	case <-closed:
+		return nil
+	case <-ctx.Done():
+		return errors.Join(ctx.Err(), socket.Close())
+	}
 }
 
 func TestQueueThatACheckDeclaredIsGoneInTheNextSchedule(t *testing.T) {

@@ -54,6 +54,7 @@ need_servers() {
   local conda=() debian=()
   [ "$(installed_postgres)" -ge "$postgres_version" ] || conda+=("postgresql=$postgres_version")
   have rabbitmq-server || conda+=(rabbitmq-server)
+  have mailpit || conda+=(mailpit)
   [ ${#conda[@]} = 0 ] || from_conda servers "${conda[@]}" || true
 
   [ "$(installed_postgres)" -gt 0 ] || debian+=(postgresql)

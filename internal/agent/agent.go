@@ -13,6 +13,7 @@ import (
 	"github.com/tocsin/tocsin/internal/check/connectivity"
 	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/check/schedule"
+	"github.com/tocsin/tocsin/internal/check/spool"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/secret"
 )
@@ -22,7 +23,9 @@ type Options struct {
 	Broker, Location string
 	// Connectivity has targets that tell the agent's own outage from a service's.
 	Connectivity []string
-	Log          *slog.Logger
+	// Spool is the folder for results that the broker has not taken before a stop.
+	Spool string
+	Log   *slog.Logger
 }
 
 // Run checks until ctx ends, and then sends the results that it still has.
@@ -36,17 +39,20 @@ func Run(ctx context.Context, o Options) error {
 		}
 	}
 	guard := connectivity.New(func() []string { return o.Connectivity }, o.Log)
-	uplink := broker.NewUplink(o.Broker, o.Location, o.Log)
+	uplink := broker.NewUplink(o.Broker, o.Location, spool.In(o.Spool, o.Broker, o.Location), o.Log)
 	scheduler := schedule.New(func(ctx context.Context, r monitor.Result) {
 		r = guard.Review(ctx, r)
 		r.Location = o.Location
 		uplink.Add(r)
 	}, nil)
 
+	// The uplink may give up by itself.
+	ctx, stop := context.WithCancel(ctx)
 	// The checks in flight at shutdown still need the guard and the uplink.
 	checking, checked := context.WithCancel(context.WithoutCancel(ctx))
 	var parts sync.WaitGroup
 	defer parts.Wait()
+	defer stop()
 	parts.Go(func() { guard.Run(checking) })
 	parts.Go(func() {
 		defer checked()

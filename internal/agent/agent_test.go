@@ -24,6 +24,7 @@ import (
 	"github.com/tocsin/tocsin/internal/server/servertest"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
+	"github.com/tocsin/tocsin/internal/testkit"
 )
 
 func must(t *testing.T, err error) {
@@ -60,7 +61,7 @@ func turn(t *testing.T, down bool, targets ...*target) {
 		before[i] = tg.checks.Load()
 	}
 	for i, tg := range targets {
-		servertest.Eventually(t, "the target is checked", func() bool { return tg.checks.Load() >= before[i]+2 })
+		testkit.Eventually(t, "the target is checked", func() bool { return tg.checks.Load() >= before[i]+2 })
 	}
 }
 
@@ -109,7 +110,7 @@ services:
 	must(t, err)
 	defer conn.Close()
 	events := map[string][]string{}
-	servertest.Eventually(t, "each service's down and up have come", func() bool {
+	testkit.Eventually(t, "each service's down and up have come", func() bool {
 		ch, err := conn.Channel()
 		must(t, err)
 		defer ch.Close()
@@ -136,7 +137,7 @@ services:
 	}
 
 	stopAgent()
-	servertest.Eventually(t, "every check of the agent is stored once", func() bool {
+	testkit.Eventually(t, "every check of the agent is stored once", func() bool {
 		_, total := history(t, s, "far")
 		return total == far.checks.Load()
 	})
@@ -153,7 +154,7 @@ func TestTheNetworkPolicyBindsAnAgent(t *testing.T) {
 			servertest.Start(t, database, fmt.Sprintf("broker: {url: %q}\nnetwork: {allow: [%s]}", url, allow))
 			startAgent(t, url)
 			var newest []monitor.Result
-			servertest.Eventually(t, "a result is stored", func() bool {
+			testkit.Eventually(t, "a result is stored", func() bool {
 				newest, _ = history(t, s, "guest")
 				return len(newest) > 0
 			})

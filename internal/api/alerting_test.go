@@ -73,7 +73,7 @@ func TestASilenceHoldsAnAlertUntilItIsEnded(t *testing.T) {
 		r.bob.want(404, "POST "+silences, object{"service": "api", "duration": "1h"})
 
 		r.ann.want(200, "DELETE "+silences+"/"+id)
-		must(r.store.ReleaseAlerts(t.Context()))
+		r.fail("api")
 		sent := r.ann.get(deliveries).lists("type", "service.down").has("items.0.channel", "ops", "items.0.incident", incident, "items.0.state", "pending")
 		r.ann.want(200, "POST "+deliveries+"/"+sent.at("items.0.id")+"/resend")
 		r.bob.want(404, "POST "+services+"/own/deliveries/"+sent.at("items.0.id")+"/resend")

@@ -16,11 +16,10 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/manage"
+	"github.com/tocsin/tocsin/internal/textfile"
 )
 
 type server struct {
@@ -88,7 +87,7 @@ func describe() huma.Config {
 
 // unmarshal takes a file as Windows saves it too: with a byte order mark, perhaps as UTF-16.
 func unmarshal(data []byte, into any) error {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := textfile.Decode(data)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ type incident struct {
 	Service        string   `json:"service"`
 	StartedAt      instant  `json:"startedAt"`
 	EndedAt        *instant `json:"endedAt"                  nullable:"true" doc:"Null while it is open."`
+	Unwatched      bool     `json:"unwatched,omitempty" doc:"It ended because the service was no longer watched, and not by a recovery."`
 	Reason         string   `json:"reason"`
 	AcknowledgedBy string   `json:"acknowledgedBy,omitempty"`
 	AcknowledgedAt *instant `json:"acknowledgedAt,omitempty"`
@@ -21,7 +22,7 @@ type incident struct {
 }
 
 func showIncident(i manage.Incident) incident {
-	return incident{id(i.ID), i.Service, instant(i.StartedAt), when(i.EndedAt), i.Reason, i.AcknowledgedBy, when(i.AcknowledgedAt), each(i.Notes, showNote)}
+	return incident{id(i.ID), i.Service, instant(i.StartedAt), when(i.EndedAt), i.Unwatched, i.Reason, i.AcknowledgedBy, when(i.AcknowledgedAt), each(i.Notes, showNote)}
 }
 
 type note struct {

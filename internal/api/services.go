@@ -29,11 +29,12 @@ type service struct {
 	monitor.Service
 	Role       monitor.Role `json:"role,omitempty"       readOnly:"true" doc:"The caller's: viewer or owner."`
 	Restricted bool         `json:"restricted,omitempty" readOnly:"true" doc:"A non-admin chose the target, so the network policy applies."`
+	Warnings   []string     `json:"warnings,omitempty" readOnly:"true" doc:"Ways in which an outage could tell nobody."`
 	Archived   bool         `json:"archived,omitempty"   readOnly:"true"`
 }
 
 func showService(s manage.Service) service {
-	return service{stored(s.Name, s.Meta), s.Name, *s.Service, s.Role, s.Meta.Restricted, s.Meta.Archived}
+	return service{stored(s.Name, s.Meta), s.Name, *s.Service, s.Role, s.Meta.Restricted, s.Warnings, s.Meta.Archived}
 }
 
 func (s service) definition() *monitor.Service {

@@ -70,10 +70,11 @@ func (a Assigner) Run(ctx context.Context, url string) {
 	// Declaring the events here lets a consumer bind before there is a first event.
 	// If that fails, the relay says why, and agents must still be served.
 	declared := false
-	stayConnected(ctx, a.Log, url, "assignments", declareAgents, func(ctx context.Context, l *link) error {
+	// Only the queue of results can find a broker too old.
+	_ = stayConnected(ctx, a.Log, url, "assignments", declareAgents, func(ctx context.Context, l *link) error {
 		if !declared {
 			declared = true
-			if err := declareEvents(l.Channel); err != nil {
+			if err := declareEvents(l); err != nil {
 				return err
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"go.uber.org/goleak"
 
 	"github.com/tocsin/tocsin/internal/faultwindow/servers"
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -23,7 +24,7 @@ func must(t *testing.T, err error) {
 }
 
 // connect returns a new virtual host, and a link to it for the test's own use.
-func connect(t *testing.T, declare func(*amqp.Channel) error) (string, *link) {
+func connect(t *testing.T, declare func(*link) error) (string, *link) {
 	url := servers.AMQPURL(t)
 	l, err := dial(t.Context(), url, "test", declare)
 	must(t, err)
@@ -65,8 +66,8 @@ func TestEventsAreRoutedByTypeAndServiceOrKeptAsUnrouted(t *testing.T) {
 	t.Parallel()
 	url, l := connect(t, declareEvents)
 	must(t, errors.Join(
-		declareQueue(l.Channel, "mine", nil), l.QueueBind("mine", "service.down.*", EventsExchange, false, nil),
-		declareQueue(l.Channel, "full", amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"}),
+		declareQueue(l, "mine", nil), l.QueueBind("mine", "service.down.*", EventsExchange, false, nil),
+		declareQueue(l, "full", amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"}),
 		l.QueueBind("full", "service.reminder.*", EventsExchange, false, nil)))
 	p := NewPublisher(url)
 	defer p.Close()
@@ -115,3 +116,13 @@ func TestABrokersPasswordStaysOutOfErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestAgentsAreRefusedABrokerThatWouldDropTheirResults(t *testing.T) {
+	for version, want := range map[string]bool{"3.10.8": false, "3.13.7": false, "4.0.0": true, "4.2.1+2.gabc": true, "10.0.0": true} {
+		if got := keepsResults(amqp.Table{"product": "RabbitMQ", "version": version}); got != want {
+			t.Errorf("RabbitMQ %s keeps results: %t, want %t", version, got, want)
+		}
+	}
+}
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

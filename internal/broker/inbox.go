@@ -55,20 +55,26 @@ func (in *Inbox) Run(ctx context.Context, url string) {
 			}
 		}
 	})
-	stayConnected(ctx, in.log, url, "results", declareResults, func(ctx context.Context, l *link) error {
-		return l.consume(ResultsQueue, func(d amqp.Delivery) error { return in.handle(ctx, d) })
-	})
+	// A broker that is too old may be upgraded in place, and still serves for events.
+	for ctx.Err() == nil {
+		if err := stayConnected(ctx, in.log, url, "results", declareResults, in.consume); err != nil {
+			in.log.Error("no results are taken from agents", "error", err)
+			backoff.Sleep(ctx, 5*time.Minute)
+		}
+	}
 }
 
-// Round takes one message from a queue and deals with it as Run does, on the
-// caller's goroutine. It reports whether there was one. The broker lets nobody
-// poll ResultsQueue, so the caller brings a queue of its own.
-func (in *Inbox) Round(ctx context.Context, ch *amqp.Channel, queue string) (bool, error) {
-	d, ok, err := ch.Get(queue, false)
-	if err != nil || !ok {
-		return false, err
+// Consume is one of Run's sessions: it connects once, and returns when that fails or ctx ends.
+func (in *Inbox) Consume(ctx context.Context, url string) error {
+	l, err := dial(ctx, url, "results", declareResults)
+	if err != nil {
+		return err
 	}
-	return true, in.handle(ctx, d)
+	return l.run(ctx, in.consume)
+}
+
+func (in *Inbox) consume(ctx context.Context, l *link) error {
+	return l.consume(ResultsQueue, func(d amqp.Delivery) error { return in.handle(ctx, d) })
 }
 
 // handle acknowledges only after the commit. An error leaves the message with
@@ -94,7 +100,7 @@ func (in *Inbox) handle(ctx context.Context, d amqp.Delivery) error {
 		return !slices.Contains(catalog.Services[r.Service].Locations, r.Location)
 	})
 	digest := sha256.Sum256(d.Body)
-	receipt, _, err := in.store.Receive(ctx, store.InboxKey{Consumer: consumerName, Message: d.MessageId, Digest: hex.EncodeToString(digest[:16])}, results)
+	receipt, err := in.store.Receive(ctx, store.InboxKey{Consumer: consumerName, Message: d.MessageId, Digest: hex.EncodeToString(digest[:16])}, results)
 	switch {
 	case err != nil:
 		in.messages.WithLabelValues("failed").Inc()

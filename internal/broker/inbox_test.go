@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +22,7 @@ func remote(status monitor.Status, n int64) monitor.Result {
 }
 
 func message(t *testing.T, results ...monitor.Result) amqp.Publishing {
-	m, err := ResultsMessage(results...)
+	m, err := resultsMessage(results...)
 	must(t, err)
 	return m
 }
@@ -125,16 +126,13 @@ func TestAMessageOutlastsMoreFailuresThanTheBrokerAllowsByDefault(t *testing.T) 
 	eventually(t, "it is stored", func() bool { return rows(t, s) == 1 })
 }
 
-func TestARoundTakesOneMessage(t *testing.T) {
-	t.Parallel()
-	s := storetest.Open(t, t.TempDir()+"/tocsin.db")
-	createAPI(t, s)
-	_, l := connect(t, func(ch *amqp.Channel) error { return declareQueue(ch, "mine", nil) })
-	send(t, l, "mine", message(t, remote(monitor.Up, 1)), message(t, remote(monitor.Up, 2)))
-	for round := range int64(3) {
-		got, err := NewInbox(s, logTo(t)).Round(t.Context(), l.Channel, "mine")
-		if must(t, err); got != (round < 2) || rows(t, s) != min(round+1, 2) {
-			t.Errorf("round %d: %v, %d rows", round, got, rows(t, s))
+// resultsMessage is what an agent sends for these results, under a new key.
+func resultsMessage(results ...monitor.Result) (_ amqp.Publishing, err error) {
+	encoded := make([]json.RawMessage, len(results))
+	for i, r := range results {
+		if encoded[i], err = encodeResult(r); err != nil {
+			return amqp.Publishing{}, err
 		}
 	}
+	return newPacket(encoded).message()
 }

@@ -43,7 +43,7 @@ type link struct {
 }
 
 // dial connects and declares, so that a broker which lost its data works again.
-func dial(ctx context.Context, url, name string, declare func(*amqp.Channel) error) (*link, error) {
+func dial(ctx context.Context, url, name string, declare func(*link) error) (*link, error) {
 	if err := CheckURL(url); err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func dial(ctx context.Context, url, name string, declare func(*amqp.Channel) err
 	return l, nil
 }
 
-func (l *link) open(declare func(*amqp.Channel) error) (err error) {
+func (l *link) open(declare func(*link) error) (err error) {
 	if l.Channel, err = l.conn.Channel(); err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (l *link) open(declare func(*amqp.Channel) error) (err error) {
 	if err := l.Confirm(false); err != nil {
 		return err
 	}
-	return declare(l.Channel)
+	return declare(l)
 }
 
 // cut and hangUp drop their errors: the link is given up either way, and the
@@ -146,34 +146,42 @@ func (l *link) publish(ctx context.Context, messages ...outgoing) []error {
 }
 
 // stayConnected runs session on a new link each time it fails, until ctx ends
-// or it returns nil.
+// or it returns nil. It gives up on a broker that is too old.
 func stayConnected(ctx context.Context, log *slog.Logger, url, name string,
-	declare func(*amqp.Channel) error, session func(context.Context, *link) error,
-) {
+	declare func(*link) error, session func(context.Context, *link) error,
+) error {
 	var lastCause string
 	for failures := 1; ; failures++ {
 		l, err := dial(ctx, url, name, declare)
 		if err == nil {
 			log.Info("connected to the broker", "for", name)
-			began, stop := time.Now(), context.AfterFunc(ctx, l.hangUp)
-			err = session(ctx, l)
-			stop()
-			l.hangUp()
+			began := time.Now()
+			err = l.run(ctx, session)
 			if lastCause = ""; time.Since(began) > answerTimeout {
 				failures = 1
 			}
 		}
+		if errors.Is(err, ErrOldBroker) {
+			return err
+		}
 		if err == nil || ctx.Err() != nil {
-			return
+			return nil //nolint:nilerr // An error after the end of ctx comes of hanging up.
 		}
 		if err.Error() != lastCause {
 			lastCause = err.Error()
 			log.Warn("reconnecting to the broker", "for", name, "error", err)
 		}
 		if !backoff.Sleep(ctx, backoff.Delay(failures, reconnectDelay)) {
-			return
+			return nil
 		}
 	}
+}
+
+// run hangs up after the session, or under it when ctx ends.
+func (l *link) run(ctx context.Context, session func(context.Context, *link) error) error {
+	defer l.hangUp()
+	defer context.AfterFunc(ctx, l.hangUp)()
+	return session(ctx, l)
 }
 
 // consume hands over each message of a queue in turn, until handle or the link fails.

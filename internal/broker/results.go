@@ -22,23 +22,22 @@ const (
 	// what makes it safe to forget keys after keepKeys.
 	maxResultAge = 7 * 24 * time.Hour
 	keepKeys     = maxResultAge + 24*time.Hour
-	// maxClockLead keeps an agent with a wrong clock from filling slots to come.
-	maxClockLead = 5 * time.Minute
 )
 
 // result is a monitor.Result in a message. Agents and servers are upgraded
 // apart, so fields may be added to it and never changed.
 type result struct {
-	Service    string                `json:"service"`
-	Location   string                `json:"location"`
-	Status     monitor.Status        `json:"status"`
-	CheckedAt  time.Time             `json:"checkedAt"`
-	DurationMs int64                 `json:"durationMs"`
-	Reason     string                `json:"reason,omitempty"`
-	Conditions []monitor.Observation `json:"conditions,omitempty"`
-	Order      monitor.Order         `json:"order"`
-	Slot       time.Time             `json:"slot,omitzero"`
-	Opening    bool                  `json:"opening,omitempty"`
+	Service         string                `json:"service"`
+	Location        string                `json:"location"`
+	Status          monitor.Status        `json:"status"`
+	CheckedAt       time.Time             `json:"checkedAt"`
+	DurationMs      int64                 `json:"durationMs"`
+	Reason          string                `json:"reason,omitempty"`
+	Conditions      []monitor.Observation `json:"conditions,omitempty"`
+	Order           monitor.Order         `json:"order"`
+	Slot            time.Time             `json:"slot,omitzero"`
+	CertificateEnds time.Time             `json:"certificateEnds,omitzero"`
+	Opening         bool                  `json:"opening,omitempty"`
 }
 
 func encodeResult(r monitor.Result) (json.RawMessage, error) {
@@ -46,26 +45,23 @@ func encodeResult(r monitor.Result) (json.RawMessage, error) {
 	if r.Duration < 0 {
 		ms = -1
 	}
-	return json.Marshal(result{r.Service, r.Location, r.Status, r.CheckedAt, ms, r.Reason, r.Detail.Conditions, r.Order, r.Slot, r.Opening})
+	return json.Marshal(result{r.Service, r.Location, r.Status, r.CheckedAt, ms, r.Reason, r.Detail.Conditions, r.Order, r.Slot, r.CertificateEnds, r.Opening})
 }
 
-func packResults(encoded []json.RawMessage) (amqp.Publishing, error) {
-	body, err := json.Marshal(encoded)
+// packet is the results of one message, under the id by which the inbox knows it.
+type packet struct {
+	ID      string            `json:"id"`
+	Results []json.RawMessage `json:"results"`
+}
+
+func newPacket(encoded []json.RawMessage) packet { return packet{rand.Text(), encoded} }
+
+func (p packet) message() (amqp.Publishing, error) {
+	body, err := json.Marshal(p.Results)
 	return amqp.Publishing{
-		MessageId: rand.Text(), Type: resultsType, AppId: "tocsin",
+		MessageId: p.ID, Type: resultsType, AppId: "tocsin",
 		ContentType: "application/json", DeliveryMode: amqp.Persistent, Body: body,
 	}, err
-}
-
-// ResultsMessage is what an agent sends for these results, under a new key.
-func ResultsMessage(results ...monitor.Result) (_ amqp.Publishing, err error) {
-	encoded := make([]json.RawMessage, len(results))
-	for i, r := range results {
-		if encoded[i], err = encodeResult(r); err != nil {
-			return amqp.Publishing{}, err
-		}
-	}
-	return packResults(encoded)
 }
 
 // unpackResults refuses whatever the database could refuse, since that would
@@ -95,7 +91,7 @@ func unpackResults(d amqp.Delivery, now time.Time) ([]monitor.Result, error) {
 			Service: w.Service, Location: w.Location, Status: w.Status, CheckedAt: w.CheckedAt,
 			Duration: max(time.Duration(w.DurationMs)*time.Millisecond, monitor.NoDuration),
 			Reason:   w.Reason, Detail: monitor.Detail{Conditions: w.Conditions},
-			Order: w.Order, Slot: w.Slot, Opening: w.Opening,
+			Order: w.Order, Slot: w.Slot, Opening: w.Opening, CertificateEnds: w.CertificateEnds,
 		}
 	}
 	return results, nil
@@ -106,7 +102,7 @@ func (r result) check(now time.Time) error {
 	if err := errors.Join(err, monitor.CheckName(r.Service), CheckLocation(r.Location)); err != nil {
 		return err
 	}
-	switch latest := now.Add(maxClockLead); {
+	switch latest := now.Add(monitor.MaxClockLead); {
 	case status != r.Status:
 		return errors.New("its status is not in capitals")
 	case r.Order.Epoch < 1:

@@ -1,7 +1,10 @@
 package broker
 
 import (
+	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
@@ -22,7 +25,7 @@ const (
 	maxKeptBytes    = 256 << 20
 )
 
-func declareQueue(ch *amqp.Channel, name string, args amqp.Table) error {
+func declareQueue(ch *link, name string, args amqp.Table) error {
 	if _, err := ch.QueueDeclare(name, true, false, false, false, args); err != nil {
 		return fmt.Errorf("declaring the queue %s: %w", name, err)
 	}
@@ -33,7 +36,7 @@ func bounded() amqp.Table {
 	return amqp.Table{"x-queue-type": "classic", "x-max-length": maxKeptMessages, "x-max-length-bytes": maxKeptBytes}
 }
 
-func declareEvents(ch *amqp.Channel) error {
+func declareEvents(ch *link) error {
 	if err := ch.ExchangeDeclare(UnroutedQueue, "fanout", true, false, false, false, nil); err != nil {
 		return err
 	}
@@ -46,7 +49,21 @@ func declareEvents(ch *amqp.Channel) error {
 	return ch.ExchangeDeclare(EventsExchange, "topic", true, false, false, false, amqp.Table{"alternate-exchange": UnroutedQueue})
 }
 
-func declareResults(ch *amqp.Channel) error {
+// ErrOldBroker refuses a broker on which agents' results could be lost.
+var ErrOldBroker = errors.New("agents need RabbitMQ 4.0 or later: an older one drops their results while the database is away")
+
+// keepsResults is false of a broker that reads a delivery limit of -1, which means none,
+// as a limit that the first redelivery exceeds.
+func keepsResults(server amqp.Table) bool {
+	version, _ := server["version"].(string)
+	major, err := strconv.Atoi(strings.Split(version, ".")[0])
+	return server["product"] != "RabbitMQ" || err != nil || major >= 4
+}
+
+func declareResults(ch *link) error {
+	if !keepsResults(ch.conn.Properties) {
+		return ErrOldBroker
+	}
 	if err := declareQueue(ch, DeadQueue, bounded()); err != nil {
 		return err
 	}
@@ -63,7 +80,7 @@ func declareResults(ch *amqp.Channel) error {
 	})
 }
 
-func declareAgents(ch *amqp.Channel) error {
+func declareAgents(ch *link) error {
 	return declareQueue(ch, AgentsQueue, amqp.Table{
 		"x-queue-type": "classic", "x-max-length": maxKeptMessages,
 		// A stale request would renew the claim of an agent that is long gone.

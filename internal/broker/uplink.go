@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/tocsin/tocsin/internal/backoff"
+	"github.com/tocsin/tocsin/internal/check/spool"
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
@@ -39,13 +41,15 @@ type Assignment struct {
 type Uplink struct {
 	url      string
 	log      *slog.Logger
+	spool    spool.File
 	waiting  buffer
 	dropping rate.Sometimes
 
 	// The rest belongs to Run.
 
-	// unconfirmed is sent again as it is, so that the inbox knows it for a repeat.
-	unconfirmed *amqp.Publishing
+	// unconfirmed are sent again as they are, so that the inbox knows each for a repeat.
+	unconfirmed []packet
+	spooled     bool
 	hello       hello
 	last        answer
 	// Answers have come with no gap from steadySince to answeredAt.
@@ -54,9 +58,9 @@ type Uplink struct {
 }
 
 // NewUplink does no I/O.
-func NewUplink(url, location string, log *slog.Logger) *Uplink {
+func NewUplink(url, location string, file spool.File, log *slog.Logger) *Uplink {
 	return &Uplink{
-		url: url, log: log, waiting: buffer{limit: bufferBytes},
+		url: url, log: log, spool: file, waiting: buffer{limit: bufferBytes},
 		hello:    hello{Location: location, Agent: strings.ToLower(rand.Text())},
 		dropping: rate.Sometimes{Interval: time.Minute}, silence: rate.Sometimes{Interval: time.Minute},
 	}
@@ -73,12 +77,14 @@ func (u *Uplink) Add(r monitor.Result) {
 }
 
 // Run calls assign with each new assignment until ctx ends. It then takes a few
-// seconds to send what is left, and returns an error if it could not.
+// seconds to send what is left. What it cannot send goes to the spool file, and is sent
+// first by the next run.
 func (u *Uplink) Run(ctx context.Context, assign func(Assignment)) error {
+	u.loadSpool()
 	leaving, cancel := backoff.WithGrace(ctx, leaveGrace)
 	defer cancel()
-	declare := func(ch *amqp.Channel) error { return errors.Join(declareResults(ch), declareAgents(ch)) }
-	stayConnected(leaving, u.log, u.url, "agent "+u.hello.Location, declare, func(leaving context.Context, l *link) error {
+	declare := func(ch *link) error { return errors.Join(declareResults(ch), declareAgents(ch)) }
+	err := stayConnected(leaving, u.log, u.url, "agent "+u.hello.Location, declare, func(leaving context.Context, l *link) error {
 		if err := u.converse(leaving, ctx.Done(), l, assign); err != nil {
 			return err
 		}
@@ -88,10 +94,7 @@ func (u *Uplink) Run(ctx context.Context, assign func(Assignment)) error {
 		u.hello.Leaving = true
 		return u.greet(leaving, l, "")
 	})
-	if left := u.waiting.len(); left > 0 || u.unconfirmed != nil {
-		return errors.New("stopped with results that the broker has not confirmed")
-	}
-	return nil
+	return errors.Join(err, u.saveSpool())
 }
 
 // converse returns nil once stop is closed.
@@ -176,18 +179,46 @@ func (u *Uplink) accept(body []byte, assign func(Assignment)) error {
 
 // flush sends one message at a time, which keeps results in order across a reconnect.
 func (u *Uplink) flush(ctx context.Context, l *link) error {
-	for u.unconfirmed != nil || u.waiting.len() > 0 {
-		if u.unconfirmed == nil {
-			message, err := packResults(u.waiting.take(batchBytes))
-			if err != nil {
-				return err
-			}
-			u.unconfirmed = &message
+	for len(u.unconfirmed) > 0 || u.waiting.len() > 0 {
+		if len(u.unconfirmed) == 0 {
+			u.unconfirmed = []packet{newPacket(u.waiting.take(batchBytes))}
 		}
-		if err := l.publish(ctx, outgoing{key: ResultsQueue, Publishing: *u.unconfirmed})[0]; err != nil {
+		message, err := u.unconfirmed[0].message()
+		if err != nil {
 			return err
 		}
-		u.unconfirmed = nil
+		if err := l.publish(ctx, outgoing{key: ResultsQueue, Publishing: message})[0]; err != nil {
+			return err
+		}
+		u.unconfirmed = slices.Delete(u.unconfirmed, 0, 1)
 	}
+	if u.spooled {
+		u.spooled = false
+		if err := u.spool.Remove(); err != nil {
+			u.log.Warn("cannot remove the spool file", "error", err)
+		}
+	}
+	return nil
+}
+
+func (u *Uplink) loadSpool() {
+	if err := u.spool.Load(&u.unconfirmed); err != nil {
+		u.unconfirmed = nil
+		u.log.Error("cannot read the results that the last run had left", "error", err)
+	}
+	u.spooled = len(u.unconfirmed) > 0
+}
+
+func (u *Uplink) saveSpool() error {
+	for u.waiting.len() > 0 {
+		u.unconfirmed = append(u.unconfirmed, newPacket(u.waiting.take(batchBytes)))
+	}
+	if len(u.unconfirmed) == 0 {
+		return nil
+	}
+	if err := u.spool.Save(u.unconfirmed); err != nil {
+		return fmt.Errorf("stopped with results that the broker has not confirmed, nor could they be kept in a file: %w", err)
+	}
+	u.log.Warn("results that the broker has not confirmed are kept for the next start", "file", u.spool)
 	return nil
 }

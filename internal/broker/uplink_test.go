@@ -26,7 +26,7 @@ func TestAStandbyTakesOverUnderANewEpochAndFollowsEdits(t *testing.T) {
 
 	start := func() (u *Uplink, next func() Assignment, stop func()) {
 		ctx, stop := context.WithCancel(t.Context())
-		u, assignments := NewUplink(url, "eu", logTo(t)), make(chan Assignment, 10)
+		u, assignments := NewUplink(url, "eu", "", logTo(t)), make(chan Assignment, 10)
 		background(t, func() {
 			if err := u.Run(ctx, func(a Assignment) { assignments <- a }); err != nil {
 				t.Error(err)
@@ -69,7 +69,7 @@ func answerWith(t *testing.T, u *Uplink, a answer) (assigned bool) {
 }
 
 func TestLateAnswersAssignNothing(t *testing.T) {
-	u := NewUplink("", "eu", logTo(t))
+	u := NewUplink("", "eu", "", logTo(t))
 	for i, c := range []struct {
 		answer  answer
 		assigns bool
@@ -88,7 +88,7 @@ func TestLateAnswersAssignNothing(t *testing.T) {
 
 func TestAfterAnOutageAStandbyGivesTheHolderATermToReturn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		u := NewUplink("", "eu", logTo(t))
+		u := NewUplink("", "eu", "", logTo(t))
 		yieldsFor := func() time.Duration {
 			start := time.Now()
 			for {

@@ -9,6 +9,7 @@ import (
 
 type agentCommand struct {
 	configFlag
+	spoolFlag
 	Location     string   `help:"The name under which services list this place in their locations." placeholder:"NAME" required:""`
 	Broker       string   `help:"The servers' RabbitMQ. Default: the config's broker.url." placeholder:"URL"`
 	Connectivity []string `help:"Targets that fail together only when this machine is offline; its checks are then unknown, not down." placeholder:"URL"`
@@ -24,5 +25,5 @@ func (c *agentCommand) Run(ctx context.Context, term *terminal) error {
 			return errors.New("an agent needs the broker: give --broker or TOCSIN_BROKER")
 		}
 	}
-	return agent.Run(ctx, agent.Options{Broker: c.Broker, Location: c.Location, Connectivity: c.Connectivity, Log: term.log})
+	return agent.Run(ctx, agent.Options{Broker: c.Broker, Location: c.Location, Connectivity: c.Connectivity, Spool: c.Spool, Log: term.log})
 }

@@ -57,3 +57,7 @@ func printError(w io.Writer, err error) {
 	}
 	fmt.Fprintln(w, "tocsin:", err)
 }
+
+type spoolFlag struct {
+	Spool string `help:"The folder that keeps results across a restart, if they could not be handed on. Default: the working directory." placeholder:"FOLDER" type:"existingdir"`
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/tocsin/tocsin/internal/server/servertest"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
+	"github.com/tocsin/tocsin/internal/testkit"
 )
 
 func statusOf(t *testing.T, method, url, token string) int {
@@ -37,7 +38,7 @@ func statusOf(t *testing.T, method, url, token string) int {
 func pushAndAwait(t *testing.T, s *store.Store, url, token, service string, want monitor.Status) {
 	t.Helper()
 	importertest.Equal(t, http.StatusOK, statusOf(t, http.MethodPost, url, token))
-	servertest.Eventually(t, "the pushed result is stored", func() bool {
+	testkit.Eventually(t, "the pushed result is stored", func() bool {
 		for _, row := range storetest.History(t, s) {
 			if row.Service == service && row.Status == want && time.Since(row.CheckedAt) < time.Hour {
 				return true

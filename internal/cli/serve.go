@@ -13,6 +13,7 @@ import (
 
 type serveCommand struct {
 	storeFlags
+	spoolFlag
 	Listen string   `help:"The address to serve on. Default: 127.0.0.1:8080." placeholder:"HOST:PORT"`
 	URLs   []string `arg:"" help:"More targets to watch." name:"url" optional:""`
 }
@@ -28,7 +29,7 @@ func (c *serveCommand) Run(ctx context.Context, term *terminal) error {
 	}
 	s, err := server.Start(ctx, server.Options{
 		Config: cfg, Listen: cmp.Or(c.Listen, cfg.Listen), Database: c.database(cfg), URLs: c.URLs,
-		Reload: reload, Version: program.Version(), Log: term.log, Stdout: term.stdout,
+		Spool: c.Spool, Reload: reload, Version: program.Version(), Log: term.log, Stdout: term.stdout,
 	})
 	if err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/server/servertest"
 	"github.com/tocsin/tocsin/internal/store/storetest"
+	"github.com/tocsin/tocsin/internal/testkit"
 )
 
 // limitFiles refuses writes past an offset in any file, until the result is called.
@@ -43,17 +44,17 @@ func TestChecksGoOnWhileTheDiskIsFullAndAreStoredAfterwards(t *testing.T) {
 	instance := servertest.Start(t, database, "services: [{name: api, interval: 1s, timeout: 1m, url: '"+target.URL+"'}]")
 	defer instance.Stop()
 	ready := func() bool { return statusOf(t, http.MethodGet, instance.URL+"/readyz", "") == http.StatusOK }
-	servertest.Eventually(t, "it is checking", func() bool { return ready() && checks.Load() > 0 })
+	testkit.Eventually(t, "it is checking", func() bool { return ready() && checks.Load() > 0 })
 
 	lift := limitFiles(t, 64<<10)
 	defer lift()
-	servertest.Eventually(t, "it says that it cannot store", func() bool { return !ready() })
+	testkit.Eventually(t, "it says that it cannot store", func() bool { return !ready() })
 	made := checks.Load() + 2
-	servertest.Eventually(t, "more checks are made", func() bool { return checks.Load() >= made })
+	testkit.Eventually(t, "more checks are made", func() bool { return checks.Load() >= made })
 	lift()
 
 	s := storetest.Open(t, database)
-	servertest.Eventually(t, "every check is stored", func() bool { return ready() && int64(len(storetest.History(t, s))) >= checks.Load() })
+	testkit.Eventually(t, "every check is stored", func() bool { return ready() && int64(len(storetest.History(t, s))) >= checks.Load() })
 	for _, row := range storetest.History(t, s) {
 		if row.Status != monitor.Up {
 			t.Errorf("a storage error became the target's: %+v", row)

@@ -11,6 +11,7 @@ import (
 type validateCommand struct {
 	configFlag
 	AllowUnset bool `help:"Accept variables that are not set, and check all that does not depend on them."`
+	Strict     bool `help:"Exit with status 1 on a warning too."`
 }
 
 func (c *validateCommand) Run(term *terminal) error {
@@ -22,6 +23,12 @@ func (c *validateCommand) Run(term *terminal) error {
 	}
 	if cfg.Path() == "" {
 		return fmt.Errorf("there is no %s here: name the config with --config", defaultConfig)
+	}
+	if len(cfg.Warnings) > 0 {
+		fmt.Fprintln(term.stderr, "warning:", strings.ReplaceAll(cfg.Warnings.Error(), "\n", "\nwarning: "))
+		if c.Strict {
+			return errNo
+		}
 	}
 	_, err = fmt.Fprintf(term.stdout, "%s is valid. Services: %d. Channels: %d. Maintenance windows: %d.\n",
 		cfg.Path(), len(cfg.Services), len(cfg.Channels), len(cfg.Maintenance))

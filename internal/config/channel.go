@@ -7,8 +7,12 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
-// CheckChannel lists what is wrong with a channel.
-func CheckChannel(channel *monitor.Channel) []Problem {
+// CheckChannel lists what is wrong with a channel that is to join the catalog.
+func CheckChannel(channel *monitor.Channel, catalog *monitor.Catalog) []Problem {
+	return (&index{Catalog: catalog}).checkChannel(channel)
+}
+
+func (x *index) checkChannel(channel *monitor.Channel) []Problem {
 	var p problems
 	p.name(channel.Name)
 	err := notify.Check(channel)
@@ -16,6 +20,13 @@ func CheckChannel(channel *monitor.Channel) []Problem {
 		p.check(keyed.Key, keyed.Err)
 	} else {
 		p.check("", err)
+	}
+	switch channel.Fallback {
+	case "":
+	case channel.Name:
+		p.add("fallback", "a channel cannot stand in for itself")
+	default:
+		x.needChannel(&p, "fallback", channel.Fallback)
 	}
 	return p
 }

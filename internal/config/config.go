@@ -24,6 +24,7 @@ type Config struct {
 	Broker       Broker      `yaml:"broker"`
 	Retention    Retention   `yaml:"retention"`
 	Connectivity []string    `yaml:"connectivity"`
+	Notices      Notices     `yaml:"notices"`
 	Watchdog     secret.Text `yaml:"watchdog"`
 
 	// Channels is written as a mapping from each name to its keys.
@@ -31,6 +32,9 @@ type Config struct {
 	Defaults    monitor.Service    `yaml:"defaults"`
 	Services    []*monitor.Service `yaml:"services"`
 	Maintenance []*monitor.Window  `yaml:"maintenance"`
+
+	// Warnings are what is allowed, but could leave an outage unheard.
+	Warnings Faults `yaml:"-"`
 
 	origin origin
 }
@@ -59,6 +63,11 @@ type Auth struct {
 	// Someone is an admin if their AdminClaim is, or contains, AdminValue.
 	AdminClaim string `yaml:"admin-claim"`
 	AdminValue string `yaml:"admin-value"`
+}
+
+// Notices says who hears of tocsin's own problems.
+type Notices struct {
+	Channels []string `yaml:"channels"`
 }
 
 // Broker is the RabbitMQ server for events and agents.

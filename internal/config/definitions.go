@@ -72,6 +72,8 @@ func (l *loader) dropUnfitDefaults(at place, service *monitor.Service) {
 			fields.Field(i).SetZero()
 		}
 	}
+	own := yamltree.Find(at.Node, "alert").Value
+	fitAlert(service, func(key string) bool { return yamltree.Find(own, key).Key == nil })
 	if inherited("conditions") {
 		service.Conditions = fitting(service.Conditions, string(service.URL))
 	}
@@ -81,6 +83,25 @@ func (l *loader) dropUnfitDefaults(at place, service *monitor.Service) {
 	// A default such as depends-on: [gateway] also reaches the gateway itself.
 	if inherited("depends-on") && slices.Contains(service.DependsOn, service.Name) {
 		service.DependsOn = nil
+	}
+}
+
+// fitAlert drops the inherited thresholds that do not suit a service. They are for
+// probes: a daily job must not need five failed days to raise an alarm.
+func fitAlert(service *monitor.Service, inherited func(key string) bool) {
+	alert := &service.Alert
+	if service.Heartbeat != nil {
+		for key, threshold := range map[string]*int{"after-failures": &alert.AfterFailures, "after-successes": &alert.AfterSuccesses, "out-of": &alert.OutOf} {
+			if inherited(key) {
+				*threshold = 0
+			}
+		}
+		if inherited("recover-for") {
+			alert.RecoverFor = 0
+		}
+	}
+	if inherited("out-of") && !inherited("after-failures") && alert.OutOf < alert.AfterFailures {
+		alert.OutOf = 0
 	}
 }
 
@@ -125,10 +146,10 @@ func unreadablePEM(file string, err error) error {
 }
 
 func (l *loader) addChannels(n *yaml.Node) {
-	if !l.expect(n, yaml.MappingNode, "channels", "a name for each channel, as in ops: {slack: URL}") {
+	if !l.Expect(n, yaml.MappingNode, "channels", "a name for each channel, as in ops: {slack: URL}") {
 		return
 	}
-	for _, pair := range l.pairs(n) {
+	for _, pair := range l.Pairs(n) {
 		l.config.Channels = append(l.config.Channels, &monitor.Channel{Name: pair.Key.Value})
 		l.channels = append(l.channels, place{l.file, pair.Value})
 	}

@@ -42,12 +42,14 @@ type loader struct {
 }
 
 func newLoader(lookup func(string) (string, bool)) *loader {
-	return &loader{
+	l := &loader{
 		decoder:  decoder{lookup: lookup, failed: map[*yaml.Node]bool{}, keys: map[reflect.Type]map[string]int{}},
 		config:   builtIn(),
 		sections: map[string]place{},
 		pems:     map[string]string{},
 	}
+	l.Fail = l.fail
+	return l
 }
 
 // load also returns what it read when it fails, so that Watch knows when to try again.
@@ -92,9 +94,13 @@ func (l *loader) interpret(documents []place) {
 }
 
 func (l *loader) parse(path string) ([]place, error) {
-	files, err := yamltree.Files(path)
+	files, unread, err := yamltree.List(path)
 	if err != nil {
 		return nil, err
+	}
+	for _, file := range unread {
+		problem := Problem{Message: "this file is not read: only .yaml and .yml files are, and JSON is valid in those"}
+		l.config.Warnings = append(l.config.Warnings, Fault{File: file, Line: 1, Problem: problem})
 	}
 	var parser yamltree.Parser
 	var documents []place
@@ -147,10 +153,10 @@ func foreign(path string, documents []place) (Fault, bool) {
 // for the defaults, which may be in a later file.
 func (l *loader) topLevel(document place) {
 	l.file = document.file
-	if !l.expect(document.Node, yaml.MappingNode, "", `keys such as "services"`) {
+	if !l.Expect(document.Node, yaml.MappingNode, "", `keys such as "services"`) {
 		return
 	}
-	for _, pair := range l.pairs(document.Node) {
+	for _, pair := range l.Pairs(document.Node) {
 		key := pair.Key.Value
 		if strings.HasPrefix(key, "x-") {
 			continue
@@ -180,12 +186,12 @@ func (l *loader) topLevel(document place) {
 }
 
 func (l *loader) items(list yamltree.Pair) []place {
-	if !l.expect(list.Value, yaml.SequenceNode, list.Key.Value, `a list, with "- " before each item`) {
+	if !l.Expect(list.Value, yaml.SequenceNode, list.Key.Value, `a list, with "- " before each item`) {
 		return nil
 	}
 	places := make([]place, 0, len(list.Value.Content))
 	for _, n := range list.Value.Content {
-		if l.expect(n, yaml.MappingNode, list.Key.Value, "an item with keys, such as name") {
+		if l.Expect(n, yaml.MappingNode, list.Key.Value, "an item with keys, such as name") {
 			places = append(places, place{l.file, n})
 		}
 	}

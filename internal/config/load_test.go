@@ -52,7 +52,7 @@ func mustLoad(t testing.TB, text string, variables env) *Config {
 
 func equal(t *testing.T, want, got any) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Config{}), cmpopts.IgnoreTypes(monitor.Meta{}),
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Config{}, "Warnings"), cmpopts.IgnoreUnexported(Config{}), cmpopts.IgnoreTypes(monitor.Meta{}),
 		cmpopts.EquateComparable(netip.Prefix{}), cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
@@ -295,4 +295,18 @@ func FuzzLoad(f *testing.F) {
 			t.Errorf("got %v, %v", config, err)
 		}
 	})
+}
+
+func TestDefaultThresholdsAreForProbes(t *testing.T) {
+	services := mustLoad(t, `
+defaults:
+  alert: { after-failures: 5, after-successes: 4, out-of: 10, recover-for: 5m, remind-every: 1h }
+services:
+  - { name: job, heartbeat: { every: 24h, token: a } }
+  - { name: own, heartbeat: { every: 24h, token: b }, alert: { after-failures: 2 } }
+  - { name: patient, url: "tcp://127.0.0.1:1", alert: { after-failures: 20 } }
+`, nil).Services
+	equal(t, monitor.Alert{RemindEvery: duration(time.Hour)}, services[0].Alert)
+	equal(t, monitor.Alert{AfterFailures: 2, RemindEvery: duration(time.Hour)}, services[1].Alert)
+	equal(t, 0, services[2].Alert.OutOf)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/yamltree"
 )
 
 // maxSuggestions bounds the searches for a similar name, each of which reads every name.
@@ -49,11 +50,7 @@ func newIndex(catalog *monitor.Catalog) *index {
 
 func (x *index) references(p *problems, s *monitor.Service) {
 	another := func(other *monitor.Service) bool { return other.Name != s.Name }
-	p.list("alert.channels", s.Alert.Channels, maxListItems, func(key, name string) {
-		if channel := x.Channels[name]; channel == nil || channel.Meta.Archived {
-			p.add(key, "there is no channel %.60q%s", name, suggest(x, name, x.Channels))
-		}
-	})
+	p.list("alert.channels", s.Alert.Channels, maxListItems, func(key, name string) { x.needChannel(p, key, name) })
 	p.list("depends-on", s.DependsOn, maxListItems, func(key, name string) {
 		if name == s.Name {
 			p.add(key, "a service cannot depend on itself")
@@ -79,6 +76,12 @@ func (x *index) references(p *problems, s *monitor.Service) {
 	}
 }
 
+func (x *index) needChannel(p *problems, key, name string) {
+	if x.Channels[name] == nil {
+		p.add(key, "there is no channel %.60q%s", name, suggest(x, name, x.Channels))
+	}
+}
+
 func (x *index) needService(p *problems, key, name string) {
 	if service := x.Services[name]; service == nil || service.Meta.Archived {
 		p.add(key, "there is no service %.60q%s", name, suggest(x, name, x.Services))
@@ -90,7 +93,7 @@ func suggest[T any](x *index, name string, known map[string]T) string {
 		return ""
 	}
 	x.suggestions--
-	return didYouMean(name, slices.Collect(maps.Keys(known)))
+	return yamltree.DidYouMean(name, slices.Collect(maps.Keys(known)))
 }
 
 // circle returns a circle of dependencies that can be reached from start, or nil.

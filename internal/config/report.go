@@ -15,7 +15,10 @@ import (
 // checkAll runs the checks that the API shares, and finds each problem's line.
 func (l *loader) checkAll() {
 	c := l.config
-	catalog := &monitor.Catalog{Services: map[string]*monitor.Service{}, Channels: map[string]*monitor.Channel{}}
+	catalog := &monitor.Catalog{
+		Services: make(map[string]*monitor.Service, len(c.Services)), Channels: map[string]*monitor.Channel{},
+		Notices: c.Notices.Channels, Publish: c.Broker.URL != "",
+	}
 	seen := map[[2]string]place{}
 	unique := func(kind, name string, at place) bool {
 		first, taken := seen[[2]string{kind, name}]
@@ -29,7 +32,6 @@ func (l *loader) checkAll() {
 	for i, channel := range c.Channels {
 		unique("channel", channel.Name, l.channels[i])
 		catalog.Channels[channel.Name] = channel
-		l.report(l.channels[i], CheckChannel(channel)...)
 	}
 	for i, service := range c.Services {
 		if unique("service", service.Name, l.services[i]) {
@@ -38,6 +40,9 @@ func (l *loader) checkAll() {
 	}
 	others := newIndex(catalog)
 	others.suggestions = maxSuggestions
+	for i, channel := range c.Channels {
+		l.report(l.channels[i], others.checkChannel(channel)...)
+	}
 	for i, service := range c.Services {
 		for _, problem := range others.checkService(service) {
 			l.reportService(l.services[i], problem)
@@ -47,9 +52,10 @@ func (l *loader) checkAll() {
 		unique("window", window.Name, l.windows[i])
 		l.report(l.windows[i], others.checkWindow(window)...)
 	}
-	for _, problem := range checkSettings(c) {
+	for _, problem := range others.checkSettings(c) {
 		l.report(l.sections[steps(problem.Key)[0]], problem)
 	}
+	l.warn(catalog)
 }
 
 // reportService points at the defaults when the service took the value from there.

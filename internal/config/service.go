@@ -16,6 +16,7 @@ const (
 	maxTitle     = 200
 	maxListItems = 100
 	maxThreshold = 10_000
+	maxOutOf     = 100
 	maxInterval  = monitor.Duration(366 * monitor.Day)
 	second       = monitor.Duration(time.Second)
 )
@@ -36,6 +37,11 @@ func (x *index) checkService(s *monitor.Service) []Problem {
 	p.between("alert.remind-every", s.Alert.RemindEvery, second, maxInterval)
 	p.count("alert.after-failures", s.Alert.AfterFailures, 0, maxThreshold)
 	p.count("alert.after-successes", s.Alert.AfterSuccesses, 0, maxThreshold)
+	p.count("alert.out-of", s.Alert.OutOf, 0, maxOutOf)
+	if failures, _ := s.Thresholds(); s.Alert.OutOf > 0 && s.Alert.OutOf < failures {
+		p.add("alert.out-of", "must be at least after-failures, which is %d", failures)
+	}
+	p.between("alert.recover-for", s.Alert.RecoverFor, second, maxInterval)
 	p.list("locations", s.Locations, maxListItems, func(key, location string) { p.check(key, monitor.CheckName(location)) })
 	if places := len(s.CheckedFrom()); s.Quorum < 0 || s.Quorum > places {
 		p.add("quorum", "use 1 to %d, the number of the service's locations", places)

@@ -14,7 +14,7 @@ import (
 const maxDescription = 2000
 
 // checkSettings checks every key that is not a definition.
-func checkSettings(c *Config) []Problem {
+func (x *index) checkSettings(c *Config) []Problem {
 	var p problems
 	_, port, err := net.SplitHostPort(c.Listen)
 	if _, notPort := strconv.ParseUint(port, 10, 16); err != nil || notPort != nil {
@@ -39,6 +39,7 @@ func checkSettings(c *Config) []Problem {
 			p.add(key, "%s", problem.Message)
 		}
 	})
+	p.list("notices.channels", c.Notices.Channels, maxListItems, func(key, name string) { x.needChannel(&p, key, name) })
 	p.line("status-page.title", c.StatusPage.Title, maxTitle)
 	p.line("status-page.description", strings.ReplaceAll(c.StatusPage.Description, "\n", " "), maxDescription)
 	p.count("retention.days", c.Retention.Days, 1, 36_500)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/yamltree"
@@ -37,12 +38,12 @@ func (o *origin) add(pem string) {
 
 func (o origin) now() origin {
 	o.files = map[string]os.FileInfo{}
-	files, err := yamltree.Files(o.path)
+	files, unread, err := yamltree.List(o.path)
 	if err != nil {
 		// Loading will report it. Here it is only one more state to tell from the others.
 		files = nil
 	}
-	for _, file := range append(files, o.pems...) {
+	for _, file := range slices.Concat(files, unread, o.pems) {
 		o.files[file] = stat(file)
 	}
 	return o

@@ -53,7 +53,11 @@ func (m *Manager) CreateChannel(ctx context.Context, p auth.Principal, draft *mo
 	if err := needAdmin(p); err != nil {
 		return nil, err
 	}
-	c, err := prepareChannel(*draft, &monitor.Channel{})
+	catalog, err := m.store.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c, err := prepareChannel(*draft, &monitor.Channel{}, catalog)
 	if err != nil {
 		return nil, err
 	}
@@ -64,8 +68,8 @@ func (m *Manager) CreateChannel(ctx context.Context, p auth.Principal, draft *mo
 // UpdateChannel lets an admin replace the channel of the draft's name. A Mask keeps
 // the secret in its place, unless the address changes.
 func (m *Manager) UpdateChannel(ctx context.Context, p auth.Principal, draft *monitor.Channel, version int64) (shown *monitor.Channel, err error) {
-	err = m.changeChannel(ctx, p, draft.Name, version, func(stored *monitor.Channel, _ *monitor.Catalog) error {
-		c, err := prepareChannel(*draft, stored)
+	err = m.changeChannel(ctx, p, draft.Name, version, func(stored *monitor.Channel, catalog *monitor.Catalog) error {
+		c, err := prepareChannel(*draft, stored, catalog)
 		if err != nil {
 			return err
 		}
@@ -89,6 +93,11 @@ func (m *Manager) DeleteChannel(ctx context.Context, p auth.Principal, name stri
 		if len(users) > 0 {
 			return refuse(ErrConflict, "services still alert this channel (%d, such as %s): take it out of them first", len(users), slices.Min(users))
 		}
+		for _, other := range catalog.Channels {
+			if other.Fallback == name {
+				return refuse(ErrConflict, "this channel is the fallback of %s: give that another first", other.Name)
+			}
+		}
 		return m.done(ctx, p, "deleted", "channel", name, m.store.DeleteChannel(ctx, p.Actor(), name, stored.Meta.Version))
 	})
 }
@@ -100,8 +109,8 @@ func (m *Manager) TestChannel(ctx context.Context, p auth.Principal, draft *moni
 	c, _, err := m.channel(ctx, p, draft.Name)
 	if _, address := draft.Kind(); address != "" && (err == nil || errors.Is(err, ErrNotFound)) {
 		named := *draft
-		named.Name = cmp.Or(named.Name, "test")
-		c, err = prepareChannel(named, cmp.Or(c, &monitor.Channel{}))
+		named.Name, named.Fallback = cmp.Or(named.Name, "test"), ""
+		c, err = prepareChannel(named, cmp.Or(c, &monitor.Channel{}), &monitor.Catalog{})
 	}
 	if err != nil {
 		return err
@@ -118,13 +127,13 @@ func (m *Manager) TestChannel(ctx context.Context, p auth.Principal, draft *moni
 	return nil
 }
 
-func prepareChannel(draft monitor.Channel, stored *monitor.Channel) (*monitor.Channel, error) {
+func prepareChannel(draft monitor.Channel, stored *monitor.Channel, catalog *monitor.Catalog) (*monitor.Channel, error) {
 	c, err := keepChannelSecrets(&draft, stored)
 	if err != nil {
 		return nil, err
 	}
 	c.Meta = monitor.Meta{Source: monitor.FromAPI}
-	return c, invalidIf(config.CheckChannel(c))
+	return c, invalidIf(config.CheckChannel(c, catalog))
 }
 
 func (m *Manager) channel(ctx context.Context, p auth.Principal, name string) (*monitor.Channel, *monitor.Catalog, error) {

@@ -114,6 +114,10 @@ func withDefaults(draft, defaults *monitor.Service) *monitor.Service {
 		svc.Interval, svc.Timeout = cmp.Or(svc.Interval, defaults.Interval), cmp.Or(svc.Timeout, defaults.Timeout)
 		svc.Alert.AfterFailures = cmp.Or(svc.Alert.AfterFailures, defaults.Alert.AfterFailures)
 		svc.Alert.AfterSuccesses = cmp.Or(svc.Alert.AfterSuccesses, defaults.Alert.AfterSuccesses)
+		svc.Alert.RecoverFor = cmp.Or(svc.Alert.RecoverFor, defaults.Alert.RecoverFor)
+		if svc.Alert.AfterFailures <= defaults.Alert.OutOf {
+			svc.Alert.OutOf = cmp.Or(svc.Alert.OutOf, defaults.Alert.OutOf)
+		}
 	}
 	return &svc
 }

@@ -24,6 +24,9 @@ const maxRetries = 20
 
 // Manager has a method for each use case. Each takes who is asking.
 type Manager struct {
+	// UnstoredNotices, unless nil, returns those that the database cannot hold.
+	UnstoredNotices func() []*monitor.Notice
+
 	store  *store.Store
 	auth   *auth.Authority
 	config func() *config.Config

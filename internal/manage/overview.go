@@ -46,12 +46,12 @@ func (m *Manager) standings(ctx context.Context, statuses ...Status) ([]Standing
 	if err != nil {
 		return nil, err
 	}
-	covered := catalog.MaintenanceAt(time.Now())
+	calendar, now := catalog.Calendar(), time.Now()
 	standings := make([]Standing, len(statuses))
 	for i, status := range statuses {
 		// A service is archived, never deleted, so a later catalog still has it.
 		svc := catalog.Services[status.Service.Name]
-		standings[i] = Standing{status, svc.URL.String(), covered(svc)}
+		standings[i] = Standing{status, svc.URL.String(), calendar.Covers(svc, now)}
 	}
 	return standings, nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tocsin/tocsin/internal/auth"
+	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/secret"
 )
@@ -16,10 +17,15 @@ type Service struct {
 	// Role is the caller's. An admin's is always Owner.
 	Role monitor.Role
 	May  ServiceRights
+	// Warnings are the ways in which an outage could tell nobody.
+	Warnings []string
 }
 
 func (s *accessScope) show(svc *monitor.Service, role monitor.Role) Service {
-	shown := Service{secret.Masked(svc), role, rightsOn(svc, role)}
+	shown := Service{Service: secret.Masked(svc), Role: role, May: rightsOn(svc, role)}
+	for _, warning := range config.Warnings(svc, s.Catalog) {
+		shown.Warnings = append(shown.Warnings, warning.Message)
+	}
 	// A body may be a login. It is shown only to those who need it to make an edit.
 	if svc.Body != "" && (role != monitor.Owner || Changeable(svc.Meta, AnyVersion) != nil) {
 		shown.Body = Mask

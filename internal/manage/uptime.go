@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/auth"
-	"github.com/tocsin/tocsin/internal/history/uptime"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/monitor/uptime"
 	"github.com/tocsin/tocsin/internal/store"
 )
 

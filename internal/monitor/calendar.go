@@ -1,13 +1,24 @@
 package monitor
 
-import "time"
+import (
+	"slices"
+	"sync"
+	"time"
+)
 
-// Calendar tells whether services are in maintenance. It remembers each window's
-// next occurrence, because a batch of results asks about nearly the same time
-// again and again. It is not safe for concurrent use.
+// Calendar tells whether services are in maintenance. It finds a service's windows
+// by index, and remembers their occurrences, since every stored check asks.
 type Calendar struct {
-	windows []*Window
-	next    []occurrence
+	everything         []*scheduled
+	byService, byGroup map[string][]*scheduled
+}
+
+// scheduled is a window with the occurrences that were last asked about. There are
+// two, since a batch can hold checks from both sides of an occurrence's end.
+type scheduled struct {
+	*Window
+	mu     sync.Mutex
+	recent [2]occurrence
 }
 
 // occurrence is Window.Next of asked, and so of any later time before end.
@@ -18,20 +29,51 @@ type occurrence struct {
 
 // NewCalendar returns a Calendar of the windows.
 func NewCalendar(windows []*Window) *Calendar {
-	return &Calendar{windows, make([]occurrence, len(windows))}
+	c := &Calendar{byService: map[string][]*scheduled{}, byGroup: map[string][]*scheduled{}}
+	for _, w := range windows {
+		s := &scheduled{Window: w}
+		if len(w.Services)+len(w.Groups) == 0 {
+			c.everything = append(c.everything, s)
+		}
+		for _, name := range w.Services {
+			c.byService[name] = append(c.byService[name], s)
+		}
+		for _, name := range w.Groups {
+			c.byGroup[name] = append(c.byGroup[name], s)
+		}
+	}
+	return c
 }
 
 // Covers reports whether the service is in some window at t.
 func (c *Calendar) Covers(svc *Service, t time.Time) bool {
-	for i, w := range c.windows {
-		o := &c.next[i]
-		if !o.known || t.Before(o.asked) || o.exists && !t.Before(o.end) {
-			o.asked, o.known = t, true
-			o.start, o.end, o.exists = w.Next(t)
-		}
-		if o.exists && !o.start.After(t) && w.Covers(svc) {
-			return true
-		}
+	active := func(s *scheduled) bool { return s.active(t) }
+	return slices.ContainsFunc(c.everything, active) ||
+		slices.ContainsFunc(c.byService[svc.Name], active) || slices.ContainsFunc(c.byGroup[svc.Group], active)
+}
+
+func (s *scheduled) active(t time.Time) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.recent[0].holdsAt(t) {
+		s.recent[0], s.recent[1] = s.recent[1], s.recent[0]
 	}
-	return false
+	o := &s.recent[0]
+	if !o.holdsAt(t) {
+		// Checks are stored a little out of order, so the answer should reach back a little.
+		*o = s.occurrenceAt(t.Add(-time.Minute))
+	}
+	if !o.holdsAt(t) {
+		*o = s.occurrenceAt(t)
+	}
+	return o.exists && !o.start.After(t)
+}
+
+func (s *scheduled) occurrenceAt(t time.Time) occurrence {
+	start, end, exists := s.Next(t)
+	return occurrence{asked: t, start: start, end: end, known: true, exists: exists}
+}
+
+func (o *occurrence) holdsAt(t time.Time) bool {
+	return o.known && !t.Before(o.asked) && (!o.exists || t.Before(o.end))
 }

@@ -1,6 +1,9 @@
 package monitor
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // Actor is who makes a change.
 type Actor struct {
@@ -33,6 +36,8 @@ type Changes struct {
 	Services []Change[Service]
 	Channels []Change[Channel]
 	Windows  []Change[Window]
+	// Notices is set if the channels for notices have changed.
+	Notices bool
 }
 
 // TakesOver reports whether the config gives the name of a service that was made in
@@ -44,4 +49,22 @@ func TakesOver(c Change[Service]) bool {
 	}
 	before, after := cmp.Or(c.Before.Heartbeat, &Heartbeat{}), cmp.Or(c.After.Heartbeat, &Heartbeat{})
 	return c.Before.URL != c.After.URL || before.Token != after.Token
+}
+
+// Renames maps each channel that the changes delete to one that they create with the
+// very same settings.
+func (c Changes) Renames() map[string]string {
+	renames := map[string]string{}
+	for _, deleted := range c.Channels {
+		if deleted.After != nil {
+			continue
+		}
+		same := func(created Change[Channel]) bool {
+			return created.Before == nil && created.After.SendsLike(deleted.Before)
+		}
+		if i := slices.IndexFunc(c.Channels, same); i >= 0 {
+			renames[deleted.Name] = c.Channels[i].Name
+		}
+	}
+	return renames
 }

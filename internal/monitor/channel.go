@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/tocsin/tocsin/internal/secret"
@@ -50,6 +51,8 @@ type Channel struct {
 	// GroupWait is how long to gather a burst into one message. Nil is the
 	// default, and zero sends at once.
 	GroupWait *Duration `json:"groupWait,omitempty" yaml:"group-wait,omitempty"`
+	// Fallback is the channel that gets what this one does not take.
+	Fallback string `json:"fallback,omitempty" yaml:"fallback,omitempty"`
 
 	Meta Meta `json:"-" yaml:"-"`
 }
@@ -110,4 +113,11 @@ func (c *Channel) SecretFields() map[string]*string {
 		return nil
 	}
 	return map[string]*string{"to": &c.To}
+}
+
+// SendsLike reports whether two channels send the same messages to the same place.
+func (c *Channel) SendsLike(other *Channel) bool {
+	a, b := *c, *other
+	a.Name, a.Fallback, a.Meta = b.Name, b.Fallback, b.Meta
+	return reflect.DeepEqual(a, b)
 }

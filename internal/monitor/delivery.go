@@ -20,9 +20,6 @@ const (
 type Dispatch struct {
 	Event    Event
 	Channels []string
-	// Repeat marks an event that was queued before for other channels, so the
-	// broker has it already.
-	Repeat bool
 }
 
 // Delivery is one event on its way to one channel.

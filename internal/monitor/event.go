@@ -11,6 +11,8 @@ type Incident struct {
 	// EndedAt is the first of the good checks that closed it, and zero until then.
 	EndedAt time.Time
 	Reason  string
+	// Unwatched is set if it ended because the service was no longer watched, and not by a recovery.
+	Unwatched bool
 	// AcknowledgedBy is the subject who took it on, which stops its reminders.
 	AcknowledgedBy string
 	AcknowledgedAt time.Time
@@ -52,4 +54,8 @@ type Event struct {
 	Reason   string `json:"reason,omitempty"`
 	// Since is when the outage or the degradation began.
 	Since time.Time `json:"since"`
+	// Until is when it ended, on the event that says so.
+	Until time.Time `json:"until,omitzero"`
+	// EndsDegradation is set on the end of an outage that had taken a degradation over.
+	EndsDegradation bool `json:"endsDegradation,omitempty"`
 }

@@ -11,6 +11,18 @@ const (
 	DatabaseProblem Problem = "database"
 )
 
+// Notice is a problem that stands now.
+type Notice struct {
+	Problem Problem `json:"problem"`
+	// About names the channel or the location.
+	About  string `json:"about,omitempty"`
+	Reason string `json:"reason"`
+	Episode
+}
+
+// Subject is that of the notice's events.
+func (n *Notice) Subject() string { return Event{Problem: n.Problem, About: n.About}.Subject() }
+
 // The types of a notice's events.
 const (
 	ProblemRaised   EventType = "tocsin.problem"

@@ -34,31 +34,34 @@ func (s Status) IsUp() bool { return s == Up || s == Degraded }
 // NoDuration is the Duration of a result that was not timed.
 const NoDuration time.Duration = -1
 
-// Result is one check of one service from one location: a row of history.
+// Result is one check of one service from one location: a row of history. Its JSON
+// form is the spool file's.
 type Result struct {
 	// ID is given by the store.
-	ID       int64
-	Service  string
-	Location string
-	Status   Status
+	ID       int64  `json:"-"`
+	Service  string `json:"service"`
+	Location string `json:"location,omitzero"`
+	Status   Status `json:"status"`
 	// CheckedAt is when the probe began. It is stored to the microsecond.
-	CheckedAt time.Time
+	CheckedAt time.Time `json:"checkedAt"`
 	// Duration is stored to the millisecond.
-	Duration time.Duration
+	Duration time.Duration `json:"duration"`
 	// Reason says why the status is not Up.
-	Reason string
-	Detail Detail
+	Reason string `json:"reason,omitzero"`
+	Detail Detail `json:"detail,omitzero"`
 
 	// The rest steers how a result is stored, and is not kept with it.
 
 	// Order places the result among the others of its service and location.
-	Order Order
+	Order Order `json:"order,omitzero"`
 	// Slot is the turn in the schedule that the check stands for. A second result
 	// for one slot is dropped. It is zero for a result that no schedule asked for.
-	Slot time.Time
+	Slot time.Time `json:"slot,omitzero"`
 	// Opening marks the first check after a start or an edit, which is stored even
 	// if its slot already has a row.
-	Opening bool
+	Opening bool `json:"opening,omitzero"`
+	// CertificateEnds is set when the check is degraded by a certificate that ends soon.
+	CertificateEnds time.Time `json:"certificateEnds,omitzero"`
 }
 
 // Detail is what only some rows of history carry.
@@ -95,6 +98,9 @@ type Order struct {
 func (o Order) Follows(last Order) bool {
 	return o == Order{} || cmp.Or(cmp.Compare(o.Epoch, last.Epoch), cmp.Compare(o.N, last.N)) > 0
 }
+
+// MaxClockLead is how far an agent's clock may be ahead. More would fill slots to come.
+const MaxClockLead = 5 * time.Minute
 
 // CheckTime refuses a time that RFC 3339, and so a cursor, cannot spell.
 func CheckTime(t time.Time) error {

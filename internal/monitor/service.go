@@ -126,7 +126,11 @@ type Alert struct {
 	Channels       []string `json:"channels,omitempty"       yaml:"channels,omitempty"`
 	AfterFailures  int      `json:"afterFailures,omitempty"  yaml:"after-failures,omitempty"`
 	AfterSuccesses int      `json:"afterSuccesses,omitempty" yaml:"after-successes,omitempty"`
-	RemindEvery    Duration `json:"remindEvery,omitempty"    yaml:"remind-every,omitempty"`
+	// OutOf counts the failures among so many checks, where they need not be in a row.
+	OutOf int `json:"outOf,omitempty" yaml:"out-of,omitempty"`
+	// RecoverFor is how long the service must be up before its incident closes.
+	RecoverFor  Duration `json:"recoverFor,omitempty" yaml:"recover-for,omitempty"`
+	RemindEvery Duration `json:"remindEvery,omitempty"    yaml:"remind-every,omitempty"`
 	// Degraded asks for service.degraded events.
 	Degraded bool `json:"degraded,omitempty" yaml:"degraded,omitempty"`
 }
@@ -162,11 +166,29 @@ func (s *Service) Validity() time.Duration {
 	return 2*s.Every() + s.Deadline()
 }
 
-func (s *Service) quorum() int { return cmp.Or(s.Quorum, len(s.CheckedFrom())/2+1) }
+// QuorumOf is how many locations must agree while so many are being heard. It is
+// never more than that, so that a silent location cannot hide an outage.
+func (s *Service) QuorumOf(heard int) int {
+	return max(1, min(heard, cmp.Or(s.Quorum, len(s.CheckedFrom())/2+1)))
+}
 
-// thresholds are 1 for a heartbeat, whose grace already allows for lateness:
+// Verdict is the status of the service when so many locations report each status.
+func (s *Service) Verdict(up, degraded, down, heard int) Status {
+	switch quorum := s.QuorumOf(heard); {
+	case down >= quorum:
+		return Down
+	case up+degraded == 0:
+		return Unknown
+	case degraded > 0 && degraded+down >= quorum:
+		return Degraded
+	default:
+		return Up
+	}
+}
+
+// Thresholds are 1 for a heartbeat, whose grace already allows for lateness:
 // a nightly job must not need three nights to raise an alarm.
-func (s *Service) thresholds() (failures, successes int) {
+func (s *Service) Thresholds() (failures, successes int) {
 	if s.Heartbeat != nil {
 		return cmp.Or(s.Alert.AfterFailures, 1), cmp.Or(s.Alert.AfterSuccesses, 1)
 	}

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// State is what the results so far say of one service. The fields without a
-// JSON name have columns of their own in the database.
+// State is what the results so far say of one service. Only package alerting
+// changes one. The fields without a JSON name have columns of their own in the database.
 type State struct {
 	Service string `json:"-"`
 	Status  Status `json:"-"`
@@ -15,23 +15,29 @@ type State struct {
 	CheckedAt time.Time `json:"-"`
 	// Version rises each time the state is stored.
 	Version int64 `json:"-"`
+	// Waiting is set while something other than the next check could lead to an
+	// event, such as the end of a silence. Such states are reviewed every second.
+	Waiting bool `json:"-"`
 
-	Reason    string        `json:"reason,omitempty"`
-	Duration  time.Duration `json:"duration,omitempty"`
-	Locations []Sighting    `json:"locations,omitempty"`
+	Reason    string          `json:"reason,omitempty"`
+	Duration  time.Duration   `json:"duration,omitempty"`
+	Locations []LocationState `json:"locations,omitempty"`
+	// WatchedSince is the first result after the last gap, for a service with several
+	// locations. One that has had time to report since then, and has not, is not waited for.
+	WatchedSince time.Time `json:"watchedSince,omitzero"`
 	// Outage is the open incident, if there is one.
 	Outage *Episode `json:"outage,omitempty"`
-	// Slowdown is a degradation that was announced and has not cleared.
-	Slowdown *Episode `json:"slowdown,omitempty"`
+	// Degradation is one that was announced and has not cleared.
+	Degradation *Episode `json:"slowdown,omitempty"`
+	// RecoveredAt is the end of the last incident. The next cannot begin before it.
+	RecoveredAt time.Time `json:"recoveredAt,omitzero"`
 	// Sequence is that of the service's last event.
 	Sequence int64 `json:"sequence,omitempty"`
-	// Archived stops a check that was in flight from reopening an incident.
-	Archived bool `json:"archived,omitempty"`
 }
 
-// Sighting is how a service looks from one location. Its times are Unix
+// LocationState is how a service looks from one location. Its times are Unix
 // microseconds, because every stored check rewrites it.
-type Sighting struct {
+type LocationState struct {
 	Location  string `json:"location"`
 	Status    Status `json:"status"`
 	CheckedAt int64  `json:"at"`
@@ -46,6 +52,18 @@ type Sighting struct {
 	Down     bool  `json:"down,omitempty"`
 	// Failing is set by after-failures and cleared by after-successes.
 	Failing bool `json:"failing,omitempty"`
+	// Failures are the latest among the last out-of checks, oldest first.
+	Failures []Failure `json:"failures,omitempty"`
+	// CertificateEnds is set while the location warns of a certificate's end.
+	CertificateEnds int64 `json:"certificateEnds,omitempty"`
+}
+
+// Failure is a recent failed check.
+type Failure struct {
+	// Age counts the checks that have followed it.
+	Age int `json:"age"`
+	// At is zero once a gap in the checks has come between it and the present.
+	At int64 `json:"at"`
 }
 
 // Episode is an outage or a degradation, and who has been told of it.
@@ -54,8 +72,21 @@ type Episode struct {
 	Since    time.Time `json:"since"`
 	// ToldAt is the last announcement or reminder, and zero before the first.
 	ToldAt time.Time `json:"toldAt,omitzero"`
-	Told   []string  `json:"told,omitempty"`
+	// Told lists the channels that are owed the episode's end, in order.
+	Told []string `json:"told,omitempty"`
+	// Announcement is the event that they got, kept for a channel that is attached later.
+	Announcement *Event `json:"announcement,omitempty"`
+	// Recheck is set while the last check was made under a hold. The target may have
+	// recovered since, so it is checked again before anyone is told.
+	Recheck bool `json:"recheck,omitempty"`
+	// Degraded is set on an outage that has taken an announced degradation over.
+	Degraded bool `json:"degraded,omitempty"`
+	// CertificateWarning numbers the last warning of a certificate's end, from 1.
+	CertificateWarning int `json:"certificateWarning,omitempty"`
 }
+
+// Announced reports whether the episode exists and its first event has been sent.
+func (e *Episode) Announced() bool { return e != nil && !e.ToldAt.IsZero() }
 
 // Current returns the status at now, and since when it holds. Once the last
 // result is too old to speak for the service, that is Unknown.
@@ -69,42 +100,8 @@ func (st *State) Current(svc *Service, now time.Time) (Status, time.Time) {
 	return st.Status, st.Since
 }
 
-// Repeats reports whether r is a second result for a slot that has one.
-func (st *State) Repeats(r *Result) bool {
-	seen := st.sighting(r.Location)
-	return seen != nil && !r.Opening && !r.Slot.IsZero() && seen.Slot == r.Slot.UnixMicro()
-}
-
-// Apply folds a result into the state. It changes nothing, and returns false,
-// for a result that is older than the last one from its location.
-func (st *State) Apply(svc *Service, r *Result) bool {
-	seen := st.sighting(r.Location)
-	if st.Archived || seen != nil && !r.Order.Follows(seen.Order) {
-		return false
-	}
-	if seen == nil {
-		st.Locations = append(st.Locations, Sighting{Location: r.Location})
-		seen = &st.Locations[len(st.Locations)-1]
-	}
-	seen.see(svc, r)
-	st.Locations = slices.DeleteFunc(st.Locations, func(s Sighting) bool {
-		return s.Location != r.Location && !slices.Contains(svc.CheckedFrom(), s.Location)
-	})
-
-	before, _ := st.Current(svc, r.CheckedAt)
-	st.Status, st.CheckedAt, st.Duration = st.verdict(svc, r.CheckedAt), r.CheckedAt, r.Duration
-	if st.Status != before || st.Since.IsZero() || st.Since.After(r.CheckedAt) {
-		st.Since = r.CheckedAt
-	}
-	if st.Status == Up {
-		st.Reason = ""
-	} else if r.Status != Up {
-		st.Reason = r.Reason
-	}
-	return true
-}
-
-func (st *State) sighting(location string) *Sighting {
+// From returns the state at one location, or nil if that has sent no result.
+func (st *State) From(location string) *LocationState {
 	for i := range st.Locations {
 		if st.Locations[i].Location == location {
 			return &st.Locations[i]
@@ -113,59 +110,25 @@ func (st *State) sighting(location string) *Sighting {
 	return nil
 }
 
-func (s *Sighting) see(svc *Service, r *Result) {
-	if r.Order != (Order{}) {
-		s.Order = r.Order
+// Clone returns a copy that shares nothing with the state.
+func (st *State) Clone() *State {
+	clone := *st
+	clone.Outage, clone.Degradation, clone.Locations = st.Outage.Clone(), st.Degradation.Clone(), slices.Clone(st.Locations)
+	for i := range clone.Locations {
+		clone.Locations[i].Failures = slices.Clone(st.Locations[i].Failures)
 	}
-	if !r.Slot.IsZero() {
-		s.Slot = r.Slot.UnixMicro()
-	}
-	if r.Status != s.Status {
-		s.Run = 0
-	}
-	s.Status, s.CheckedAt, s.Run = r.Status, r.CheckedAt.UnixMicro(), s.Run+1
-	if r.Status == Unknown {
-		return
-	}
-	if down := r.Status == Down; down != s.Down || s.Streak == 0 {
-		s.Down, s.Streak, s.StreakAt = down, 0, s.CheckedAt
-	}
-	s.Streak++
-	failures, successes := svc.thresholds()
-	if s.Down && s.Streak >= failures || !s.Down && s.Streak >= successes {
-		s.Failing = s.Down
-	}
+	return &clone
 }
 
-// count is how many locations match, among those heard from lately: a silent
-// location is unknown, and has no vote.
-func (st *State) count(svc *Service, now time.Time, match func(*Sighting) bool) (n int) {
-	oldest := now.Add(-svc.Validity()).UnixMicro()
-	for i := range st.Locations {
-		if s := &st.Locations[i]; s.CheckedAt >= oldest && match(s) {
-			n++
-		}
+// Clone returns a copy that shares nothing with the episode, and nil for nil.
+func (e *Episode) Clone() *Episode {
+	if e == nil {
+		return nil
 	}
-	return n
-}
-
-func (st *State) verdict(svc *Service, now time.Time) Status {
-	with := func(status Status) int {
-		return st.count(svc, now, func(s *Sighting) bool { return s.Status == status })
+	clone := *e
+	clone.Told = slices.Clone(e.Told)
+	if e.Announcement != nil {
+		clone.Announcement = new(*e.Announcement)
 	}
-	return svc.Verdict(with(Up), with(Degraded), with(Down))
-}
-
-// Verdict is the status of the service when so many locations report each status.
-func (s *Service) Verdict(up, degraded, down int) Status {
-	switch {
-	case down >= s.quorum():
-		return Down
-	case up+degraded == 0:
-		return Unknown
-	case degraded > 0 && degraded+down >= s.quorum():
-		return Degraded
-	default:
-		return Up
-	}
+	return &clone
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/server/servertest"
 	"github.com/tocsin/tocsin/internal/store/storetest"
+	"github.com/tocsin/tocsin/internal/testkit"
 )
 
 func TestAnInstanceAlertsCallsItsWatchdogAndTakesUpABrokerOnReload(t *testing.T) {
@@ -39,19 +40,19 @@ services: [{name: api, url: %[1]q, interval: 1s, alert: {channels: [ops], after-
 `, outside.URL)
 	database := t.TempDir() + "/tocsin.db"
 	instance := servertest.Start(t, database, config)
-	servertest.Eventually(t, "the outage is announced and the watchdog called", func() bool { return alerted.Load() && watched.Load() })
+	testkit.Eventually(t, "the outage is announced and the watchdog called", func() bool { return alerted.Load() && watched.Load() })
 
 	config += fmt.Sprintf("broker: {url: %q}\ndefaults: {group: reloaded}\n", servers.AMQPURL(t))
 	if err := os.WriteFile(instance.ConfigPath, []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	s := storetest.Open(t, database)
-	servertest.Eventually(t, "the config is reloaded", func() bool {
+	testkit.Eventually(t, "the config is reloaded", func() bool {
 		catalog, err := s.Catalog(t.Context())
 		return err == nil && catalog.Services["api"].Group == "reloaded"
 	})
 	recovered.Store(true)
-	servertest.Eventually(t, "the recovery reaches the broker", func() bool {
+	testkit.Eventually(t, "the recovery reaches the broker", func() bool {
 		last, err := s.Deliveries(t.Context(), "api", 0, 1)
 		return err == nil && last[0].Channel == monitor.BrokerChannel && last[0].State == monitor.DeliveryDelivered
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/tocsin/tocsin/internal/server/servertest"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
+	"github.com/tocsin/tocsin/internal/testkit"
 )
 
 func TestSilentJobAlertsOnceAndItsPingClearsTheAlert(t *testing.T) {
@@ -38,13 +39,13 @@ services:
   - { name: job, heartbeat: { every: 1s, token: job-token }, alert: { channels: [ops], remind-every: 1h } }
 `, receiver.URL))
 	st := storetest.Open(t, database)
-	servertest.Eventually(t, "the job has been late twice", func() bool { return countChecks(t, st, "job", monitor.Down) >= 2 })
+	testkit.Eventually(t, "the job has been late twice", func() bool { return countChecks(t, st, "job", monitor.Down) >= 2 })
 
 	reply, err := http.Get(instance.URL + "/ping/job-token")
 	if err != nil || reply.Body.Close() != nil || reply.StatusCode != http.StatusOK {
 		t.Fatal(reply, err)
 	}
-	servertest.Eventually(t, "two events have arrived", func() bool {
+	testkit.Eventually(t, "two events have arrived", func() bool {
 		mu.Lock()
 		defer mu.Unlock()
 		if len(events) >= 2 && !slices.Equal(events[:2], []string{"service.down", "service.up"}) {
@@ -69,12 +70,12 @@ connectivity: ["%s/gateway"]
 services: [{ name: api, url: "%[1]s", interval: 1s }]
 `, network.URL))
 	st := storetest.Open(t, database)
-	servertest.Eventually(t, "two checks are unknown", func() bool { return countChecks(t, st, "api", monitor.Unknown) >= 2 })
+	testkit.Eventually(t, "two checks are unknown", func() bool { return countChecks(t, st, "api", monitor.Unknown) >= 2 })
 	if n := countChecks(t, st, "api", monitor.Down); n > 0 {
 		t.Errorf("%d checks were down while we were offline", n)
 	}
 	online.Store(true)
-	servertest.Eventually(t, "the service is down", func() bool { return countChecks(t, st, "api", monitor.Down) > 0 })
+	testkit.Eventually(t, "the service is down", func() bool { return countChecks(t, st, "api", monitor.Down) > 0 })
 }
 
 func countChecks(t *testing.T, st *store.Store, service string, status monitor.Status) int {

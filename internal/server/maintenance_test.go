@@ -13,6 +13,7 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/server/servertest"
 	"github.com/tocsin/tocsin/internal/store/storetest"
+	"github.com/tocsin/tocsin/internal/testkit"
 )
 
 // failingServices has a service of every kind, and the config's lines for them.
@@ -61,7 +62,7 @@ func TestAWindowAcrossMidnightHoldsBackEveryKindOfServiceUntilItEnds(t *testing.
 			return storetest.Number(t, db, "SELECT count(DISTINCT service) FROM "+query) == int64(len(names))
 		}
 	}
-	servertest.Eventually(t, "every service has failed", all("health_check_history WHERE status = 'DOWN'"))
+	testkit.Eventually(t, "every service has failed", all("health_check_history WHERE status = 'DOWN'"))
 	if n := storetest.Number(t, db, "SELECT (SELECT count(*) FROM outbox) + (SELECT count(*) FROM incidents)"); n != 0 {
 		t.Fatalf("there are %d events and incidents inside the window", n)
 	}
@@ -69,7 +70,7 @@ func TestAWindowAcrossMidnightHoldsBackEveryKindOfServiceUntilItEnds(t *testing.
 	if err := os.WriteFile(instance.ConfigPath, []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	servertest.Eventually(t, "every service has alerted", all("outbox"))
+	testkit.Eventually(t, "every service has alerted", all("outbox"))
 	for _, name := range names {
 		if sent, err := s.Deliveries(t.Context(), name, 0, 10); err != nil || len(sent) != 1 || sent[0].Event.Type != monitor.ServiceDown {
 			t.Errorf("%s has sent %+v (%v), want one service.down", name, sent, err)

@@ -25,6 +25,8 @@ type Options struct {
 	Config   *config.Config
 	Listen   string
 	Database string
+	// Spool is the folder for results that could not be stored before a stop.
+	Spool string
 	// URLs are watched beside the config's services.
 	URLs []string
 	// Reload asks for the config to be read again. It may be nil.

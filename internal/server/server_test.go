@@ -15,11 +15,13 @@ import (
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
+	"go.uber.org/goleak"
 
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/server/servertest"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
+	"github.com/tocsin/tocsin/internal/testkit"
 )
 
 func get(t *testing.T, url, token string) (status int, body string) {
@@ -68,7 +70,7 @@ func TestWithNothingToWatchAnInstanceWatchesItselfAndGuardsItsMetrics(t *testing
 		}
 	}
 	token := regexp.MustCompile(`Bearer ([\w.-]+)`).FindStringSubmatch(instance.Greeting)[1]
-	servertest.Eventually(t, "the metrics show the instance itself as up", func() bool {
+	testkit.Eventually(t, "the metrics show the instance itself as up", func() bool {
 		_, metrics := get(t, instance.URL+"/metrics", token)
 		return strings.Contains(metrics, `tocsin_service_up{group="",service="tocsin"} 1`)
 	})
@@ -136,7 +138,7 @@ func TestABadConfigLeavesTheRunningOneAndAGoodOneReplacesIt(t *testing.T) {
 		if err := os.WriteFile(instance.ConfigPath, []byte(config(service)), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		servertest.Eventually(t, "the metrics have "+awaited, func() bool {
+		testkit.Eventually(t, "the metrics have "+awaited, func() bool {
 			_, metrics := get(t, instance.URL+"/metrics", "")
 			return strings.Contains(metrics, "\n"+awaited)
 		})
@@ -166,7 +168,7 @@ func TestAShutdownStoresTheCheckInFlight(t *testing.T) {
 
 		<-asked
 		go instance.Stop()
-		servertest.Eventually(t, "the shutdown has begun", func() bool {
+		testkit.Eventually(t, "the shutdown has begun", func() bool {
 			response, err := http.Get(instance.URL + "/healthz")
 			return err != nil || response.Body.Close() != nil
 		})
@@ -178,3 +180,5 @@ func TestAShutdownStoresTheCheckInFlight(t *testing.T) {
 		}
 	})
 }
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

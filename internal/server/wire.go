@@ -15,9 +15,11 @@ import (
 	"github.com/tocsin/tocsin/internal/check/cluster"
 	"github.com/tocsin/tocsin/internal/check/connectivity"
 	"github.com/tocsin/tocsin/internal/check/heartbeat"
+	"github.com/tocsin/tocsin/internal/check/spool"
 	"github.com/tocsin/tocsin/internal/check/writer"
 	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/config/live"
+	"github.com/tocsin/tocsin/internal/deliver/notices"
 	"github.com/tocsin/tocsin/internal/deliver/notify"
 	"github.com/tocsin/tocsin/internal/deliver/relay"
 	"github.com/tocsin/tocsin/internal/deliver/watchdog"
@@ -77,10 +79,10 @@ func (s *Server) wire(ctx context.Context, member *cluster.Member) (*parts, erro
 	}
 
 	guard := connectivity.New(func() []string { return current().Connectivity }, log)
-	results := writer.New(st.Record, log, s.metrics)
+	results := writer.New(st, spool.In(s.options.Spool, s.options.Database, s.options.Listen), log, s.metrics)
 	heartbeats := heartbeat.New(st, guard.LastOffline, log)
 	checker, err := cluster.NewChecker(ctx, cluster.Config{
-		Store: st, Member: member, Guard: guard, Writer: results, Policy: s.config.Policy, Log: log, Metrics: s.metrics,
+		Store: st, Member: member, Guard: guard, Writer: results, Policy: s.config.Policy, ConfigFault: s.config.Err, Log: log, Metrics: s.metrics,
 	})
 	if err != nil {
 		return nil, err
@@ -91,18 +93,18 @@ func (s *Server) wire(ctx context.Context, member *cluster.Member) (*parts, erro
 		Assigner: broker.Assigner{Store: st, Allow: func() []netip.Prefix { return current().Network.Allow }, Log: log},
 		Inbox:    broker.NewInbox(st, log),
 	}
-	alerts := relay.New(relay.Config{
-		Store: st, Publisher: gateway.Publisher, Log: log,
-		Sender: func() *notify.Sender { return notify.NewSender(s.externalURL()) },
-	})
-	health := watchdog.Health{Store: st, Storing: results.Err, Relay: alerts}
-	s.metrics.MustRegister(alerts, gateway.Inbox, serviceMetrics{st, log})
+	sender := func() *notify.Sender { return notify.NewSender(s.externalURL()) }
+	alerts := relay.New(relay.Config{Store: st, Publisher: gateway.Publisher, Sender: sender, Log: log})
+	problems := notices.New(notices.Config{Store: st, Stalled: results.Stalled, Sender: sender, Log: log})
+	health := watchdog.Health{Store: st, Storing: results.Err, Unheard: problems.Unheard, Relay: alerts}
+	s.metrics.MustRegister(alerts, problems, gateway.Inbox, serviceMetrics{st, log})
 
 	authority, err := auth.New(ctx, st, func() config.Auth { return current().Auth })
 	if err != nil {
 		return nil, err
 	}
 	manager := manage.New(st, authority, current, log)
+	manager.UnstoredNotices = problems.Unstored
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", serveHealthy)
 	mux.Handle("GET /readyz", readyHandler(st, results))
@@ -120,6 +122,7 @@ func (s *Server) wire(ctx context.Context, member *cluster.Member) (*parts, erro
 		heartbeats.Run,
 		gateway.Run,
 		alerts.Run,
+		problems.Run,
 		watchdog.Watchdog{URL: func() string { return string(current().Watchdog) }, Healthy: health.Check, Log: log}.Run,
 		retention.NewJob(st, func() config.Retention { return current().Retention }, log, s.metrics).Run,
 		func(ctx context.Context) { backoff.Repeat(ctx, log, rollUpEvery, "roll up the history", st.RollUp) },

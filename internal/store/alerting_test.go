@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
 )
@@ -23,12 +24,23 @@ func eachScene(t *testing.T, play func(*scene)) {
 	t.Helper()
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		play(&scene{t, s, time.Now().Add(-time.Minute).Truncate(time.Second).UTC()})
+		scene := &scene{t, s, time.Now().Add(-time.Minute).Truncate(time.Second).UTC()}
+		scene.channel("ops")
+		play(scene)
 	})
 }
 
+// channel makes one in the pages, with an address of its own.
+func (s *scene) channel(name string) *monitor.Channel {
+	c := &monitor.Channel{Name: name, Webhook: secret.Text("http://127.0.0.1:1/" + name), Meta: monitor.Meta{Source: monitor.FromAPI}}
+	s.check(s.store.CreateChannel(s.Context(), monitor.Actor{}, c))
+	return c
+}
+
 func (s *scene) define(svc monitor.Service) *monitor.Service {
-	svc.Alert.Channels = []string{"ops"}
+	if svc.Alert.Channels == nil {
+		svc.Alert.Channels = []string{"ops"}
+	}
 	storetest.Create(s.T, s.store, &svc)
 	return &svc
 }
@@ -84,11 +96,11 @@ func (s *scene) state(service string) *monitor.State {
 	return states[service]
 }
 
-func (s *scene) release() store.Released {
+func (s *scene) review() (awaited []string) {
 	s.Helper()
-	released, err := s.store.ReleaseAlerts(s.Context())
+	awaited, err := s.store.Review(s.Context())
 	s.check(err)
-	return released
+	return awaited
 }
 
 func TestAnIncidentOpensAndClosesByItsThresholds(t *testing.T) {
@@ -159,7 +171,7 @@ func TestMaintenanceHoldsBadNewsButNeverGood(t *testing.T) {
 	})
 }
 
-func TestAnOutageUnderASilenceIsAnnouncedWhenThatEnds(t *testing.T) {
+func TestAnOutageUnderASilenceIsCheckedAgainAndAnnouncedWhenThatEnds(t *testing.T) {
 	eachScene(t, func(s *scene) {
 		s.define(monitor.Service{Name: "api", Group: "core", Alert: edgy})
 		s.define(monitor.Service{Name: "web", Group: "core", Alert: edgy})
@@ -169,13 +181,14 @@ func TestAnOutageUnderASilenceIsAnnouncedWhenThatEnds(t *testing.T) {
 		s.see("api", "DD")
 		s.see("web", "DU")
 		s.see("other", "D")
-		s.release()
+		s.review()
 		s.wantEvents("api", "")
 		s.wantEvents("other", "down")
 
 		s.check(s.store.DeleteSilence(s.Context(), id))
-		s.release()
-		s.release()
+		s.wantAwaited("api")
+		s.wantEvents("api", "")
+		s.see("api", "D")
 		s.wantEvents("api", "down")
 		s.wantEvents("web", "")
 	})
@@ -187,12 +200,12 @@ func TestADependentWaitsForAFreshCheckOfItsParent(t *testing.T) {
 		s.define(monitor.Service{Name: "api", DependsOn: []string{"gateway"}, Alert: edgy})
 		s.see("gateway", "U")
 		s.see("api", "D")
-		if got := s.release().Awaited; !slices.Equal(got, []string{"gateway"}) {
+		if got := s.review(); !slices.Equal(got, []string{"gateway"}) {
 			s.Errorf("the alert waits for %v, want the gateway", got)
 		}
 		s.wantEvents("api", "")
 		s.see("gateway", "U")
-		s.release()
+		s.review()
 		s.wantEvents("api", "down")
 	})
 }
@@ -205,7 +218,7 @@ func TestADependentAlertsOnlyIfStillDownOnceItsParentRecovers(t *testing.T) {
 			s.see(name, "D")
 		}
 		s.see("gateway", "DU")
-		s.release()
+		s.review()
 		s.wantEvents("api", "")
 		s.see("api", "D")
 		s.see("web", "U")
@@ -265,6 +278,7 @@ func TestArchivingClosesTheIncidentAndTellsThoseWhoWereTold(t *testing.T) {
 		}
 
 		s.check(s.store.RestoreService(s.Context(), monitor.Actor{}, "api"))
+		s.now = time.Now()
 		s.see("api", "D")
 		s.wantEvents("api", "down up down")
 	})
@@ -323,10 +337,10 @@ func TestABatchGivenTwiceAndASlotCheckedTwiceAreStoredOnce(t *testing.T) {
 			want   store.Recorded
 		}{
 			{1, r, store.Recorded{Stored: 1}},
-			{1, r, store.Recorded{}},
+			{1, r, store.Recorded{Known: true}},
 			{2, slotted, store.Recorded{Stored: 1}},
 			{3, slotted, store.Recorded{Repeated: 1}},
-			{4, opening, store.Recorded{Stored: 1, Events: 1}},
+			{4, opening, store.Recorded{Stored: 1}},
 		} {
 			got, err := s.store.Record(s.Context(), store.Batch{Writer: "w", Number: c.number, Results: []monitor.Result{c.result}})
 			if err != nil || got != c.want {

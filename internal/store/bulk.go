@@ -18,7 +18,7 @@ func (s *Store) inSnapshot(ctx context.Context, work func(view conn) error) erro
 		return err
 	}
 	defer tx.Rollback()
-	return work(conn{tx, s.read.dialect})
+	return work(conn{db: tx, dialect: s.read.dialect})
 }
 
 // byIndex makes the rest of a transaction walk indexes. Right after an import or

@@ -55,6 +55,11 @@ func loadCatalog(ctx context.Context, c conn, known *monitor.Catalog, revision i
 	for _, channel := range all {
 		fresh.Channels[channel.Name] = channel
 	}
+	err = c.row(ctx, `SELECT (SELECT value FROM settings WHERE name = 'publish'), (SELECT value FROM settings WHERE name = 'notices')`)(
+		jsonText{&fresh.Publish}, jsonText{&fresh.Notices})
+	if err != nil {
+		return nil, err
+	}
 	fresh.Windows, err = windows.load(ctx, c, `ORDER BY name`)
 	return fresh, err
 }

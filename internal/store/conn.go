@@ -14,7 +14,7 @@ import (
 // NULL as the zero time. These stand for what the dialects spell differently:
 //
 //	{now}          the database's clock
-//	{now + $1}     the same, moved by a time.Duration; also {now - $1}
+//	{now + $1}     the same, moved by a time.Duration; also {now - $1}, and a column
 //	x {in $1}      x is in a list
 //	{prune $1}     leaves out the partitions of history after a time
 //	{for update}   and {for share}, {skip locked}; nothing on SQLite, whose
@@ -26,13 +26,25 @@ type conn struct {
 		PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
 	}
 	*dialect
+	// wrap, unless nil, gives each statement a transaction.
+	wrap func(context.Context, func(conn) error) error
 }
+
+// bare is for a statement that cannot run in a transaction.
+func (c conn) bare() conn { return conn{db: c.db, dialect: c.dialect} }
 
 // scanFunc reads the current row, like sql.Rows.Scan.
 type scanFunc func(dest ...any) error
 
 // exec runs a statement and returns how many rows it affected.
-func (c conn) exec(ctx context.Context, query string, args ...any) (int64, error) {
+func (c conn) exec(ctx context.Context, query string, args ...any) (n int64, err error) {
+	if c.wrap != nil {
+		err = c.wrap(ctx, func(tx conn) (err error) {
+			n, err = tx.exec(ctx, query, args...)
+			return err
+		})
+		return n, err
+	}
 	result, err := c.db.ExecContext(ctx, c.expand(query), c.values(args)...)
 	if err != nil {
 		return 0, err
@@ -66,6 +78,9 @@ func (c conn) execEach(ctx context.Context, query string, n int, args func(i int
 
 // each calls visit for every row.
 func (c conn) each(ctx context.Context, visit func(scanFunc) error, query string, args ...any) error {
+	if c.wrap != nil {
+		return c.wrap(ctx, func(tx conn) error { return tx.each(ctx, visit, query, args...) })
+	}
 	rows, err := c.db.QueryContext(ctx, c.expand(query), c.values(args)...)
 	if err != nil {
 		return err
@@ -124,7 +139,7 @@ func scalar[T any](scan scanFunc) (T, error) {
 // inTx runs work in one writing transaction, which commits if work succeeds. On
 // SQLite it holds the only writing connection, so work must use tx alone.
 func (s *Store) inTx(ctx context.Context, work func(tx conn) error) error {
-	tx, err := s.writeDB.BeginTx(ctx, nil)
+	tx, err := s.writeDB.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
 	if err != nil {
 		return err
 	}
@@ -135,7 +150,7 @@ func (s *Store) inTx(ctx context.Context, work func(tx conn) error) error {
 			return err
 		}
 	}
-	if err := work(conn{tx, s.write.dialect}); err != nil {
+	if err := work(conn{db: tx, dialect: s.write.dialect}); err != nil {
 		return err
 	}
 	return tx.Commit()

@@ -93,7 +93,7 @@ func (c *copier) run(ctx context.Context, target *Store) (err error) {
 		return err
 	}
 	defer tx.Rollback()
-	c.target = conn{tx, target.write.dialect}
+	c.target = conn{db: tx, dialect: target.write.dialect}
 
 	for _, t := range slices.Backward(c.tables) {
 		if t.seeded > 0 {

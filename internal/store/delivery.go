@@ -14,6 +14,15 @@ const pruneBatch = 1000
 // Deliveries returns up to limit of a service's deliveries with an id below
 // before, newest first. A zero before starts at the newest.
 func (s *Store) Deliveries(ctx context.Context, service string, before int64, limit int) ([]monitor.Delivery, error) {
+	return s.deliveriesWhere(ctx, before, limit, `service = $3`, service)
+}
+
+// Parked is Deliveries for the parked ones of every subject and channel.
+func (s *Store) Parked(ctx context.Context, before int64, limit int) ([]monitor.Delivery, error) {
+	return s.deliveriesWhere(ctx, before, limit, `id IN (SELECT id FROM outbox WHERE state = 'parked')`)
+}
+
+func (s *Store) deliveriesWhere(ctx context.Context, before int64, limit int, where string, args ...any) ([]monitor.Delivery, error) {
 	var page []monitor.Delivery
 	// One statement, so that a delivery and its attempts agree.
 	err := s.read.each(ctx, func(scan scanFunc) error {
@@ -43,26 +52,31 @@ func (s *Store) Deliveries(ctx context.Context, service string, before int64, li
 	}, `
 		SELECT o.id, o.channel, o.event, o.state, o.attempts, o.due_at, o.settled_at, p.ends_at,
 			coalesce(a.number, 0), a.began_at, coalesce(a.duration_ms, 0), coalesce(a.error, '')
-		FROM (SELECT * FROM outbox WHERE service = $1 AND id < $2 ORDER BY id DESC LIMIT $3) o
+		FROM (SELECT * FROM outbox WHERE `+where+` AND id < $1 ORDER BY id DESC LIMIT $2) o
 		LEFT JOIN outbox_attempts a ON a.delivery = o.id
 		LEFT JOIN outbox_pauses p ON p.channel = o.channel
-		ORDER BY o.id DESC, a.number`, service, cmp.Or(before, math.MaxInt64), limit)
+		ORDER BY o.id DESC, a.number`, append([]any{cmp.Or(before, math.MaxInt64), limit}, args...)...)
 	return page, err
 }
 
-// Resend queues a parked or delivered event again under the same id, and ends
-// the backoff of a pending one. It returns ErrNotFound for another service's.
-func (s *Store) Resend(ctx context.Context, service string, id int64) error {
-	return s.write.execOne(ctx, `
-		UPDATE outbox SET state = 'pending', failures = 0, settled_at = NULL,
-			queued_at = CASE WHEN state = 'pending' THEN queued_at ELSE {now} END,
-			due_at = CASE WHEN claim IS NULL THEN {now} ELSE due_at END
-		WHERE id = $1 AND service = $2`, id, service)
+// Discard gives up a parked delivery, or returns ErrNotFound.
+func (s *Store) Discard(ctx context.Context, id int64) error {
+	return s.write.execOne(ctx, `UPDATE outbox SET state = 'discarded', settled_at = {now} WHERE id = $1 AND state = 'parked'`, id)
+}
+
+// DiscardParked gives up all that is parked for a channel.
+func (s *Store) DiscardParked(ctx context.Context, channel string) error {
+	_, err := s.write.exec(ctx, lockDeliveries(`state = 'parked' AND channel = $1`)+`UPDATE outbox SET state = 'discarded', settled_at = {now}`+whereChosen, channel)
+	return err
 }
 
 // Backlogs has an entry for each channel with pending or parked deliveries.
 func (s *Store) Backlogs(ctx context.Context) ([]monitor.Backlog, error) {
-	return collect(ctx, s.read, func(scan scanFunc) (b monitor.Backlog, err error) {
+	return readBacklogs(ctx, s.read)
+}
+
+func readBacklogs(ctx context.Context, c conn) ([]monitor.Backlog, error) {
+	return collect(ctx, c, func(scan scanFunc) (b monitor.Backlog, err error) {
 		var oldest, now time.Time
 		if err = scan(&b.Channel, &b.Pending, &b.Parked, &oldest, &now); b.Pending > 0 {
 			b.Oldest = max(now.Sub(oldest), 0)
@@ -75,12 +89,12 @@ func (s *Store) Backlogs(ctx context.Context) ([]monitor.Backlog, error) {
 		GROUP BY channel ORDER BY channel`)
 }
 
-// PruneDeliveries forgets what was delivered more than keep ago, and never
+// PruneDeliveries forgets what was settled more than keep ago, and never
 // anything pending or parked.
 func (s *Store) PruneDeliveries(ctx context.Context, keep time.Duration) error {
 	return s.deleteInBatches(ctx, `
 		WITH expired AS MATERIALIZED (
-			SELECT id FROM outbox WHERE state = 'delivered' AND settled_at < {now - $1}
+			SELECT id FROM outbox WHERE state NOT IN ('pending', 'parked') AND settled_at < {now - $1}
 			ORDER BY id LIMIT $2 {for update} {skip locked})
 		DELETE FROM outbox WHERE id IN (SELECT id FROM expired)`, keep)
 }

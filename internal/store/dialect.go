@@ -16,7 +16,7 @@ type dialect struct {
 	expanded sync.Map // query as written → query as run
 }
 
-var macro = regexp.MustCompile(`\{(now|now [+-]|in|prune|for update|for share|skip locked)(?: (\$\d+))?\}`)
+var macro = regexp.MustCompile(`\{(now|now [+-]|in|prune|for update|for share|skip locked)(?: (\$\d+|[a-z.]+))?\}`)
 
 func (d *dialect) expand(query string) string {
 	if done, ok := d.expanded.Load(query); ok {

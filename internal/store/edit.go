@@ -20,11 +20,15 @@ type edit struct {
 	revision int64
 	// at is the database's clock once the edit had its turn.
 	at time.Time
+	// notices and publish are the catalog's as the edit leaves them.
+	notices []string
+	publish bool
 }
 
 // edit calls plan to list the changes, and stores them with all that follows from
 // them. The counter's row lock makes edits take turns.
 func (s *Store) edit(ctx context.Context, by monitor.Actor, plan func(*edit) error) error {
+	defer s.signalQueued()
 	return s.inTx(ctx, func(tx conn) error {
 		revision, err := scalar[int64](tx.row(ctx, `UPDATE counters SET value = value + 1 WHERE name = 'catalog' RETURNING value`))
 		if err != nil {
@@ -38,7 +42,7 @@ func (s *Store) edit(ctx context.Context, by monitor.Actor, plan func(*edit) err
 		if err != nil {
 			return err
 		}
-		e := &edit{conn: tx, Changes: monitor.Changes{By: by}, before: before, revision: revision, at: at}
+		e := &edit{conn: tx, Changes: monitor.Changes{By: by}, before: before, revision: revision, at: at, notices: before.Notices, publish: before.Publish}
 		if err := plan(e); err != nil {
 			return err
 		}
@@ -47,24 +51,24 @@ func (s *Store) edit(ctx context.Context, by monitor.Actor, plan func(*edit) err
 				return err
 			}
 		}
-		return nil
+		return s.followChanges(ctx, e)
 	})
 }
 
 // editSteps run in this order, once an edit's changes are listed.
 var editSteps = []func(context.Context, *edit) error{
 	dropTakenOver,
+	shadowChannels,
 	channels.write,
 	windows.write,
 	services.write,
 	addServiceRows,
-	followArchived,
 }
 
 // after returns every definition as the edit leaves it.
 func (e *edit) after() *monitor.Catalog {
 	return &monitor.Catalog{
-		Revision: e.revision,
+		Revision: e.revision, Notices: e.notices, Publish: e.publish,
 		Services: changed(e.before.Services, e.Services),
 		Channels: changed(e.before.Channels, e.Channels),
 		Windows: slices.SortedFunc(maps.Values(changed(windowsByName(e.before), e.Windows)), func(a, b *monitor.Window) int {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -23,9 +24,6 @@ type Timer struct {
 	Version int64
 }
 
-// AnyTimer as a Version replaces whatever timer is stored.
-const AnyTimer int64 = -1
-
 const selectTimers = `SELECT service, schedule, counted_from, started_at, late, look_at, version FROM heartbeat_timers `
 
 func scanTimer(scan scanFunc) (t Timer, err error) {
@@ -33,14 +31,12 @@ func scanTimer(scan scanFunc) (t Timer, err error) {
 	return t, err
 }
 
-// Timer returns the timer of a service, or ErrNotFound.
-func (s *Store) Timer(ctx context.Context, service string) (Timer, error) {
-	return scanTimer(s.read.row(ctx, selectTimers+`WHERE service = $1`, service))
-}
-
-// Timers returns every timer.
-func (s *Store) Timers(ctx context.Context) ([]Timer, error) {
-	return collect(ctx, s.read, scanTimer, selectTimers)
+// Timers returns the stored timers of the named services, or all if none is named.
+func (s *Store) Timers(ctx context.Context, services ...string) ([]Timer, error) {
+	if len(services) == 0 {
+		return collect(ctx, s.read, scanTimer, selectTimers)
+	}
+	return collect(ctx, s.read, scanTimer, selectTimers+`WHERE service {in $1}`, services)
 }
 
 // DueTimers returns the timers whose LookAt has come, and those that were set
@@ -51,52 +47,50 @@ func (s *Store) DueTimers(ctx context.Context, limit int) ([]Timer, error) {
 		ORDER BY look_at LIMIT $1`, limit, time.Second)
 }
 
-// SetTimer stores a timer and records results, in one transaction. It does neither
-// and returns ErrStale if the timer is no longer at t.Version, so a verdict of
-// "late" cannot land after the ping that refutes it.
-func (s *Store) SetTimer(ctx context.Context, t Timer, results ...monitor.Result) (Recorded, error) {
-	var stored bool
-	outcome, err := s.recordOnce(ctx, Batch{Results: results}, func(tx conn) (_ bool, err error) {
-		stored, err = setTimer(ctx, tx, t)
-		return stored, err
-	})
-	if err == nil && !stored {
-		err = ErrStale
-	}
-	return outcome, err
-}
-
-// SetTimers stores many timers at once, passing over those that are stale.
-func (s *Store) SetTimers(ctx context.Context, timers map[string]Timer) error {
-	return s.inTx(ctx, func(tx conn) error {
-		for _, name := range sortedKeys(timers) { // One order for all, so none deadlock.
-			if _, err := setTimer(ctx, tx, timers[name]); err != nil {
-				return err
-			}
+// SetTimers stores timers, each of another service, and records their services' results
+// in the same transaction. It does neither for one that is no longer at its Version, so
+// a verdict of "late" cannot land after the ping that refutes it. It returns the
+// services whose timers it stored.
+func (s *Store) SetTimers(ctx context.Context, timers []Timer, results []monitor.Result) (stored map[string]bool, err error) {
+	_, err = s.record(ctx, results, func(tx conn) ([]monitor.Result, error) {
+		names, err := setTimers(ctx, tx, timers)
+		stored = make(map[string]bool, len(names))
+		for _, name := range names {
+			stored[name] = true
 		}
-		return nil
+		return slices.DeleteFunc(slices.Clone(results), func(r monitor.Result) bool { return !stored[r.Service] }), err
 	})
+	return stored, err
 }
 
-func setTimer(ctx context.Context, tx conn, t Timer) (bool, error) {
-	n, err := tx.exec(ctx, `
-		INSERT INTO heartbeat_timers (service, schedule, counted_from, started_at, late, look_at, set_at)
-		VALUES ($1, $2, $3, $4, $5, $6, {now})
+func setTimers(ctx context.Context, tx conn, timers []Timer) ([]string, error) {
+	rows := make([][]any, len(timers))
+	for i, t := range timers {
+		rows[i] = []any{t.Service, t.Schedule, t.From.UnixMicro(), microsOrNull(t.StartedAt), t.Late, microsOrNull(t.LookAt), t.Version + 1}
+	}
+	// Every instance locks them in the order of their names, so none deadlock.
+	return collect(ctx, tx, scalar[string], `
+		INSERT INTO heartbeat_timers (service, schedule, counted_from, started_at, late, look_at, set_at, version)
+		SELECT service, schedule, counted_from, started_at, late, look_at, {now}, version
+		FROM `+tx.rowSet("service text", "schedule text", "counted_from timestamptz", "started_at timestamptz", "late boolean", "look_at timestamptz", "version bigint")+` given
+		WHERE true ORDER BY service
 		ON CONFLICT (service) DO UPDATE SET
 			schedule = excluded.schedule, counted_from = excluded.counted_from, started_at = excluded.started_at,
-			late = excluded.late, look_at = excluded.look_at, set_at = excluded.set_at, version = heartbeat_timers.version + 1
-		WHERE $8 OR heartbeat_timers.version = $7`,
-		t.Service, t.Schedule, t.From, orNull(t.StartedAt), t.Late, orNull(t.LookAt), t.Version, t.Version == AnyTimer)
-	return n == 1, err
+			late = excluded.late, look_at = excluded.look_at, set_at = excluded.set_at, version = excluded.version
+		WHERE heartbeat_timers.version + 1 = excluded.version
+		RETURNING service`, jsonText{rows})
 }
 
-// Listen notes that pings can be taken now, and returns since when some instance
-// has said so with no break longer than gap.
-func (s *Store) Listen(ctx context.Context, gap time.Duration) (since time.Time, err error) {
+// listeningBreak is how long all instances must be silent for it to count as a break.
+const listeningBreak = 10 * time.Second
+
+// Listen notes that pings and agents can be heard now, and returns since when some
+// instance has said so without a break.
+func (s *Store) Listen(ctx context.Context) (since time.Time, err error) {
 	return scalar[time.Time](s.write.row(ctx, `
 		INSERT INTO heartbeat_listening (id, since, heard_at) VALUES (1, {now}, {now})
 		ON CONFLICT (id) DO UPDATE SET heard_at = excluded.heard_at, since = CASE
 			WHEN heartbeat_listening.heard_at BETWEEN {now - $1} AND {now + $1} THEN heartbeat_listening.since
 			ELSE excluded.since END
-		RETURNING since`, gap))
+		RETURNING since`, listeningBreak))
 }

@@ -12,7 +12,7 @@ import (
 
 func (s *scene) wantAwaited(want ...string) {
 	s.Helper()
-	if got := s.release().Awaited; !slices.Equal(got, want) {
+	if got := s.review(); !slices.Equal(got, want) {
 		s.Fatalf("alerts wait for a check of %v, want %v", got, want)
 	}
 }
@@ -57,7 +57,7 @@ func TestAParentThatWasOnlySlowHidesNoOutage(t *testing.T) {
 		s.see("gateway", "U")
 		s.see("api", "D")
 		s.see("gateway", "SU")
-		s.release()
+		s.review()
 		s.wantEvents("api", "down")
 	})
 }
@@ -74,7 +74,7 @@ func TestAJobThatFailedWithItsParentAlertsAnIntervalAfterThatRecovers(t *testing
 			s.see(name, "D")
 		}
 		s.see("db", "U")
-		s.release()
+		s.review()
 		s.wantEvents("backup", "down")
 		s.wantEvents("patient", "")
 	})

@@ -26,21 +26,23 @@ const (
 )
 
 // Receive records the results of a message and its key in one transaction.
-func (s *Store) Receive(ctx context.Context, key InboxKey, results []monitor.Result) (receipt Receipt, recorded Recorded, err error) {
-	recorded, err = s.recordOnce(ctx, Batch{Results: results}, func(tx conn) (bool, error) {
+func (s *Store) Receive(ctx context.Context, key InboxKey, results []monitor.Result) (receipt Receipt, err error) {
+	_, err = s.record(ctx, results, func(tx conn) ([]monitor.Result, error) {
+		receipt = FirstReceipt
 		n, err := tx.exec(ctx, `
 			INSERT INTO inbox (consumer, message, digest, received_at) VALUES ($1, $2, $3, {now})
 			ON CONFLICT DO NOTHING`, key.Consumer, key.Message, key.Digest)
-		if receipt = FirstReceipt; err != nil || n == 1 {
-			return true, err
+		if err != nil || n == 1 {
+			return results, err
 		}
 		digest, err := scalar[string](tx.row(ctx, `SELECT digest FROM inbox WHERE consumer = $1 AND message = $2`, key.Consumer, key.Message))
-		if receipt = RepeatedReceipt; digest != key.Digest {
+		receipt = RepeatedReceipt
+		if digest != key.Digest {
 			receipt = KeyReused
 		}
-		return false, err
+		return nil, err
 	})
-	return receipt, recorded, err
+	return receipt, err
 }
 
 // PruneInbox forgets the keys of messages received more than keep ago.

@@ -14,7 +14,7 @@ func TestAMessageIsStoredOnceForEachConsumerUntilItsKeyIsPruned(t *testing.T) {
 		storetest.Create(t, s, &monitor.Service{Name: "a"})
 		receive := func(consumer, digest string, want store.Receipt, rows int64) {
 			t.Helper()
-			got, _, err := s.Receive(t.Context(), store.InboxKey{Consumer: consumer, Message: "m", Digest: digest},
+			got, err := s.Receive(t.Context(), store.InboxKey{Consumer: consumer, Message: "m", Digest: digest},
 				[]monitor.Result{{Service: "a", Status: monitor.Up, CheckedAt: time.Now()}})
 			if err != nil {
 				t.Fatal(err)

@@ -3,17 +3,19 @@ package store
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
+	"github.com/tocsin/tocsin/internal/alerting"
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
 const selectIncidents = `
-	SELECT id, service, started_at, ended_at, reason, coalesce(acknowledged_by, ''), acknowledged_at FROM incidents `
+	SELECT id, service, started_at, ended_at, unwatched, reason, coalesce(acknowledged_by, ''), acknowledged_at FROM incidents `
 
 func scanIncident(scan scanFunc) (monitor.Incident, error) {
 	var i monitor.Incident
-	err := scan(&i.ID, &i.Service, &i.StartedAt, &i.EndedAt, &i.Reason, &i.AcknowledgedBy, &i.AcknowledgedAt)
+	err := scan(&i.ID, &i.Service, &i.StartedAt, &i.EndedAt, &i.Unwatched, &i.Reason, &i.AcknowledgedBy, &i.AcknowledgedAt)
 	return i, err
 }
 
@@ -40,16 +42,52 @@ func (s *Store) Incident(ctx context.Context, service string, id int64) (monitor
 	return scanIncident(s.read.row(ctx, selectIncidents+`WHERE service = $1 AND id = $2`, service, id))
 }
 
-// Acknowledge records who took an incident on, which stops its reminders. The
-// first to do so stays on record.
+// Acknowledge records who took an incident on, which stops its reminders, those that
+// wait too. The first to do so stays on record.
 func (s *Store) Acknowledge(ctx context.Context, service string, id int64, subject string) error {
-	return s.write.execOne(ctx, `
-		UPDATE incidents
-		SET acknowledged_by = coalesce(acknowledged_by, $3), acknowledged_at = coalesce(acknowledged_at, {now})
-		WHERE service = $1 AND id = $2`, service, id, subject)
+	return s.inTx(ctx, func(tx conn) error {
+		if _, err := s.decide(ctx, tx, nil, alerting.Inputs{Held: []string{service}}); err != nil {
+			return err
+		}
+		return tx.execOne(ctx, `
+			UPDATE incidents
+			SET acknowledged_by = coalesce(acknowledged_by, $3), acknowledged_at = coalesce(acknowledged_at, {now})
+			WHERE service = $1 AND id = $2`, service, id, subject)
+	})
 }
 
-func openIncident(ctx context.Context, tx conn, service string, since time.Time, reason string) (int64, error) {
-	return scalar[int64](tx.row(ctx,
-		`INSERT INTO incidents (service, started_at, reason) VALUES ($1, $2, $3) RETURNING id`, service, since, reason))
+// openIncidents stores those that have opened, and gives them their ids.
+func openIncidents(ctx context.Context, tx conn, effects *alerting.Effects) error {
+	if len(effects.Opened) == 0 {
+		return nil
+	}
+	rows := make([][]any, len(effects.Opened))
+	for i, incident := range effects.Opened {
+		rows[i] = []any{incident.Service, incident.StartedAt.UnixMicro(), microsOrNull(incident.EndedAt), incident.Unwatched, incident.Reason}
+	}
+	ids, err := collect(ctx, tx, scalar[int64], `
+		INSERT INTO incidents (service, started_at, ended_at, unwatched, reason)
+		SELECT service, started_at, ended_at, unwatched, reason
+		FROM `+tx.rowSet("service text", "started_at timestamptz", "ended_at timestamptz", "unwatched boolean", "reason text")+` opened
+		ORDER BY n RETURNING id`, jsonText{rows})
+	if err != nil {
+		return err
+	}
+	slices.Sort(ids) // They were given out in the order of the rows.
+	effects.NumberIncidents(ids)
+	return nil
+}
+
+func closeIncidents(ctx context.Context, tx conn, closed []*monitor.Incident) error {
+	if len(closed) == 0 {
+		return nil
+	}
+	rows := make([][]any, len(closed))
+	for i, incident := range closed {
+		rows[i] = []any{incident.ID, incident.EndedAt.UnixMicro(), incident.Unwatched}
+	}
+	_, err := tx.exec(ctx, `
+		UPDATE incidents SET ended_at = closed.ended_at, unwatched = closed.unwatched
+		FROM `+tx.rowSet("id bigint", "ended_at timestamptz", "unwatched boolean")+` closed WHERE incidents.id = closed.id`, jsonText{rows})
+	return err
 }

@@ -18,9 +18,8 @@ type Instance struct {
 	Address string
 	// Term is how long its leases outlive its last renewal, by the database's clock.
 	Term time.Duration
-	// Backlog says that it may have results from an outage to store. It then
-	// offers no lease, since they would be refused once that was taken.
-	Backlog bool
+	// ConfigFault says why it does not run the config that it has on disk.
+	ConfigFault string
 }
 
 // Join registers an instance. It retires the one that had its address, or on
@@ -46,8 +45,9 @@ func (s *Store) Leave(ctx context.Context, me Instance) error {
 
 func renew(ctx context.Context, c conn, me Instance) error {
 	return c.execOne(ctx, `
-		INSERT INTO instances (id, address, expires_at) VALUES ($1, $2, {now + $3})
-		ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at`, me.ID, me.Address, me.Term)
+		INSERT INTO instances (id, address, expires_at, config_fault) VALUES ($1, $2, {now + $3}, $4)
+		ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, config_fault = excluded.config_fault`,
+		me.ID, me.Address, me.Term, orNull(storable(me.ConfigFault)))
 }
 
 // members returns the ids of the instances in order, after removing the others

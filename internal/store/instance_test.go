@@ -8,11 +8,12 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/tocsin/tocsin/internal/check/cluster"
 	"github.com/tocsin/tocsin/internal/faultwindow/servers"
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/server/servertest"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
+	"github.com/tocsin/tocsin/internal/testkit"
 )
 
 func TestAnInstanceWithABacklogOffersNoLease(t *testing.T) {
@@ -22,10 +23,11 @@ func TestAnInstanceWithABacklogOffersNoLease(t *testing.T) {
 		balance(t, s, owner, true)
 		balance(t, s, newcomer, true)
 		for _, want := range []int{0, monitor.Shards / 2} {
-			owner.Backlog = want == 0
-			balance(t, s, owner, true)
+			if _, _, err := cluster.Balance(t.Context(), s, owner, cluster.Stance{Backlog: want == 0}); err != nil {
+				t.Fatal(err)
+			}
 			if _, n := balance(t, s, newcomer, true); n != want {
-				t.Errorf("with Backlog %t the newcomer gets %d leases, want %d", owner.Backlog, n, want)
+				t.Errorf("with Backlog %t the newcomer gets %d leases, want %d", want == 0, n, want)
 			}
 		}
 	})
@@ -81,7 +83,7 @@ func TestAnOwnerThatStopsInsideAStatementCannotBlockATakeover(t *testing.T) {
 	if err := conn.PgConn().Frontend().Flush(); err != nil {
 		t.Fatal(err)
 	}
-	servertest.Eventually(t, "the heir has every lease", func() bool {
+	testkit.Eventually(t, "the heir has every lease", func() bool {
 		_, n := balance(t, s, instance("heir", time.Hour), true)
 		return n == monitor.Shards
 	})

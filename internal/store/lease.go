@@ -20,52 +20,43 @@ func (l Leases) Shards() (shards []int64) {
 	return shards
 }
 
-// Balance renews an instance's leases, moves it towards an even share of them,
-// and returns those that it holds.
-//
-// One that it has too many is only offered: it goes on checking that shard until
-// another instance takes it. An instance whose term is over keeps its leases until
-// a caller with mayEvict set has removed it.
-func (s *Store) Balance(ctx context.Context, me Instance, mayEvict bool) (held Leases, peers int, err error) {
+// Renew extends an instance's term, and returns the ids of all instances in order and
+// the leases that it holds. An instance whose term is over keeps its leases until a
+// caller with mayEvict set has removed it.
+func (s *Store) Renew(ctx context.Context, me Instance, mayEvict bool) (members []string, held Leases, err error) {
 	if err := renew(ctx, s.write, me); err != nil {
-		return held, 0, err
+		return nil, held, err
 	}
-	members, err := s.members(ctx, me, mayEvict)
-	if err != nil {
-		return held, 0, err
+	if members, err = s.members(ctx, me, mayEvict); err != nil {
+		return nil, held, err
 	}
-	if held, err = s.heldBy(ctx, me); err != nil {
-		return held, 0, err
-	}
-	mine, count := held.Shards(), max(len(members), 1)
-	share := monitor.Shards / count
-	if slices.Index(members, me.ID) < monitor.Shards%count {
-		share++
-	}
+	held, err = s.heldBy(ctx, me)
+	return members, held, err
+}
 
-	surplus := []int64{-1}
-	if len(mine) > share && !me.Backlog {
-		surplus = mine[share:]
-	}
-	_, err = s.write.exec(ctx, `
+// OfferLeases lets other instances take these of an instance's shards, and no others.
+// It keeps each until that happens.
+func (s *Store) OfferLeases(ctx context.Context, me Instance, shards []int64) error {
+	_, err := s.write.exec(ctx, `
 		UPDATE leases SET offered = NOT offered WHERE shard IN (
-			SELECT shard FROM leases WHERE owner = $1 AND offered <> (shard {in $2}) {for update} {skip locked})`, me.ID, surplus)
-	if err != nil || len(mine) >= share {
-		return held, count - 1, err
-	}
+			SELECT shard FROM leases WHERE owner = $1 AND offered <> (shard {in $2}) {for update} {skip locked})`, me.ID, append([]int64{-1}, shards...))
+	return err
+}
+
+// TakeLeases takes up to n that are free or offered, and returns all that the instance holds.
+func (s *Store) TakeLeases(ctx context.Context, me Instance, n int) (Leases, error) {
 	taken, err := s.write.exec(ctx, `
 		UPDATE leases SET owner = $1, epoch = epoch + 1, offered = false WHERE shard IN (
 			SELECT shard FROM leases
 			WHERE owner IS NULL OR owner <> $1 AND (offered OR owner NOT IN (SELECT id FROM instances))
-			ORDER BY offered, shard LIMIT $2 {for update} {skip locked})`, me.ID, share-len(mine))
-	if err == nil && int(taken) < share-len(mine) {
+			ORDER BY offered, shard LIMIT $2 {for update} {skip locked})`, me.ID, n)
+	if err == nil && int(taken) < n {
 		err = s.endStalledTransactions(ctx) // One may have a lock on the rest.
 	}
 	if err != nil {
-		return held, 0, err
+		return Leases{}, err
 	}
-	held, err = s.heldBy(ctx, me)
-	return held, count - 1, err
+	return s.heldBy(ctx, me)
 }
 
 func (s *Store) heldBy(ctx context.Context, me Instance) (Leases, error) {

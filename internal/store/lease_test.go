@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tocsin/tocsin/internal/check/cluster"
 	"github.com/tocsin/tocsin/internal/faultwindow/servers"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
@@ -18,7 +19,7 @@ func instance(id string, term time.Duration) store.Instance {
 
 func balance(t *testing.T, s *store.Store, me store.Instance, mayEvict bool) (leases store.Leases, held int) {
 	t.Helper()
-	leases, _, err := s.Balance(t.Context(), me, mayEvict)
+	leases, _, err := cluster.Balance(t.Context(), s, me, cluster.Stance{MayEvict: mayEvict})
 	if err != nil {
 		t.Fatal(err)
 	}

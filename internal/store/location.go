@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/tocsin/tocsin/internal/alerting"
+	"github.com/tocsin/tocsin/internal/monitor"
 )
 
 // HoldLocation makes or keeps agent the one that checks from a location, for a
@@ -16,8 +19,8 @@ import (
 // stored, nothing from the location would count as newer.
 func (s *Store) HoldLocation(ctx context.Context, location, agent string, term time.Duration, evict bool) (int64, error) {
 	epoch, err := scalar[int64](s.write.row(ctx, `
-		INSERT INTO locations (name, agent, epoch, expires_at) VALUES ($1, $2, $6, {now + $3})
-		ON CONFLICT (name) DO UPDATE SET agent = excluded.agent, expires_at = excluded.expires_at,
+		INSERT INTO locations (name, agent, epoch, expires_at, heard_at) VALUES ($1, $2, $6, {now + $3}, {now})
+		ON CONFLICT (name) DO UPDATE SET agent = excluded.agent, expires_at = excluded.expires_at, heard_at = excluded.heard_at,
 			epoch = CASE
 				WHEN locations.agent = excluded.agent AND locations.expires_at > {now - $5} THEN locations.epoch
 				WHEN excluded.epoch > locations.epoch THEN excluded.epoch
@@ -35,4 +38,24 @@ func (s *Store) HoldLocation(ctx context.Context, location, agent string, term t
 func (s *Store) ReleaseLocation(ctx context.Context, location, agent string) error {
 	_, err := s.write.exec(ctx, `UPDATE locations SET agent = '' WHERE name = $1 AND agent = $2`, location, agent)
 	return err
+}
+
+// loadLocations reads nothing while no service is checked by an agent.
+func loadLocations(ctx context.Context, c conn, catalog *monitor.Catalog) (l alerting.Locations, _ error) {
+	if len(catalog.RemoteLocations()) == 0 {
+		return l, nil
+	}
+	l.HeardAt = map[string]time.Time{}
+	err := c.each(ctx, func(scan scanFunc) error {
+		var name string
+		var at time.Time
+		err := scan(&name, &at)
+		if name == "" {
+			l.ListeningSince = at
+		} else {
+			l.HeardAt[name] = at
+		}
+		return err
+	}, `SELECT name, heard_at FROM locations UNION ALL SELECT '', since FROM heartbeat_listening WHERE heard_at >= {now - $1}`, listeningBreak)
+	return l, err
 }

@@ -50,6 +50,9 @@ func (s *Store) migrate(ctx context.Context) error {
 // upPostgres migrates while a transaction on another connection holds the lock.
 // Goose's own lock belongs to a session, which PgBouncer does not preserve.
 func (s *Store) upPostgres(ctx context.Context, provider *goose.Provider) error {
+	if err := s.adaptToIsolation(ctx); err != nil {
+		return err
+	}
 	lock, err := s.writeDB.BeginTx(ctx, nil)
 	if err != nil {
 		return err

@@ -3,103 +3,95 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
-// enqueue puts events in the outbox, in order, for their channels and for the
-// broker. The end of bad news also goes to each channel that was given the news in
-// another's place. It takes at most three statements.
-//
-// The caller holds the locks of the events' subjects until it commits, so that a
-// subject's rows are in the order of its events.
+// enqueue adds a row to the outbox for each event and channel, in order.
 func enqueue(ctx context.Context, tx conn, dispatches []monitor.Dispatch) error {
-	if len(dispatches) == 0 {
-		return nil
-	}
-	broker, err := collect(ctx, tx, scalar[string],
-		`SELECT CAST($1 AS text) FROM settings WHERE name = 'publish' AND value = 'true'`, monitor.BrokerChannel)
-	if err != nil {
-		return err
-	}
-	standIns, err := takeStandIns(ctx, tx, dispatches)
-	if err != nil {
-		return err
-	}
-	all := make([]monitor.Dispatch, len(dispatches))
-	for i, d := range dispatches {
-		channels := slices.Clone(d.Channels)
-		if subject := d.Event.Subject(); d.Event.Ends() {
-			channels = append(channels, standIns[subject]...)
-			delete(standIns, subject)
-		}
-		slices.Sort(channels)
-		if d.Event.Problem == "" && !d.Repeat {
-			channels = append(channels, broker...)
-		}
-		all[i] = monitor.Dispatch{Event: d.Event, Channels: slices.Compact(channels)}
-	}
-	return insertDeliveries(ctx, tx, all)
-}
-
-// takeStandIns returns and forgets the stand-ins of each subject whose bad news ends.
-func takeStandIns(ctx context.Context, tx conn, dispatches []monitor.Dispatch) (map[string][]string, error) {
-	var ending []string
+	var subjects, channels, types, events []string
+	var sequences []int64
 	for _, d := range dispatches {
-		if d.Event.Ends() {
-			ending = append(ending, d.Event.Subject())
-		}
-	}
-	standIns := map[string][]string{}
-	if len(ending) == 0 {
-		return standIns, nil
-	}
-	return standIns, tx.each(ctx, func(scan scanFunc) error {
-		var subject, channel string
-		err := scan(&subject, &channel)
-		standIns[subject] = append(standIns[subject], channel)
-		return err
-	}, `DELETE FROM outbox_standins WHERE subject {in $1} RETURNING subject, channel`, ending)
-}
-
-// insertDeliveries adds a row for each event and channel, in one statement.
-func insertDeliveries(ctx context.Context, tx conn, dispatches []monitor.Dispatch) error {
-	var rows [][]any
-	for _, d := range dispatches {
-		event, err := json.Marshal(d.Event)
+		encoded, err := json.Marshal(d.Event)
 		if err != nil {
 			return err
 		}
+		event := string(encoded)
 		for _, channel := range d.Channels {
-			rows = append(rows, []any{d.Event.Subject(), channel, d.Event.Type == monitor.ServiceReminder, string(event)})
+			subjects, channels, types = append(subjects, d.Event.Subject()), append(channels, channel), append(types, string(d.Event.Type))
+			sequences, events = append(sequences, d.Event.Sequence), append(events, event)
 		}
 	}
-	if len(rows) == 0 {
+	const insert = `INSERT INTO outbox (service, channel, type, sequence, event) `
+	switch {
+	case len(events) == 0:
 		return nil
+	case !tx.postgres:
+		return tx.execEach(ctx, insert+`VALUES (?, ?, ?, ?, ?)`, len(events), func(i int) []any {
+			return []any{subjects[i], channels[i], types[i], sequences[i], events[i]}
+		})
 	}
-	_, err := tx.exec(ctx, `
-		INSERT INTO outbox (service, channel, reminder, event)
-		SELECT service, channel, reminder, event
-		FROM `+tx.rowSet("service text", "channel text", "reminder boolean", "event text")+` added ORDER BY n`, jsonText{rows})
+	_, err := tx.exec(ctx, insert+`SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::bigint[], $5::text[])`,
+		subjects, channels, types, sequences, events)
 	return err
 }
 
-// cancelReminders discards the services' reminders that are pending or parked, in
-// one statement. One that is being sent keeps its place in its line until that
-// attempt ends, or a recovery could overtake it.
-func cancelReminders(ctx context.Context, tx conn, services []string) error {
+// lockDeliveries chooses rows for an UPDATE to change. Every statement that changes
+// many takes their locks in the order of their ids, so that none deadlock.
+func lockDeliveries(where string) string {
+	return `WITH chosen AS MATERIALIZED (SELECT id FROM outbox WHERE ` + where + ` ORDER BY id {for update}) `
+}
+
+const whereChosen = ` WHERE id IN (SELECT id FROM chosen)`
+
+// withdrawReminders discards the services' reminders. One that is being sent keeps its
+// place in its line until that attempt ends, or a recovery could overtake it.
+func withdrawReminders(ctx context.Context, tx conn, services []string) error {
 	if len(services) == 0 {
 		return nil
 	}
-	// Rows are locked in the order of their ids, as SettleDeliveries locks them.
-	_, err := tx.exec(ctx, `
-		WITH waiting AS MATERIALIZED (
-			SELECT id FROM outbox WHERE service {in $1} AND reminder AND NOT withdrawn AND state <> 'delivered'
-			ORDER BY id {for update})
+	_, err := tx.exec(ctx, lockDeliveries(`service {in $1} AND type = 'service.reminder' AND state IN ('pending', 'parked')`)+`
 		UPDATE outbox SET withdrawn = true,
-			state = CASE WHEN claim IS NULL AND state <> 'forwarded' THEN 'discarded' ELSE state END,
-			settled_at = CASE WHEN claim IS NULL THEN {now} END
-		WHERE id IN (SELECT id FROM waiting)`, services)
+			state = CASE WHEN claim IS NULL THEN 'discarded' ELSE state END,
+			settled_at = CASE WHEN claim IS NULL THEN {now} END`+whereChosen, services)
 	return err
+}
+
+// requeue makes settled deliveries pending again. Recipients that have a parked mail
+// do not get it twice.
+func requeue(ctx context.Context, tx conn, ids []int64) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	_, err := tx.exec(ctx, lockDeliveries(`id {in $1} AND state <> 'pending'`)+`
+		UPDATE outbox SET state = 'pending', failures = 0, settled_at = NULL, queued_at = {now}, due_at = {now}, refused_at = NULL,
+			withdrawn = false, escalated = false, reached = CASE WHEN state = 'parked' THEN reached END`+whereChosen, ids)
+	return err
+}
+
+// abandon settles deliveries whose channel is gone, with that as their last attempt.
+func abandon(ctx context.Context, tx conn, ids []int64, state monitor.DeliveryState) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	settled, err := collect(ctx, tx, scalar[int64], lockDeliveries(`id {in $1} AND state IN ('pending', 'parked')`)+`
+		UPDATE outbox SET state = $2, claim = NULL, settled_at = {now}, attempts = attempts + 1`+whereChosen+` RETURNING id`, ids, string(state))
+	if err != nil || len(settled) == 0 {
+		return err
+	}
+	_, err = tx.exec(ctx, `
+		INSERT INTO outbox_attempts (delivery, number, began_at, duration_ms, error)
+		SELECT id, attempts, {now}, 0, 'the channel no longer exists' FROM outbox WHERE id {in $1}`, settled)
+	return err
+}
+
+// Queued receives after this process has committed events to the outbox, so that
+// its relay need not wait for its next poll. It is meant for one reader.
+func (s *Store) Queued() <-chan struct{} { return s.queued }
+
+func (s *Store) signalQueued() {
+	select {
+	case s.queued <- struct{}{}:
+	default:
+	}
 }

@@ -48,8 +48,12 @@ func expectClaim(t *testing.T, s *store.Store, c store.Claim, want ...string) (s
 
 func settleAs(t *testing.T, s *store.Store, c store.Claim, o store.Outcome, ids ...int64) {
 	t.Helper()
-	o.Deliveries, o.Began = ids, time.Now()
-	if err := s.SettleDeliveries(t.Context(), c, []store.Outcome{o}); err != nil {
+	var outcomes []store.Outcome
+	for _, id := range ids {
+		o.Delivery, o.Began = id, time.Now()
+		outcomes = append(outcomes, o)
+	}
+	if err := s.SettleDeliveries(t.Context(), c, outcomes); err != nil {
 		t.Error(err)
 	}
 }
@@ -124,9 +128,9 @@ func TestAGatheringClaimWaitsAndThenTakesEverything(t *testing.T) {
 
 func TestRetryAfterPausesTheWholeChannelAndNoOther(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		storetest.Flap(t, s, "ops", 1, "a", "beside", "b")
+		storetest.Flap(t, s, "ops", 1, "a", "also", "b")
 		storetest.Flap(t, s, "chat", 1, "c")
-		c, ids := expectClaim(t, s, store.Claim{Limit: 2}, "a/1", "beside/1")
+		c, ids := expectClaim(t, s, store.Claim{Limit: 2}, "a/1", "also/1")
 		settleAs(t, s, c, store.Outcome{State: monitor.DeliveryPending, Pause: time.Hour}, ids[0])
 		settleAs(t, s, c, store.Outcome{State: monitor.DeliveryPending, Pause: time.Microsecond}, ids[1])
 

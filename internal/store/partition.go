@@ -69,6 +69,7 @@ func (s *Store) ensurePartition(ctx context.Context, month time.Time) error {
 			}
 			_, err := tx.exec(ctx, fmt.Sprintf(`
 				CREATE TABLE IF NOT EXISTS %[1]s (LIKE health_check_history);
+				ALTER TABLE %[1]s REPLICA IDENTITY FULL;
 				ALTER TABLE health_check_history ATTACH PARTITION %[1]s FOR VALUES FROM ('%[2]s 00:00+00') TO ('%[3]s 00:00+00')`,
 				name, month.Format(time.DateOnly), month.AddDate(0, 1, 0).Format(time.DateOnly)))
 			return err

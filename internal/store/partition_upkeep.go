@@ -161,11 +161,11 @@ func (s *Store) compact(ctx context.Context, p partition) error {
 	}
 	// A rebuild that was interrupted leaves its copy behind.
 	for _, index := range leftovers {
-		if _, err := s.write.exec(ctx, `DROP INDEX CONCURRENTLY IF EXISTS `+pgx.Identifier{index}.Sanitize()); err != nil {
+		if _, err := s.write.bare().exec(ctx, `DROP INDEX CONCURRENTLY IF EXISTS `+pgx.Identifier{index}.Sanitize()); err != nil {
 			return err
 		}
 	}
-	if _, err := s.write.exec(ctx, `REINDEX TABLE CONCURRENTLY `+p.name); err != nil {
+	if _, err := s.write.bare().exec(ctx, `REINDEX TABLE CONCURRENTLY `+p.name); err != nil {
 		return err
 	}
 	_, err = s.write.exec(ctx, `COMMENT ON TABLE `+p.name+` IS '`+compacted+`'`)

@@ -1,11 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/tocsin/tocsin/internal/alerting"
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
@@ -21,98 +24,101 @@ type Batch struct {
 	Results []monitor.Result
 }
 
-// Recorded says what became of a batch. It is all zero for one already stored.
+// Recorded says what became of a batch.
 type Recorded struct {
+	// Known is set, and nothing else, if the batch had been stored before.
+	Known  bool
 	Stored int
 	// Fenced results were made under a lease that another instance has taken.
 	Fenced int
 	// Repeated results were for a slot that already had one.
 	Repeated int
-	// Events is how many went to the outbox.
-	Events int
 }
 
-// Record stores results with all that follows from them (history, status,
-// incidents and the outbox) in one transaction. Every result, from wherever it
-// came, ends here. After an error the same batch may be given again.
-func (s *Store) Record(ctx context.Context, batch Batch) (Recorded, error) {
-	return s.recordOnce(ctx, batch, func(tx conn) (bool, error) {
-		if batch.Writer == "" {
-			return true, nil
+// Record stores results with all that follows from them (history, status, incidents
+// and the outbox) in one transaction. After an error the same batch may be given again,
+// or it may be withdrawn.
+func (s *Store) Record(ctx context.Context, batch Batch) (outcome Recorded, _ error) {
+	kept, err := s.record(ctx, batch.Results, func(tx conn) (results []monitor.Result, err error) {
+		outcome = Recorded{}
+		if outcome.Known, err = isKnown(ctx, tx, batch); err != nil || outcome.Known {
+			return nil, err
 		}
-		n, err := tx.exec(ctx, `
-			INSERT INTO writers (id, batch, seen_at) VALUES ($1, $2, {now})
-			ON CONFLICT (id) DO UPDATE SET batch = excluded.batch, seen_at = excluded.seen_at
-			WHERE writers.batch < excluded.batch`, batch.Writer, batch.Number)
-		return n == 1, err
+		if !batch.Leased {
+			return batch.Results, nil
+		}
+		results, err = fence(ctx, tx, slices.Clone(batch.Results))
+		outcome.Fenced = len(batch.Results) - len(results)
+		return results, err
 	})
-}
-
-// recordOnce records a batch if claim, which runs first in the same transaction,
-// finds that it is new.
-func (s *Store) recordOnce(ctx context.Context, batch Batch, claim func(tx conn) (bool, error)) (Recorded, error) {
-	for i := range batch.Results {
-		r := &batch.Results[i]
-		if err := errors.Join(monitor.CheckName(r.Service), monitor.CheckTime(r.CheckedAt)); err != nil {
-			return Recorded{}, fmt.Errorf("record a result: %w", err)
-		}
-	}
-	catalog, err := s.Catalog(ctx)
 	if err != nil {
 		return Recorded{}, err
 	}
-	var outcome Recorded
-	err = s.inHistoryTx(ctx, batch.Results, func(tx conn) error {
-		outcome = Recorded{}
-		isNew, err := claim(tx)
-		if err != nil || !isNew {
-			return err
-		}
-		outcome, err = record(ctx, tx, catalog, batch)
-		return err
-	})
-	if err != nil {
-		return Recorded{}, fmt.Errorf("record %d results: %w", len(batch.Results), err)
-	}
-	if outcome.Events > 0 {
-		s.signalQueued()
+	if !outcome.Known {
+		outcome.Stored, outcome.Repeated = kept, len(batch.Results)-outcome.Fenced-kept
 	}
 	return outcome, nil
 }
 
-func record(ctx context.Context, tx conn, catalog *monitor.Catalog, batch Batch) (outcome Recorded, err error) {
-	results := slices.Clone(batch.Results)
-	if batch.Leased {
-		if results, err = fence(ctx, tx, results); err != nil {
-			return outcome, err
+// Withdraw sees to it that a batch whose commit is in doubt is not stored from now on,
+// and reports whether it has been. It uses up the number after the batch's, and may be
+// repeated until the writer records another.
+func (s *Store) Withdraw(ctx context.Context, writer string, number int64) (stored bool, _ error) {
+	// The row's lock waits for a commit that is under way. After it the row has the
+	// batch's number if that was stored, and the next if not.
+	last, err := scalar[int64](s.write.row(ctx, `
+		INSERT INTO writers (id, batch, seen_at) VALUES ($1, $3, {now})
+		ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at,
+			batch = CASE WHEN writers.batch < $2 THEN excluded.batch ELSE writers.batch END
+		RETURNING batch`, writer, number, number+1))
+	return last == number, err
+}
+
+// isKnown uses up the batch's number, unless that has been done.
+func isKnown(ctx context.Context, tx conn, batch Batch) (bool, error) {
+	if batch.Writer == "" {
+		return false, nil
+	}
+	n, err := tx.exec(ctx, `
+		INSERT INTO writers (id, batch, seen_at) VALUES ($1, $2, {now})
+		ON CONFLICT (id) DO UPDATE SET batch = excluded.batch, seen_at = excluded.seen_at
+		WHERE writers.batch < excluded.batch`, batch.Writer, batch.Number)
+	return n == 0, err
+}
+
+// record is where every result ends, from wherever it came. admit runs first in the
+// same transaction, and returns those of the offered results that are to be stored.
+func (s *Store) record(ctx context.Context, offered []monitor.Result, admit func(tx conn) ([]monitor.Result, error)) (kept int, _ error) {
+	for i := range offered {
+		if err := errors.Join(monitor.CheckName(offered[i].Service), monitor.CheckTime(offered[i].CheckedAt)); err != nil {
+			return 0, fmt.Errorf("record a result: %w", err)
 		}
-		outcome.Fenced = len(batch.Results) - len(results)
 	}
-	if len(results) == 0 {
-		return outcome, nil
-	}
-	names := make([]string, len(results))
-	for i := range results {
-		names[i] = results[i].Service
-	}
-	slices.Sort(names)
-	l, err := openLedger(ctx, tx, catalog, slices.Compact(names))
+	var effects alerting.Effects
+	err := s.inHistoryTx(ctx, offered, func(tx conn) error {
+		results, err := admit(tx)
+		if err != nil || len(results) == 0 {
+			effects = alerting.Effects{}
+			return err
+		}
+		effects, err = s.decide(ctx, tx, nil, alerting.Inputs{Results: asStored(results)})
+		return err
+	})
 	if err != nil {
-		return outcome, err
+		return 0, fmt.Errorf("record %d results: %w", len(offered), err)
 	}
-	rows := results[:0]
+	if len(effects.Dispatches) > 0 {
+		s.signalQueued()
+	}
+	return len(effects.History), nil
+}
+
+// asStored returns copies of the results as they will read back.
+func asStored(results []monitor.Result) []monitor.Result {
+	results = slices.Clone(results)
 	for i := range results {
-		keep, err := l.enter(ctx, &results[i])
-		if err != nil {
-			return outcome, err
-		}
-		if keep {
-			rows = append(rows, results[i])
-		}
+		r := &results[i]
+		r.Location, r.CheckedAt, r.Reason = cmp.Or(r.Location, monitor.Local), r.CheckedAt.Truncate(time.Microsecond).UTC(), storable(r.Reason)
 	}
-	outcome.Stored, outcome.Repeated, outcome.Events = len(rows), len(results)-len(rows), len(l.outgoing)
-	if err := insertRows(ctx, tx, rows); err != nil {
-		return outcome, err
-	}
-	return outcome, l.close(ctx)
+	return results
 }

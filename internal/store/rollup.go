@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tocsin/tocsin/internal/history/uptime"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/monitor/uptime"
 )
 
 // An hour is always rolled up afresh from the raw rows, never adjusted. So it does

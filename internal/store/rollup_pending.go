@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tocsin/tocsin/internal/history/uptime"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/monitor/uptime"
 )
 
 // rollLag is how long after its end an hour is rolled up. It is longer than any

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/tocsin/tocsin/internal/history/uptime"
+	"github.com/tocsin/tocsin/internal/monitor/uptime"
 )
 
 type rollupKey struct {

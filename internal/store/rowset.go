@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"strings"
+	"time"
 )
 
 // rowSet is the SQL of a table whose rows are the parameter $1, so that one
@@ -26,4 +27,12 @@ func (c conn) rowSet(columns ...string) string {
 		return `(SELECT ` + list.String() + `n FROM jsonb_array_elements($1::text::jsonb) WITH ORDINALITY AS given (value, n))`
 	}
 	return `(SELECT ` + list.String() + `key AS n FROM json_each($1))`
+}
+
+// microsOrNull is a time as a rowSet takes it, with the zero time as NULL.
+func microsOrNull(t time.Time) any {
+	if t.IsZero() {
+		return nil
+	}
+	return t.UnixMicro()
 }

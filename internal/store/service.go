@@ -67,31 +67,3 @@ func addServiceRows(ctx context.Context, e *edit) error {
 		names, e.By.Subject, monitor.Owner)
 	return err
 }
-
-// followArchived brings the states of services in line with their Meta.Archived.
-func followArchived(ctx context.Context, e *edit) error {
-	changed := map[string]*monitor.Service{}
-	for _, c := range e.Services {
-		if c.Before != nil && c.Before.Meta.Archived != c.After.Meta.Archived {
-			changed[c.Name] = c.After
-		}
-	}
-	if len(changed) == 0 {
-		return nil
-	}
-	l, err := openLedger(ctx, e.conn, e.after(), sortedKeys(changed))
-	if err != nil {
-		return err
-	}
-	for name, state := range l.locked {
-		if svc := changed[name]; svc.Meta.Archived {
-			const reason = "the service was removed from monitoring"
-			if err := l.endOutage(ctx, svc, state, l.now, l.now, reason); err != nil {
-				return err
-			}
-			l.endSlowdown(svc, state, l.now, reason)
-		}
-		*state = monitor.State{Service: name, Status: monitor.Unknown, Sequence: state.Sequence, Archived: changed[name].Meta.Archived}
-	}
-	return l.close(ctx)
-}

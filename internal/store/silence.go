@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"slices"
 
+	"github.com/tocsin/tocsin/internal/alerting"
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
@@ -15,14 +17,29 @@ func (s *Store) Silences(ctx context.Context) ([]monitor.Silence, error) {
 		FROM silences WHERE ends_at > {now} ORDER BY ends_at, id`)
 }
 
-// AddSilence stores a silence and returns its id. It also drops those that have ended.
-func (s *Store) AddSilence(ctx context.Context, m monitor.Silence) (int64, error) {
-	if _, err := s.write.exec(ctx, `DELETE FROM silences WHERE ends_at <= {now}`); err != nil {
+// AddSilence stores a silence and returns its id. It also drops the reminders that
+// wait, and the silences that have ended.
+func (s *Store) AddSilence(ctx context.Context, m monitor.Silence) (id int64, _ error) {
+	catalog, err := s.Catalog(ctx)
+	if err != nil {
 		return 0, err
 	}
-	return scalar[int64](s.write.row(ctx, `
-		INSERT INTO silences (service, service_group, ends_at, comment, created_by) VALUES ($1, $2, $3, $4, $5) RETURNING id`,
-		orNull(m.Service), orNull(m.Group), m.Until, m.Comment, m.CreatedBy))
+	held := []string{m.Service}
+	if m.Group != "" {
+		held = slices.DeleteFunc(sortedKeys(catalog.Services), func(name string) bool { return catalog.Services[name].Group != m.Group })
+	}
+	err = s.inTx(ctx, func(tx conn) error {
+		if _, err := s.decide(ctx, tx, nil, alerting.Inputs{Held: held}); err != nil {
+			return err
+		}
+		if _, err := tx.exec(ctx, `DELETE FROM silences WHERE ends_at <= {now}`); err != nil {
+			return err
+		}
+		return tx.row(ctx, `
+			INSERT INTO silences (service, service_group, ends_at, comment, created_by) VALUES ($1, $2, $3, $4, $5) RETURNING id`,
+			orNull(m.Service), orNull(m.Group), m.Until, m.Comment, m.CreatedBy)(&id)
+	})
+	return id, err
 }
 
 // DeleteSilence ends a silence, or returns ErrNotFound.

@@ -16,8 +16,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
 	"golang.org/x/sync/semaphore"
 	_ "modernc.org/sqlite" // Registers the "sqlite" driver.
 
@@ -72,28 +70,6 @@ func Connect(database string) (*Store, error) {
 	return connectSQLite(database)
 }
 
-func connectPostgres(database string) (*Store, error) {
-	config, err := pgx.ParseConfig(database)
-	if err != nil {
-		// The parser's message may quote the password.
-		return nil, errors.New("the database URL cannot be read: write postgres://user:password@host:5432/name, with special characters percent-encoded")
-	}
-	// Unnamed statements pass any PgBouncer, and are planned with their values,
-	// which is what prunes partitions.
-	config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectTimeout
-	}
-	if config.RuntimeParams["application_name"] == "" {
-		config.RuntimeParams["application_name"] = "tocsin"
-	}
-	db := stdlib.OpenDB(*config)
-	db.SetMaxOpenConns(postgresConnections)
-	db.SetMaxIdleConns(postgresConnections)
-	db.SetConnMaxIdleTime(5 * time.Minute)
-	return newStore(db, db, true), nil
-}
-
 func connectSQLite(path string) (*Store, error) {
 	if err := checkPath(path); err != nil {
 		return nil, err
@@ -128,7 +104,7 @@ func connectSQLite(path string) (*Store, error) {
 func newStore(read, write *sql.DB, postgres bool) *Store {
 	d := &dialect{postgres: postgres}
 	return &Store{
-		read: conn{read, d}, write: conn{write, d}, readDB: read, writeDB: write, postgres: postgres,
+		read: conn{db: read, dialect: d}, write: conn{db: write, dialect: d}, readDB: read, writeDB: write, postgres: postgres,
 		exports: semaphore.NewWeighted(maxExports), queued: make(chan struct{}, 1),
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"hash"
 	"slices"
-	"strconv"
 
 	"github.com/tocsin/tocsin/internal/monitor"
 )
@@ -19,6 +18,8 @@ type Declared struct {
 	Services []*monitor.Service
 	Channels []*monitor.Channel
 	Windows  []*monitor.Window
+	// Notices are the channels for tocsin's own problems.
+	Notices []string `json:",omitempty"`
 	// Publish says whether events also wait in the outbox for the broker.
 	Publish bool
 	// Partial is set when there is no file, so that nothing is removed.
@@ -38,15 +39,15 @@ func (s *Store) Sync(ctx context.Context, instance string, d Declared) error {
 		return err
 	}
 	return s.edit(ctx, changes.By, func(e *edit) error {
+		e.publish = d.Publish || d.Partial && e.publish
 		if !d.Partial {
 			if err := adoptConfig(ctx, e.conn, instance, digest, e.revision); err != nil {
 				return err
 			}
+			e.notices = d.Notices
 		}
-		if !d.Partial || d.Publish {
-			if err := putSetting(ctx, e.conn, "publish", strconv.FormatBool(d.Publish)); err != nil {
-				return err
-			}
+		if err := putSettings(ctx, e); err != nil {
+			return err
 		}
 		if e.before.Revision == known.Revision {
 			e.Changes = changes
@@ -128,8 +129,10 @@ func (c *comparison) encode(to *bytes.Buffer, item any) {
 	c.err = cmp.Or(c.err, json.NewEncoder(to).Encode(item))
 }
 
-func putSetting(ctx context.Context, c conn, name, value string) error {
-	return c.execOne(ctx, `
-		INSERT INTO settings (name, value) VALUES ($1, $2)
-		ON CONFLICT (name) DO UPDATE SET value = excluded.value`, name, value)
+// putSettings stores those of the catalog. Each value is JSON.
+func putSettings(ctx context.Context, e *edit) error {
+	_, err := e.exec(ctx, `
+		INSERT INTO settings (name, value) VALUES ('publish', $1), ('notices', $2)
+		ON CONFLICT (name) DO UPDATE SET value = excluded.value`, jsonText{e.publish}, jsonText{e.notices})
+	return err
 }

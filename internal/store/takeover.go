@@ -38,3 +38,26 @@ func dropTakenOver(ctx context.Context, e *edit) error {
 	_, err := e.exec(ctx, `DELETE FROM silences WHERE service {in $1}`, names)
 	return err
 }
+
+// shadowChannels keeps a channel from the pages while the file has its name, and brings
+// it back when the file drops that name.
+func shadowChannels(ctx context.Context, e *edit) error {
+	for i, c := range e.Channels {
+		var err error
+		switch {
+		case c.Before == nil:
+		case c.After != nil && c.Before.Meta.Source == monitor.FromAPI && c.After.Meta.Source != monitor.FromAPI:
+			_, err = e.exec(ctx, `INSERT INTO shadowed_channels (name, definition) VALUES ($1, $2)
+				ON CONFLICT (name) DO UPDATE SET definition = excluded.definition`, c.Name, jsonText{c.Before})
+		case c.After == nil:
+			err = e.each(ctx, func(scan scanFunc) error {
+				e.Channels[i].After = &monitor.Channel{Meta: monitor.Meta{Source: monitor.FromAPI, Version: c.Before.Meta.Version + 1}}
+				return scan(jsonText{e.Channels[i].After})
+			}, `DELETE FROM shadowed_channels WHERE name = $1 RETURNING definition`, c.Name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -56,7 +56,7 @@ func (s *Store) checkpoint(ctx context.Context, always bool) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, one.Close()) }()
-	c := conn{one, s.write.dialect}
+	c := conn{db: one, dialect: s.write.dialect}
 	var busy, pages, moved, timeout int
 	if err := c.row(ctx, `PRAGMA wal_checkpoint(PASSIVE)`)(&busy, &pages, &moved); err != nil || !always && pages < maxLogPages {
 		return err

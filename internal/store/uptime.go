@@ -7,8 +7,8 @@ import (
 	"sort"
 	"time"
 
-	"github.com/tocsin/tocsin/internal/history/uptime"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/monitor/uptime"
 )
 
 // UptimeQuery asks how services spent some periods.

@@ -10,8 +10,8 @@ import (
 )
 
 type channelRow struct {
-	Name, Kind string
-	FromFile   bool
+	Name, Kind, Fallback string
+	FromFile             bool
 	monitor.Backlog
 }
 
@@ -40,13 +40,18 @@ func channels(v *visit) error {
 	var rows []channelRow
 	for _, c := range list {
 		kind, _ := c.Kind()
-		rows = append(rows, channelRow{c.Name, kind.Title, c.Meta.Source == monitor.FromFile, backlogs[c.Name]})
+		rows = append(rows, channelRow{c.Name, kind.Title, c.Fallback, c.Meta.Source == monitor.FromFile, backlogs[c.Name]})
+	}
+	var parked int
+	for _, backlog := range backlogs {
+		parked += backlog.Parked
 	}
 	return v.show(http.StatusOK, "channels", struct {
 		frame
 		Channels []channelRow
 		Kinds    []monitor.ChannelKind
-	}{v.frame("channels", "Channels"), rows, monitor.ChannelKinds()})
+		Parked   int
+	}{v.frame("channels", "Channels"), rows, monitor.ChannelKinds(), parked})
 }
 
 func editChannel(v *visit) (err error) {
@@ -124,6 +129,7 @@ func channelForm(c *monitor.Channel, kind monitor.ChannelKind) *form.Form {
 			shown = append(shown, option)
 		}
 	}
+	shown = append(shown, form.Text("fallback", "Fallback", &c.Fallback).Code().Explain("The channel that gets an alert which this one refuses, or has not taken in 5 minutes."))
 	return &form.Form{Sections: []*form.Section{{Fields: shown}}}
 }
 

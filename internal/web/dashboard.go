@@ -26,7 +26,6 @@ type dashboardView struct {
 	// Total counts all of the reader's services, and Matching those that pass the filters.
 	Total, Matching int
 	Refresh         int
-	Parked          int
 
 	Search, Group, State string
 	Groups               []string
@@ -80,13 +79,6 @@ func dashboard(v *visit) error {
 		glance := glances[r.Service.Name]
 		r.Bars, r.Day = checkBars(glance.Checks, glance.Validity), glance.Day
 		d.place(r)
-	}
-	backlogs, err := v.backlogs()
-	if err != nil {
-		return err
-	}
-	for _, backlog := range backlogs {
-		d.Parked += backlog.Parked
 	}
 	return v.show(http.StatusOK, "dashboard", d)
 }

@@ -23,7 +23,7 @@ func editService(v *visit) error {
 		}
 		// A stored service that leaves a key out gets the built-in value.
 		svc, defaults, title = stored.Service, monitor.Service{}, "Edit "+page.Isolate(stored.Label())
-		e.meta = svc.Meta
+		e.meta, e.Warnings = svc.Meta, stored.Warnings
 		e.Version, e.Back, e.Remove, e.RemoveLabel = svc.Meta.Version, v.serviceRoute(""), v.serviceRoute("/archive"), "Archive"
 	}
 	channels, err := v.manage.Channels(v.ctx, v.who)

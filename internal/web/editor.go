@@ -22,6 +22,8 @@ type editor struct {
 	Remove, RemoveLabel string
 	TestLabel           string
 
+	// Warnings are those of the stored definition.
+	Warnings []string
 	Collided bool
 	Trial    *trial
 

@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/server/servertest"
+	"github.com/tocsin/tocsin/internal/testkit"
 )
 
 func TestACollidingEditSaysSoAndKeepsWhatWasTyped(t *testing.T) {
@@ -109,7 +109,7 @@ func TestAnOwnerHandlesAnOutageFromThePages(t *testing.T) {
 	r.post(note).says("The note is deleted").hides("Looking")
 
 	tried := func(times int) (found monitor.Delivery) {
-		servertest.Eventually(t, fmt.Sprint("the alert was sent ", times, " times"), func() bool {
+		testkit.Eventually(t, fmt.Sprint("the alert was sent ", times, " times"), func() bool {
 			found = must(s.store.Deliveries(t.Context(), "api", 0, 1))[0]
 			return len(found.Attempts) == times
 		})
@@ -124,7 +124,7 @@ func TestAnOwnerHandlesAnOutageFromThePages(t *testing.T) {
 	r.post(silence, "next", "/services/api").says("The silence has ended").hides("are silenced until")
 	r.get("/services/api/export?format=csv").says("service,", "refused")
 	r.post("/services/api/pause").says("<title>Paused: api")
-	r.post("/services/api/resume").says("<title>Down: api")
+	r.post("/services/api/resume").says("<title>No data: api")
 	r.post("/channels/ops/delete").hides("is deleted")
 	r.post("/services/api/archive").says("You have no services yet")
 	r.post("/services/api/restore").says("The service is back")

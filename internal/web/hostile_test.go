@@ -16,7 +16,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/server/servertest"
+	"github.com/tocsin/tocsin/internal/testkit"
 )
 
 // markup would leave an attribute, a text area or a title, and add elements. It
@@ -34,7 +34,7 @@ func hostileSite(t *testing.T) *site {
 		"public": true, "conditions": []string{"[BODY] == ok"}, "alert": object{"channels": []string{"ops"}, "afterFailures": 1},
 	})
 	s.api("POST "+s.incident("api")+"/notes", object{"text": "Note" + markup, "public": true})
-	servertest.Eventually(t, "the alert was tried", func() bool {
+	testkit.Eventually(t, "the alert was tried", func() bool {
 		return slices.ContainsFunc(must(s.store.Deliveries(t.Context(), "api", 0, 1)), func(d monitor.Delivery) bool { return len(d.Attempts) > 0 })
 	})
 	s.api("POST /silences", object{"service": "api", "duration": "1h", "comment": "Why" + markup})

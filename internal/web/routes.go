@@ -56,6 +56,12 @@ func signedInRoutes() map[string]handler {
 		"POST /channels/{name}/test":   testChannel,
 		"POST /channels/{name}/delete": deleteChannel,
 
+		"GET /parked":               parked,
+		"POST /parked/resend":       resendAllParked,
+		"POST /parked/discard":      discardAllParked,
+		"POST /parked/{id}/resend":  resendParked,
+		"POST /parked/{id}/discard": discardParked,
+
 		"GET /maintenance":                maintenance,
 		"GET /new/maintenance":            editWindow,
 		"POST /new/maintenance":           editWindow,

@@ -86,6 +86,8 @@ func (d *serviceDraft) alertFields(offer serviceOffer) fields {
 			Example(usual(offer.defaults.Alert.AfterFailures, monitor.DefaultAfterFailures)),
 		form.Number("alert.after-successes", "Successes in a row that close it", &d.Alert.AfterSuccesses).
 			Example(usual(offer.defaults.Alert.AfterSuccesses, monitor.DefaultAfterSuccesses)),
+		form.Number("alert.out-of", "Count failures among the last", &d.Alert.OutOf).Explain("So many checks, for a target that fails on and off."),
+		form.Duration("alert.recover-for", "Close it only after being up for", &d.Alert.RecoverFor).Explain("Such as 5m."),
 		form.Duration("alert.remind-every", "Remind every", &d.Alert.RemindEvery).Explain("Such as 1h, until someone acknowledges the incident."),
 		form.Tick("alert.degraded", "Alert when it is degraded, too", &d.Alert.Degraded).Full(),
 	}

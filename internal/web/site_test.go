@@ -20,6 +20,7 @@ import (
 	"github.com/tocsin/tocsin/internal/server/servertest"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
+	"github.com/tocsin/tocsin/internal/testkit"
 )
 
 type object = map[string]any
@@ -136,7 +137,7 @@ func (s *site) record(service string, status monitor.Status, reason string, chec
 // incident waits for the service to have one, and returns its route.
 func (s *site) incident(service string) (route string) {
 	s.t.Helper()
-	servertest.Eventually(s.t, service+" has an incident", func() bool {
+	testkit.Eventually(s.t, service+" has an incident", func() bool {
 		for _, found := range must(s.store.Incidents(s.t.Context(), service, 0, 1)) {
 			route = fmt.Sprint("/services/", service, "/incidents/", found.ID)
 		}

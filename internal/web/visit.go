@@ -11,6 +11,7 @@ import (
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/limit"
 	"github.com/tocsin/tocsin/internal/manage"
+	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/web/page"
 )
 
@@ -34,10 +35,17 @@ type frame struct {
 	May     manage.Abilities
 	CSRF    string
 	Notice  *notice
+	// Problems are tocsin's own, for those who may see them.
+	Problems []*monitor.Notice
 }
 
 func (v *visit) frame(section, title string) frame {
-	return frame{Title: title, Section: section, Who: v.who, May: v.may(), CSRF: v.formToken(), Notice: v.takeNotice()}
+	f := frame{Title: title, Section: section, Who: v.who, May: v.may(), CSRF: v.formToken(), Notice: v.takeNotice()}
+	if f.May.Channels {
+		// The page may be the one that says that the database is away.
+		f.Problems, _ = v.manage.Notices(v.ctx, v.who)
+	}
+	return f
 }
 
 func (v *visit) may() manage.Abilities { return manage.AbilitiesOf(v.who) }

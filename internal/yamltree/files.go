@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -22,26 +23,37 @@ const (
 // order. It follows links and passes over names that start with a dot, which is
 // how Kubernetes lays out a volume and how editors name their scratch files.
 func Files(path string) ([]string, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.IsDir() {
-		return []string{path}, nil
-	}
-	var w walk
-	if err := w.folder(path, 1); err != nil {
-		return nil, err
-	}
-	if len(w.files) == 0 {
-		return nil, fmt.Errorf("%s: the folder has no .yaml or .yml file", path)
-	}
-	return w.files, nil
+	files, _, err := List(path)
+	return files, err
 }
 
+// List is Files, and also returns those that look like a config and have another ending.
+func List(path string) (files, unread []string, _ error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !info.IsDir() {
+		return []string{path}, nil, nil
+	}
+	var w walk
+	switch err := w.folder(path, 1); {
+	case err != nil:
+		return nil, nil, err
+	case len(w.files) == 0 && len(w.unread) > 0:
+		return nil, nil, fmt.Errorf("%s: the folder has no .yaml or .yml file, and %s is not read", path, w.unread[0])
+	case len(w.files) == 0:
+		return nil, nil, fmt.Errorf("%s: the folder has no .yaml or .yml file", path)
+	}
+	return w.files, w.unread, nil
+}
+
+// likeConfig matches other formats, and what an editor or a slip makes of ".yaml".
+var likeConfig = regexp.MustCompile(`(?i)\.(json[c5]?|toml|ya?ml\.txt|ya?ml +|yam|ymal|ylm|yalm)$`)
+
 type walk struct {
-	files   []string
-	visited int
+	files, unread []string
+	visited       int
 }
 
 func (w *walk) folder(path string, depth int) error {
@@ -68,6 +80,8 @@ func (w *walk) folder(path string, depth int) error {
 			}
 		} else if extension == ".yaml" || extension == ".yml" {
 			w.files = append(w.files, child)
+		} else if likeConfig.MatchString(child) && !strings.HasSuffix(child, ".schema.json") {
+			w.unread = append(w.unread, child)
 		}
 	}
 	return nil

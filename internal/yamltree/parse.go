@@ -10,8 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 	"go.yaml.in/yaml/v4/plugin/loaderlimits"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/tocsin/tocsin/internal/textfile"
 )
 
 const (
@@ -55,7 +55,7 @@ func (p *Parser) Parse(path string, data []byte) (_ []*yaml.Node, err error) {
 	if p.bytes += len(data); p.bytes > MaxBytes {
 		return nil, fmt.Errorf("%s: the files together are larger than the limit of %d MiB", path, MaxBytes>>20)
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+	if data, err = textfile.Decode(data); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if p.Rewrite != nil {
@@ -108,8 +108,8 @@ func (p *Parser) inline(n *yaml.Node, anchored map[*yaml.Node]int) (line int, ca
 	return 0, ""
 }
 
-// NoBreakHint names a mistake that cannot be seen, and comes with text pasted from a page.
-const NoBreakHint = "there is a no-break space (U+00A0) here, which YAML does not take for a space"
+// noBreakHint names a mistake that cannot be seen, and comes with text pasted from a page.
+const noBreakHint = "there is a no-break space (U+00A0) here, which YAML does not take for a space"
 
 var (
 	bareCondition = regexp.MustCompile(`(^\s*-\s+|[\[,]\s*)\[[A-Z_]+\]`)
@@ -136,7 +136,7 @@ func explain(path string, data []byte, err error) error {
 		// The parser would quote the name, which may be a password that starts with *.
 		cause = "this alias names no anchor above it in this file; put a value that starts with * in quotes"
 	case bytes.ContainsRune(lastTwo, '\u00a0'):
-		cause += "; " + NoBreakHint
+		cause += "; " + noBreakHint
 	case bytes.HasPrefix(text, []byte("```")):
 		cause += "; take away the ``` lines around it"
 	case tabIndent.Match(text):

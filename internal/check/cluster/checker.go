@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	releaseEvery = time.Second
+	reviewEvery = time.Second
 	// stepTimeout bounds one look at the database by a loop.
 	stepTimeout  = 30 * time.Second
 	leaveTimeout = 3 * time.Second
@@ -32,9 +32,11 @@ type Config struct {
 	Guard  *connectivity.Guard
 	Writer *writer.Writer
 	// Policy is asked at each renewal, so that it can follow the config.
-	Policy  func() probe.Policy
-	Log     *slog.Logger
-	Metrics prometheus.Registerer
+	Policy func() probe.Policy
+	// ConfigFault says why the config on disk is not the one that runs.
+	ConfigFault func() error
+	Log         *slog.Logger
+	Metrics     prometheus.Registerer
 }
 
 // Checker checks the services whose leases a Member holds. Each result goes from
@@ -64,7 +66,7 @@ func (c *Checker) Run(ctx context.Context) error {
 	leasing, stopLeasing := context.WithCancel(steady)
 	var others sync.WaitGroup
 	others.Go(func() { backoff.Repeat(leasing, c.Log, RenewEvery, "renew the leases", c.follow) })
-	others.Go(func() { backoff.Repeat(ctx, c.Log, releaseEvery, "look at held alerts", c.releaseAlerts) })
+	others.Go(func() { backoff.RepeatGently(ctx, c.Log, reviewEvery, "look at held alerts", c.review) })
 	others.Go(func() { c.Guard.Run(writing) })
 	others.Go(func() {
 		c.scheduler.Run(ctx)
@@ -91,7 +93,7 @@ func (c *Checker) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	moved, err := c.Member.Renew(ctx)
+	moved, err := c.Member.Renew(ctx, c.ConfigFault())
 	if err != nil {
 		return err
 	}
@@ -107,15 +109,10 @@ func (c *Checker) follow(ctx context.Context) error {
 	return nil
 }
 
-func (c *Checker) releaseAlerts(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-	released, err := c.Store.ReleaseAlerts(ctx)
-	if err != nil {
-		return err
-	}
-	for _, name := range released.Awaited {
+func (c *Checker) review(ctx context.Context) error {
+	awaited, err := c.Store.Review(ctx)
+	for _, name := range awaited {
 		c.scheduler.CheckNow(name)
 	}
-	return nil
+	return err
 }

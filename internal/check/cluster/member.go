@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/check/schedule"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
@@ -19,6 +20,8 @@ const (
 	// Term is how long leases outlive their last renewal. With a renewal to
 	// evict, one to take and the first checks, its services wait at most 13 s.
 	Term = 8 * time.Second
+	// maxFault bounds the text of a config's faults, in bytes.
+	maxFault = 400
 )
 
 // Member is one instance's part in the cluster. It is not safe for concurrent use.
@@ -46,7 +49,11 @@ func (m *Member) ID() string { return m.me.ID }
 // Renew keeps the instance's leases, and takes or offers some to even them out.
 // After an error the instance goes on with those that it had: if they have been
 // taken meanwhile, the store drops its results.
-func (m *Member) Renew(ctx context.Context) (changed bool, err error) {
+func (m *Member) Renew(ctx context.Context, configFault error) (changed bool, err error) {
+	m.me.ConfigFault = ""
+	if configFault != nil {
+		m.me.ConfigFault = "the config on disk is not the one that runs: " + probe.Printable(configFault.Error(), maxFault)
+	}
 	now := time.Now()
 	if now.Sub(m.renewed) > Term/2 {
 		m.broken = now
@@ -54,11 +61,11 @@ func (m *Member) Renew(ctx context.Context) (changed bool, err error) {
 	// Whatever kept us from the database may have kept the others too, and so may
 	// something that ended just before we started. They get a term to renew, so
 	// that the results they buffered still count, and we get one to store ours.
-	m.me.Backlog = now.Sub(m.broken) < Term
-	mayEvict := !m.me.Backlog && now.Sub(m.joined) >= Term
+	backlog := now.Sub(m.broken) < Term
+	mayEvict := !backlog && now.Sub(m.joined) >= Term
 	ctx, cancel := context.WithTimeout(ctx, Term/2)
 	defer cancel()
-	leases, peers, err := m.store.Balance(ctx, m.me, mayEvict)
+	leases, peers, err := Balance(ctx, m.store, m.me, Stance{MayEvict: mayEvict, Backlog: backlog})
 	if err != nil {
 		return false, err
 	}

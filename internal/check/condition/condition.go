@@ -21,9 +21,12 @@ type Condition struct {
 
 	// One of these three is the other side.
 	literals []literal
-	pattern  *glob
+	pattern  matcher
 	other    *reference
 }
+
+// matcher is the argument of pat() or of regex().
+type matcher interface{ MatchString(string) bool }
 
 type operator string
 
@@ -87,7 +90,7 @@ func (c *Condition) Evaluate(facts *Facts) (seen string, passed bool) {
 
 func (c *Condition) matches(v value) bool {
 	if c.pattern != nil {
-		return c.pattern.matches(v.text)
+		return c.pattern.MatchString(v.text)
 	}
 	return slices.ContainsFunc(c.literals, func(l literal) bool { return l.equals(v) })
 }

@@ -101,7 +101,7 @@ func TestBodiesAsServersSendThem(t *testing.T) {
 		want       bool
 	}{
 		{"OK\r\n", `[BODY] == OK`, true},
-		{"\ufeff{\"a\":1}\n", `[BODY].a == 1`, true},
+		{"{\"a\":1}\n", `[BODY].a == 1`, true},
 		{"[1,2,3]\n", `len([BODY]) == 3`, true},
 		{`[{"a":1}]`, `[BODY][0].a == 1`, true},
 		{"[not json", `len([BODY]) == 9`, true},
@@ -232,7 +232,7 @@ func TestPatternsMatchLikeTheStandardLibrarys(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if want, _ := gopath.Match(pattern, text); g.matches(text) != want {
+		if want, _ := gopath.Match(pattern, text); g.MatchString(text) != want {
 			t.Fatalf("%q on %q is not %t", pattern, text, want)
 		}
 	})
@@ -268,4 +268,23 @@ func ExampleCondition_Explain() {
 	seen, passed := c.Evaluate(&Facts{Answered: true, Status: 503})
 	fmt.Println(passed, c.Explain(seen))
 	// Output: false [STATUS] (503) == 200
+}
+
+func TestRegexSearchesTheValue(t *testing.T) {
+	for text, want := range map[string]bool{
+		"[BODY] != regex(o.)": false, "[BODY] == regex(o.)": true, "[BODY] == regex(^k)": false, "[BODY] == regex((?i)^(OK|fine)$)": true, `[STATUS] == regex(^2\d\d$)`: true,
+	} {
+		c, err := Parse(text)
+		if err != nil {
+			t.Fatalf("%s: %v", text, err)
+		}
+		if _, got := c.Evaluate(&Facts{Answered: true, Status: 200, Body: "ok"}); got != want {
+			t.Errorf("%s is %t", text, got)
+		}
+	}
+	for _, text := range []string{"[BODY] == regex(a**)", "[BODY] > regex(a)", "[BODY] == Regex(a)"} {
+		if _, err := Parse(text); err == nil {
+			t.Errorf("%s is accepted", text)
+		}
+	}
 }

@@ -50,7 +50,8 @@ func parseGlob(pattern string) (*glob, error) {
 	return &glob{expression: expression}, nil
 }
 
-func (g *glob) matches(text string) bool {
+// MatchString reports whether the pattern covers all of text.
+func (g *glob) MatchString(text string) bool {
 	if g.expression != nil {
 		return g.expression.MatchString(text)
 	}

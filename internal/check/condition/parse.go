@@ -104,9 +104,15 @@ func leadingOperator(text string) operator {
 func (c *Condition) expect(text string) (err error) {
 	pattern, isPattern := call("pat", text)
 	list, isList := call("any", text)
+	expression, isRegex := call("regex", text)
 	switch {
-	case (isPattern || isList) && c.operator.orders():
-		return errors.New("pat() and any() work with == and != only")
+	case (isPattern || isList || isRegex) && c.operator.orders():
+		return errors.New("pat(), regex() and any() work with == and != only")
+	case isRegex:
+		if c.pattern, err = regexp.Compile(expression); err != nil {
+			return fmt.Errorf("regex() takes the RE2 syntax: %w", err)
+		}
+		return nil
 	case isPattern:
 		c.pattern, err = parseGlob(pattern)
 		return err
@@ -118,13 +124,13 @@ func (c *Condition) expect(text string) (err error) {
 		}
 		return nil
 	case unclosedCall.MatchString(text):
-		return errors.New("pat(), any(), len() and has() are written in lower case, and end their side with )")
+		return errors.New("pat(), regex(), any(), len() and has() are written in lower case, and end their side with )")
 	default:
 		return c.addLiteral(text)
 	}
 }
 
-var unclosedCall = regexp.MustCompile(`(?i)^(pat|any|len|has) ?\(`)
+var unclosedCall = regexp.MustCompile(`(?i)^(pat|regex|any|len|has) ?\(`)
 
 func (c *Condition) addLiteral(text string) error {
 	l := literal{text: text}
@@ -162,4 +168,16 @@ func (c *Condition) addLiteral(text string) error {
 	}
 	c.literals = append(c.literals, l)
 	return nil
+}
+
+var unknownCall = regexp.MustCompile(`^(\w+) ?\(.*\)$`)
+
+// Doubt says why the condition may not mean what its writer thinks, if there is a reason.
+func (c *Condition) Doubt() string {
+	for _, l := range c.literals {
+		if m := unknownCall.FindStringSubmatch(l.text); m != nil && !l.quoted {
+			return fmt.Sprintf("%s() is no function, so it is compared as text: use pat(), regex() or any(), or put it in quotes", m[1])
+		}
+	}
+	return ""
 }

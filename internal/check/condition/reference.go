@@ -125,7 +125,7 @@ func (r *reference) lookUp(facts *Facts) value {
 		}
 		return value{text: strings.Join(lines, ", ")}
 	default:
-		body := strings.TrimSpace(strings.TrimPrefix(facts.Body, "\ufeff"))
+		body := strings.TrimSpace(facts.Body)
 		if r.path == nil {
 			return value{text: body, parts: facts.Records}
 		}

@@ -32,16 +32,13 @@ type Watcher struct {
 	lastOffline func(context.Context) time.Time
 	pings       *limit.Limiter
 	known       atomic.Pointer[directory]
+	queue       pingQueue
+	listening   atomic.Pointer[listening]
 }
 
 // New returns a Watcher. Mount gives it pings, and Run finds the late ones.
 func New(st *store.Store, lastOffline func(context.Context) time.Time, log *slog.Logger) *Watcher {
-	return &Watcher{store: st, log: log, lastOffline: lastOffline, pings: limit.New(pingBurst, pingEvery)}
-}
-
-func (w *Watcher) commit(ctx context.Context, t store.Timer, results ...monitor.Result) error {
-	_, err := w.store.SetTimer(ctx, t, results...)
-	return err
+	return &Watcher{store: st, log: log, lastOffline: lastOffline, pings: limit.New(pingBurst, pingEvery), queue: pingQueue{turn: make(chan struct{}, 1)}}
 }
 
 // directory finds the heartbeat services of a catalog.

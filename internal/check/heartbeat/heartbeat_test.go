@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -207,11 +208,10 @@ func TestVerdictOfLateCannotLandAfterAPing(t *testing.T) {
 		i, svc := newInstance(t, st), job("backup", day)
 		storetest.Create(t, st, svc)
 		i.call("GET", "/ping/backup-token", "", "", 200)
-		timer, err := st.Timer(t.Context(), "backup")
-		i.ok(err)
+		timer := i.timer("backup")
 		timer, verdict := judge(timer, svc, moment{now: timer.LookAt, steady: day})
 		i.call("GET", "/ping/backup-token", "", "", 200)
-		if err := i.commit(t.Context(), timer, verdict...); len(verdict) != 1 || !errors.Is(err, store.ErrStale) {
+		if stored, err := st.SetTimers(t.Context(), []store.Timer{timer}, verdict); len(verdict) != 1 || len(stored) > 0 || err != nil {
 			t.Errorf("storing %+v: %v", verdict, err)
 		}
 		i.expectHistory("backup", "UP", "UP")
@@ -223,8 +223,9 @@ func TestDeadlineThatPassedWhileOffOrOfflineOpensNoIncident(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, st *store.Store) {
 		i, off, offline := newInstance(t, st), job("off", day), job("offline", time.Second)
 		storetest.Create(t, st, off)
-		i.ok(i.commit(t.Context(), restart(store.Timer{Service: "off"}, off, time.Now().Add(-2*day))))
-		_, err := (&sweeper{Watcher: i.Watcher}).sweep(t.Context())
+		_, err := st.SetTimers(t.Context(), []store.Timer{restart(store.Timer{Service: "off"}, off, time.Now().Add(-2*day))}, nil)
+		i.ok(errors.Join(err, i.listen(t.Context())))
+		_, err = (&sweeper{Watcher: i.Watcher}).sweep(t.Context())
 		i.ok(err)
 		i.expectHistory("off", "UNKNOWN tocsin could not be reached when the ping was due")
 
@@ -249,9 +250,7 @@ func TestOnlyAnEditOfTheScheduleRestartsTheTimer(t *testing.T) {
 			i.ok(st.UpdateService(t.Context(), monitor.Actor{}, svc, store.AnyVersion))
 			_, err := s.sweep(t.Context())
 			i.ok(err)
-			timer, err := st.Timer(t.Context(), "backup")
-			i.ok(err)
-			return timer
+			return i.timer("backup")
 		}
 		first := after(func() {})
 		if timer := after(func() { svc.Title = "Backup" }); timer != first {
@@ -287,4 +286,40 @@ func TestPingThatCannotBeStoredIsRefusedAndItsTokenNotLogged(t *testing.T) {
 	if !strings.Contains(log.String(), "cannot store a ping") || strings.Contains(log.String(), "backup-token") {
 		t.Errorf("log = %q", &log)
 	}
+}
+
+func (i instance) timer(service string) store.Timer {
+	timers, err := i.store.Timers(context.Background(), service)
+	i.ok(err)
+	return timers[0]
+}
+
+func TestThousandsOfJobsThatGoLateTogetherAreAllDown(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, st *store.Store) {
+		const jobs = sweepSize + 300
+		i, declared := newInstance(t, st), store.Declared{Partial: true}
+		var timers []store.Timer
+		i.ok(i.listen(t.Context()))
+		for n := range jobs {
+			svc := job(fmt.Sprint("job", n), time.Second)
+			timer := restart(store.Timer{Service: svc.Name}, svc, time.Now().Add(-time.Minute))
+			declared.Services, timers = append(declared.Services, svc), append(timers, timer)
+		}
+		i.ok(st.Sync(t.Context(), "", declared))
+		_, err := st.SetTimers(t.Context(), timers, nil)
+		i.ok(err)
+		s := &sweeper{Watcher: i.Watcher}
+		for more := true; more; {
+			i.listening.Store(&listening{since: time.Now().Add(-hour), steadySince: time.Now().Add(-hour), saidAt: time.Now()})
+			more, err = s.sweep(t.Context())
+			i.ok(err)
+		}
+		states, err := st.States(t.Context())
+		i.ok(err)
+		maps.DeleteFunc(states, func(_ string, state *monitor.State) bool { return !state.Outage.Announced() })
+		if len(states) != jobs {
+			t.Errorf("%d of %d outages are announced", len(states), jobs)
+		}
+	})
 }

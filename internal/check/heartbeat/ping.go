@@ -2,8 +2,6 @@ package heartbeat
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -25,34 +23,15 @@ type ping struct {
 	duration time.Duration
 }
 
-// take stores a ping. One for a paused service changes nothing.
-func (w *Watcher) take(ctx context.Context, svc *monitor.Service, p ping) error {
-	if err := w.pings.Take(svc.Name); err != nil || svc.Paused {
-		return err
-	}
-	for {
-		if err := w.try(ctx, svc, p); !errors.Is(err, store.ErrStale) {
-			return err
-		}
-	}
-}
-
-func (w *Watcher) try(ctx context.Context, svc *monitor.Service, p ping) error {
-	t, err := w.store.Timer(ctx, svc.Name)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return err
-	}
-	now, err := w.store.Now(ctx)
-	if err != nil {
-		return err
-	}
-	if t.Service = svc.Name; t.Schedule != scheduleOf(svc) {
+// apply returns the timer after a ping, and the result that the ping is, unless it is a start.
+func (p ping) apply(t store.Timer, svc *monitor.Service, now time.Time) (store.Timer, []monitor.Result) {
+	t.Service = svc.Name
+	if t.Schedule != scheduleOf(svc) {
 		t = restart(t, svc, now)
 	}
 	if p.status == "" {
-		return w.commit(ctx, start(t, svc, now))
+		return start(t, svc, now), nil
 	}
-
 	result := monitor.Result{Service: svc.Name, Status: p.status, CheckedAt: now, Duration: p.duration}
 	if p.duration == monitor.NoDuration && !t.StartedAt.IsZero() && now.Sub(t.StartedAt) <= longestRun {
 		result.Duration = max(0, now.Sub(t.StartedAt))
@@ -62,9 +41,7 @@ func (w *Watcher) try(ctx context.Context, svc *monitor.Service, p ping) error {
 		message := secret.HiderOf(svc).Hide(strings.TrimSpace(p.message), maxMessage)
 		result.Reason = cmp.Or(probe.Printable(message, maxMessage), "the job reported a failure")
 	}
-	// An outcome replaces the whole timer, so whatever came meanwhile does not matter.
-	t.Version = store.AnyTimer
-	return w.commit(ctx, finish(t, svc, p.status, now), result)
+	return finish(t, svc, p.status, now), []monitor.Result{result}
 }
 
 // longestRun keeps a duration within what history can hold.

@@ -33,6 +33,8 @@ type refusal struct {
 	text string
 }
 
+var errNoSuchToken = &refusal{http.StatusNotFound, "no heartbeat has this token"}
+
 func (r *refusal) Error() string { return r.text }
 
 type (
@@ -62,13 +64,17 @@ func (w *Watcher) receive(request *http.Request, read reader) error {
 	// A job that hangs up without waiting for the answer has reported all the same.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(request.Context()), storeTimeout)
 	defer cancel()
-	d, err := w.directory(ctx)
+	// The definitions are read anew only for a ping that would be refused. One that is
+	// accepted is checked against them when it is stored.
+	svc, p, err := read(request, cmp.Or(w.known.Load(), &directory{}))
 	if err != nil {
-		return err
-	}
-	svc, p, err := read(request, d)
-	if err != nil {
-		return err
+		d, err := w.directory(ctx)
+		if err != nil {
+			return err
+		}
+		if svc, p, err = read(request, d); err != nil {
+			return err
+		}
 	}
 	return w.take(ctx, svc, p)
 }
@@ -76,7 +82,7 @@ func (w *Watcher) receive(request *http.Request, read reader) error {
 func (d *directory) only(token string) (*monitor.Service, error) {
 	switch services := d.withToken(token); len(services) {
 	case 0:
-		return nil, &refusal{http.StatusNotFound, "no heartbeat has this token"}
+		return nil, errNoSuchToken
 	case 1:
 		return services[0], nil
 	default:

@@ -2,64 +2,49 @@ package heartbeat
 
 import (
 	"context"
-	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/backoff"
+	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
 )
 
 const (
 	sweepEvery   = time.Second
-	sweepSize    = 100
+	sweepSize    = 2000
 	sweepTimeout = 30 * time.Second
-	// A silence this long from one instance is a hitch, and from all of them a
-	// break in listening.
-	hitch          = 5 * time.Second
-	listeningBreak = 10 * time.Second
 )
 
 // sweeper is what one instance remembers between sweeps.
 type sweeper struct {
 	*Watcher
 	// armed is the directory whose services all have their timers.
-	armed              *directory
-	steadySince, swept time.Time
+	armed *directory
 }
 
 // Run declares late jobs down until ctx ends.
 func (w *Watcher) Run(ctx context.Context) {
+	var listener sync.WaitGroup
+	defer listener.Wait()
+	listener.Go(func() { backoff.Repeat(ctx, w.log, listenEvery, "listen for pings", w.listen) })
 	s := &sweeper{Watcher: w}
-	for failing, wait := false, time.Duration(0); backoff.Sleep(ctx, wait); {
-		limited, cancel := context.WithTimeout(ctx, sweepTimeout)
-		more, err := s.sweep(limited)
-		cancel()
-		if err != nil && !failing && ctx.Err() == nil {
-			w.log.Warn("cannot look for late heartbeats", "error", err)
+	backoff.Repeat(ctx, w.log, sweepEvery, "look for late heartbeats", func(ctx context.Context) (err error) {
+		for more := true; more && err == nil; {
+			more, err = s.sweep(ctx)
 		}
-		if failing, wait, s.swept = err != nil, sweepEvery, time.Now(); failing {
-			s.swept = time.Time{} // Pings were failing too.
-		} else if more {
-			wait = 0
-		}
-	}
+		return err
+	})
 }
 
 // sweep judges the timers that are due, and reports whether more are.
 func (s *sweeper) sweep(ctx context.Context) (more bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, sweepTimeout)
+	defer cancel()
 	d, err := s.directory(ctx)
 	if err != nil {
 		return false, err
-	}
-	var m moment
-	if d.timed {
-		if m.listening, err = s.store.Listen(ctx, listeningBreak); err != nil {
-			return false, err
-		}
-	}
-	if time.Since(s.swept) > hitch {
-		s.steadySince = time.Now()
 	}
 	if err := s.arm(ctx, d); err != nil || !d.timed {
 		return false, err
@@ -72,10 +57,15 @@ func (s *sweeper) sweep(ctx context.Context) (more bool, err error) {
 	if slices.ContainsFunc(timers, func(t store.Timer) bool { return !t.Late }) {
 		offline = s.lastOffline(ctx)
 	}
+	var m moment
 	if m.now, err = s.store.Now(ctx); err != nil {
 		return false, err
 	}
-	m.steady = time.Since(s.steadySince)
+	heard := s.listening.Load()
+	if heard == nil || heard.since.IsZero() || time.Since(heard.saidAt) > hitch {
+		return false, nil // Whether the pings could have come is not known yet.
+	}
+	m.listening, m.steady = heard.since, time.Since(heard.steadySince)
 	if online := m.now.Add(-time.Since(offline)); online.After(m.listening) { // By the database's clock.
 		m.listening = online
 	}
@@ -91,15 +81,15 @@ func (s *sweeper) judgeAll(ctx context.Context, d *directory, timers []store.Tim
 	if err != nil {
 		return err
 	}
-	for _, t := range timers {
+	var results []monitor.Result
+	for i, t := range timers {
 		m.state = states[t.Service]
-		next, results := judge(t, d.Services[t.Service], m)
-		// Stale means that a ping, or another instance, came first.
-		if err := s.commit(ctx, next, results...); err != nil && !errors.Is(err, store.ErrStale) {
-			return err
-		}
+		next, made := judge(t, d.Services[t.Service], m)
+		timers[i], results = next, append(results, made...)
 	}
-	return nil
+	// A timer is not stored if a ping, or another instance, came first.
+	_, err = s.store.SetTimers(ctx, timers, results)
+	return err
 }
 
 // arm restarts the timer of each service that is new, resumed or rescheduled, and
@@ -116,19 +106,18 @@ func (s *sweeper) arm(ctx context.Context, d *directory) error {
 	if err != nil {
 		return err
 	}
-	stored, changed := make(map[string]store.Timer, len(timers)), map[string]store.Timer{}
-	for _, t := range timers {
-		stored[t.Service] = t
-	}
+	stored := byService(timers)
+	var changed []store.Timer
 	for name, svc := range d.Services {
 		if t := stored[name]; t.Schedule != scheduleOf(svc) {
 			t.Service = name
-			changed[name] = restart(t, svc, now)
+			changed = append(changed, restart(t, svc, now))
 		}
 	}
 	if len(changed) == 0 {
 		s.armed = d // Until then, the next sweep sees whether every change was stored.
 		return nil
 	}
-	return s.store.SetTimers(ctx, changed)
+	_, err = s.store.SetTimers(ctx, changed, nil)
+	return err
 }

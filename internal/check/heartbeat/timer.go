@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tocsin/tocsin/internal/alerting"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
 )
@@ -97,7 +98,7 @@ func judge(t store.Timer, svc *monitor.Service, m moment) (store.Timer, []monito
 		if t.LookAt = e.deadline; m.state == nil || m.state.Status != monitor.Down {
 			return t, nil
 		}
-		if t.LookAt = earlier(e.deadline, again); !awaitsResult(m.state, svc, m.now) {
+		if t.LookAt = earlier(e.deadline, again); !alerting.AwaitsResult(svc, m.state, m.now) {
 			return t, nil
 		}
 		return t, result(monitor.Down, m.state.Reason)
@@ -109,16 +110,6 @@ func judge(t store.Timer, svc *monitor.Service, m moment) (store.Timer, []monito
 	}
 	t.Late, t.LookAt = true, again
 	return t, result(monitor.Down, e.complaint)
-}
-
-// awaitsResult reports whether a failure that the job reported must be restated,
-// because only a result sends a reminder, or opens the incident that maintenance
-// kept closed. Restating it any sooner would count one failed run as several.
-func awaitsResult(state *monitor.State, svc *monitor.Service, now time.Time) bool {
-	if state.Outage != nil {
-		return state.Due(svc, now) == monitor.ServiceReminder
-	}
-	return len(state.Locations) > 0 && state.Locations[0].Failing
 }
 
 // repeatEvery is how often a job that is down is looked at again.

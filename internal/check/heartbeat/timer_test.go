@@ -50,7 +50,7 @@ func (s *story) until(offset time.Duration) *story {
 }
 
 func (s *story) off(length time.Duration) *story {
-	if s.now, s.steady = s.now.Add(length), 0; length > listeningBreak {
+	if s.now, s.steady = s.now.Add(length), 0; length > 10*time.Second {
 		s.listening = s.now
 	}
 	return s
@@ -74,7 +74,7 @@ func (s *story) with(state monitor.State, remindEvery time.Duration) *story {
 func TestWhenAJobIsLate(t *testing.T) {
 	frequent := monitor.Heartbeat{Every: monitor.Duration(10 * time.Second)}
 	failed := func(failing bool, outage *monitor.Episode) monitor.State {
-		return monitor.State{Status: monitor.Down, Outage: outage, Locations: []monitor.Sighting{{Failing: failing}}}
+		return monitor.State{Status: monitor.Down, Outage: outage, Locations: []monitor.LocationState{{Failing: failing}}}
 	}
 	for name, c := range map[string]struct {
 		*story

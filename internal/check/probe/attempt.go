@@ -22,10 +22,13 @@ const (
 // attempt is one check in progress.
 type attempt struct {
 	*Probe
+	allowance
 	began time.Time
 	facts condition.Facts
 	// overdue is the certificate that should have been renewed by now, if any.
 	overdue condition.Expiry
+	// certificateWarned is set if a warning is about a certificate's end.
+	certificateWarned bool
 	// bearer is the OAuth2 token in use, which no reason may repeat.
 	bearer string
 	// detour is the time spent buying that token, which is not the target's.

@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"bufio"
 	"compress/gzip"
 	"compress/zlib"
 	"errors"
@@ -14,6 +13,9 @@ import (
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding"
+
+	"github.com/tocsin/tocsin/internal/textfile"
 )
 
 // maxBody bounds the body that conditions see, before and after decompression.
@@ -24,12 +26,15 @@ var errBodyTooLarge = fmt.Errorf("the body is larger than the limit of %d MiB", 
 // readBody gives the conditions the response's body as text. One that is too large
 // or cannot be decoded fails only the conditions that read it.
 func (a *attempt) readBody(response *http.Response) error {
-	raw, err := readLimited(response.Body)
+	raw, err := a.readLimited(response.Body)
 	if err != nil && !errors.Is(err, errBodyTooLarge) {
 		return err
 	}
 	if err == nil && raw != "" {
-		a.facts.Body, err = decode(raw, response.Header)
+		a.facts.Body, err = a.decode(raw, response.Header)
+	}
+	if errors.Is(err, errNoRoom) {
+		return err
 	}
 	if err != nil {
 		a.facts.BodyMissing = err.Error()
@@ -37,32 +42,35 @@ func (a *attempt) readBody(response *http.Response) error {
 	return nil
 }
 
-func readLimited(r io.Reader) (string, error) {
-	var text strings.Builder
-	n, err := bufio.NewReader(io.LimitReader(r, maxBody+1)).WriteTo(&text)
-	if n > maxBody {
+func (a *attempt) readLimited(r io.Reader) (string, error) {
+	text, err := io.ReadAll(charged{io.LimitReader(r, maxBody+1), &a.allowance})
+	if len(text) > maxBody && !errors.Is(err, errNoRoom) {
 		return "", errBodyTooLarge
 	}
-	return text.String(), err
+	return string(text), err
 }
 
-func decode(body string, header http.Header) (string, error) {
-	body, err := decompress(body, strings.ToLower(header.Get("Content-Encoding")))
+func (a *attempt) decode(body string, header http.Header) (string, error) {
+	body, err := a.decompress(body, strings.ToLower(header.Get("Content-Encoding")))
 	if err != nil {
 		return "", fmt.Errorf("cannot decompress: %w", err)
 	}
+	var declared encoding.Encoding
 	if _, parameters, err := mime.ParseMediaType(header.Get("Content-Type")); err == nil {
-		if encoding, name := charset.Lookup(parameters["charset"]); encoding != nil && name != "utf-8" {
-			return encoding.NewDecoder().String(body)
+		if found, name := charset.Lookup(parameters["charset"]); name != "utf-8" {
+			declared = found
 		}
 	}
-	return body, nil
+	var text strings.Builder
+	text.Grow(len(body))
+	_, err = io.CopyBuffer(&text, textfile.NewReader(strings.NewReader(body), declared), make([]byte, min(len(body)+1, freeBody)))
+	return text.String(), err
 }
 
-func decompress(body, encoding string) (string, error) {
+func (a *attempt) decompress(body, method string) (string, error) {
 	var plain io.Reader
 	var err error
-	switch packed := strings.NewReader(body); encoding {
+	switch packed := strings.NewReader(body); method {
 	case "gzip", "x-gzip":
 		plain, err = gzip.NewReader(packed)
 	case "deflate":
@@ -82,5 +90,6 @@ func decompress(body, encoding string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return readLimited(plain)
+	onCore(func() { body, err = a.readLimited(plain) })
+	return body, err
 }

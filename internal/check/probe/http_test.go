@@ -274,3 +274,11 @@ func TestOAuth2TokenIsBoughtOnceAndAgainWhenRefused(t *testing.T) {
 		t.Errorf("reason = %q", result.Reason)
 	}
 }
+
+func TestAByteOrderMarkIsNoPartOfTheBody(t *testing.T) {
+	t.Parallel()
+	for _, body := range []string{"\ufeff[1]", "\xff\xfe[\x001\x00]\x00"} {
+		url := serveHTTP(t, func(w http.ResponseWriter, _ *http.Request) { say(w, body) })
+		expect(t, service{URL: secret.URL(url), Conditions: list("[BODY][0] == 1")}, monitor.Up)
+	}
+}

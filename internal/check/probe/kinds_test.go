@@ -187,7 +187,7 @@ func TestDomainExpiryIsAskedOfTheRegistryAndRemembered(t *testing.T) {
 	p.domain.directory = registry + "/dns.json"
 
 	broken.Store(true)
-	expectOf(t, p, monitor.Unknown, "RDAP look-up failed", "429")
+	expectOf(t, p, monitor.Degraded, "RDAP look-up failed", "429")
 	broken.Store(false)
 	p.domain.refreshAt = time.Time{}
 	expectOf(t, p, monitor.Down, "3d left for example.co.uk")

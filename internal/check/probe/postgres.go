@@ -80,10 +80,12 @@ func (a *attempt) negotiatePostgres(ctx context.Context, conn net.Conn) (net.Con
 		return nil, err
 	}
 	config := a.tlsFor(hostOf(a.address))
-	verifies := mode == "verify-full" || config.RootCAs != nil
+	verifies := mode == "verify-full" || a.verifier.roots != nil
 	switch {
 	case answer[0] == 'S':
-		config.InsecureSkipVerify = config.InsecureSkipVerify || !verifies
+		if !verifies {
+			config.VerifyConnection = nil
+		}
 		return a.secure(ctx, conn, config)
 	case answer[0] != 'N':
 		return nil, errors.New("the target does not speak PostgreSQL's protocol")

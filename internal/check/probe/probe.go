@@ -6,10 +6,12 @@ package probe
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"net/url"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/check/condition"
@@ -26,12 +28,16 @@ type Probe struct {
 	dialer  dialer
 	// tls is nil for a service with no TLS settings.
 	tls      *tls.Config
+	verifier verifier
 	exchange exchange
 	hider    func() secret.Hider
 
 	conditions, warnings []*condition.Condition
 	needs                condition.Placeholder
 	expectsNoConnection  bool
+
+	// lastBody is how many bytes of body the last check held.
+	lastBody atomic.Int64
 
 	// These are nil unless the service asks for them.
 	kept   *keptConnection
@@ -81,7 +87,7 @@ func New(service *monitor.Service, policy Policy) (*Probe, error) {
 	problems.add("resolver", p.dialer.setResolver(string(service.Resolver)))
 	p.tls = compileTLS(service.TLS, &problems)
 	if p.tls != nil {
-		p.dialer.proxyRoots = p.tls.RootCAs
+		p.dialer.proxyRoots, p.verifier.roots = p.tls.RootCAs, p.tls.RootCAs
 	}
 	p.token = compileOAuth2(service.OAuth2, &problems)
 	checkRequest(service, &problems)
@@ -135,26 +141,49 @@ func (k kind) compileAll(key string, texts []string, problems *Problems) []*cond
 // and each condition with the value that it saw. The status is Unknown if the
 // fault was ours: ctx ended, or the machine ran out of sockets.
 func (p *Probe) Check(ctx context.Context) (monitor.Result, []monitor.Observation) {
-	a := &attempt{Probe: p, began: time.Now()}
-	limited, cancel := context.WithDeadline(ctx, a.deadline())
-	err := p.exchange(limited, a)
-	cancel()
-	a.finish(err)
+	a, err := p.try(ctx, p.lastBody.Load())
+	if errors.Is(err, errNoRoom) {
+		a.release()
+		a, err = p.try(ctx, 2*(maxBody+1)) // The most, before and after decompression.
+	}
+	defer a.release()
+	p.lastBody.Store(a.used + a.used/16)
 	if p.domain != nil && err == nil {
 		a.facts.Domain = p.domain.expiry(ctx, p)
 	}
 
 	result := monitor.Result{Service: p.service.Name, Location: monitor.Local, CheckedAt: a.began, Duration: a.facts.ResponseTime}
 	var observations []monitor.Observation
-	if err != nil && ctx.Err() != nil {
+	judge := func() { result.Status, result.Reason, observations = a.judge(err) }
+	switch {
+	case err != nil && ctx.Err() != nil:
 		result.Status, result.Reason = monitor.Unknown, "the check was cancelled"
-	} else {
-		result.Status, result.Reason, observations = a.judge(err)
+	case a.used > freeBody:
+		onCore(judge)
+	default:
+		judge()
+	}
+	if result.Status == monitor.Degraded && a.certificateWarned {
+		result.CertificateEnds = time.Now().Add(a.facts.Certificate.Left).Round(time.Second)
 	}
 	if result.Status != monitor.Up {
 		result.Detail.Conditions = observations
 	}
 	return result, observations
+}
+
+// try waits until there is room for a body of the expected size, and then speaks with the target.
+func (p *Probe) try(ctx context.Context, expected int64) (*attempt, error) {
+	a := &attempt{Probe: p}
+	err := a.reserve(ctx, expected)
+	a.began = time.Now()
+	if err == nil {
+		limited, cancel := context.WithDeadline(ctx, a.deadline())
+		err = p.exchange(limited, a)
+		cancel()
+	}
+	a.finish(err)
+	return a, err
 }
 
 // Close drops the connection that a keep-alive service holds.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -133,4 +134,18 @@ func TestNewNamesTheKeyOfEveryProblemAndNoSecret(t *testing.T) {
 			t.Errorf("%+v: %v, want %q", c.service, err, c.want)
 		}
 	}
+}
+
+func TestACheckThatTimesOutWhileTheProcessIsFrozenIsNotDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for frozen, want := range map[time.Duration]monitor.Status{0: monitor.Down, stallAllowance + time.Second: monitor.Unknown} {
+			p := compile(t, service{URL: "tcp://127.0.0.1:1"}, Policy{})
+			p.exchange = func(ctx context.Context, _ *attempt) error {
+				<-ctx.Done()
+				time.Sleep(frozen)
+				return ctx.Err()
+			}
+			expectOf(t, p, want)
+		}
+	})
 }

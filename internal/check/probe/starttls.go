@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/tocsin/tocsin/internal/ehlo"
 )
 
 // dialogue leads from a mail server's greeting to the start of TLS.
@@ -18,6 +20,9 @@ type dialogue struct {
 // turn is a command, or none for the greeting, and how its last line of reply starts.
 type turn struct{ say, expect string }
 
+// greeting is followed by this machine's name, which depends on the connection.
+const greeting = "EHLO "
+
 func compileStartTLS(p *Probe) (exchange, error) {
 	protocol := strings.ToLower(p.target.Query().Get("protocol"))
 	switch port := p.target.Port(); {
@@ -26,7 +31,7 @@ func compileStartTLS(p *Probe) (exchange, error) {
 	case protocol == "pop3", protocol == "" && port == "110":
 		return dialogue{[]turn{{"", "+OK"}, {"STLS", "+OK"}}, "QUIT"}.exchange, nil
 	case protocol == "smtp", protocol == "":
-		return dialogue{[]turn{{"", "220"}, {"EHLO localhost", "250"}, {"STARTTLS", "220"}}, "QUIT"}.exchange, nil
+		return dialogue{[]turn{{"", "220"}, {greeting, "250"}, {"STARTTLS", "220"}}, "QUIT"}.exchange, nil
 	default:
 		return nil, errors.New("the protocol of a starttls:// URL is smtp, imap or pop3")
 	}
@@ -40,6 +45,9 @@ func (d dialogue) exchange(ctx context.Context, a *attempt) error {
 	defer conn.Close()
 	lines := bufio.NewReader(io.LimitReader(conn, maxReply))
 	for _, t := range d.turns {
+		if t.say == greeting {
+			t.say += ehlo.Name(conn.LocalAddr())
+		}
 		if err := t.take(conn, lines); err != nil {
 			return err
 		}

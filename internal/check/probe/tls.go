@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"net"
+	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
 )
@@ -40,14 +41,15 @@ func compileTLS(settings *monitor.TLS, problems *Problems) *tls.Config {
 // client certificate are meant for the service's own host, not for one that it
 // redirects to.
 func (p *Probe) tlsFor(host string) *tls.Config {
-	if p.tls == nil {
-		return &tls.Config{ServerName: host}
+	config := &tls.Config{ServerName: host, InsecureSkipVerify: true} //nolint:gosec // VerifyConnection takes over.
+	if p.tls != nil && host == hostOf(p.address) {
+		config.ServerName, config.Certificates = cmp.Or(p.tls.ServerName, host), p.tls.Certificates
 	}
-	config := p.tls.Clone()
-	if host != hostOf(p.address) {
-		config.ServerName, config.Certificates = "", nil
+	if name := config.ServerName; p.tls == nil || !p.tls.InsecureSkipVerify {
+		config.VerifyConnection = func(state tls.ConnectionState) error {
+			return p.verifier.verify(state.PeerCertificates, name, time.Now())
+		}
 	}
-	config.ServerName = cmp.Or(config.ServerName, host)
 	return config
 }
 

@@ -126,12 +126,12 @@ func TestStartTLS(t *testing.T) {
 		})
 	}
 	for _, url := range []string{
-		serve("220-mail\r\n220 ready", "EHLO localhost", "250-mail\r\n250-STARTTLS\r\n250 OK", "STARTTLS", "220 go"),
+		serve("220-mail\r\n220 ready", "EHLO [127.0.0.1]", "250-mail\r\n250-STARTTLS\r\n250 OK", "STARTTLS", "220 go"),
 		serve("* OK ready", "a STARTTLS", "* CAPABILITY IMAP4rev1\r\na OK go") + "?protocol=imap",
 		serve("+OK ready", "STLS", "+OK go") + "?protocol=pop3",
 	} {
 		expect(t, service{URL: secret.URL(url), TLS: ca.trust(), Warn: list(fortnight)}, monitor.Degraded, "3d left")
 	}
 	expect(t, service{URL: secret.URL(serve("554 no service"))}, monitor.Down, "greeted with", "554 no service")
-	expect(t, service{URL: secret.URL(serve("220 ready", "EHLO localhost", "250 OK", "STARTTLS", "502 unknown"))}, monitor.Down, "STARTTLS", "502 unknown")
+	expect(t, service{URL: secret.URL(serve("220 ready", "EHLO [127.0.0.1]", "250 OK", "STARTTLS", "502 unknown"))}, monitor.Down, "STARTTLS", "502 unknown")
 }

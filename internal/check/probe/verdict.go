@@ -22,6 +22,7 @@ func (a *attempt) judge(err error) (status monitor.Status, reason string, observ
 	if a.overdue.Of != "" {
 		warnings, warned = append(warnings, "the certificate expires soon: "+a.overdue.String()), warned|condition.CertificateExpiration
 	}
+	a.certificateWarned = warned&condition.CertificateExpiration != 0 && a.facts.Certificate.Of != ""
 	// A kept connection goes on showing the certificate that it began with.
 	if a.kept != nil && (err != nil || (failed|warned)&(condition.CertificateExpiration|condition.IP) != 0) {
 		a.kept.drop()
@@ -31,7 +32,7 @@ func (a *attempt) judge(err error) (status monitor.Status, reason string, observ
 	case err != nil && (!a.expectsNoConnection || !provesUnreachable(err)):
 		return monitor.Down, a.reasonFor(err), observations
 	case failed == condition.DomainExpiration && a.facts.Domain.Of == "":
-		status = monitor.Unknown // The registry failed, not the service.
+		status = monitor.Degraded // The service has answered well, and only the registry has not.
 	case failures != nil:
 		status = monitor.Down
 	case warnings != nil:
@@ -69,7 +70,7 @@ func (a *attempt) observe(list []*condition.Condition, warning bool, observation
 	for _, c := range list {
 		seen, passed := c.Evaluate(&a.facts)
 		if c.Needs()&^(condition.Status|condition.ResponseTime|condition.Connected) != 0 {
-			seen = a.tidy(seen, maxValue)
+			seen = strings.Clone(a.tidy(seen, maxValue)) // A part of the body would keep all of it.
 		}
 		*observations = append(*observations, monitor.Observation{Condition: c.String(), Value: seen, Passed: passed, Warning: warning})
 		if !passed {

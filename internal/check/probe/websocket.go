@@ -62,7 +62,7 @@ func exchangeWebSocket(ctx context.Context, a *attempt) error {
 		return err
 	}
 	a.enter(reading)
-	if a.facts.Body, err = readLimited(message); errors.Is(err, errBodyTooLarge) {
+	if a.facts.Body, err = a.readLimited(message); errors.Is(err, errBodyTooLarge) {
 		a.facts.BodyMissing, err = err.Error(), nil
 	}
 	return err

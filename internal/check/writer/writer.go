@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"time"
 
@@ -15,43 +14,59 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/tocsin/tocsin/internal/backoff"
+	"github.com/tocsin/tocsin/internal/check/spool"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
 )
 
 const (
 	// capacity is over three minutes of 10,000 services at 10 s, in about 40 MB.
-	capacity  = 200_000
-	batchSize = 5000
+	capacity = 200_000
 	// gather is the least time between two commits that are not full. A commit
 	// costs as much as a hundred rows.
-	gather = 250 * time.Millisecond
-	// attemptTimeout gives up on a connection that has gone silent.
-	attemptTimeout = 30 * time.Second
-	maxRetryDelay  = 2 * time.Second
-	// drainTimeout is how long a shutdown waits for a database that is away.
-	drainTimeout = 15 * time.Second
+	gather        = 250 * time.Millisecond
+	maxRetryDelay = 2 * time.Second
+	// drainTimeout is how long a shutdown waits for the database. With the checks' own
+	// grace it is under the 10 s that Docker allows.
+	drainTimeout = 4 * time.Second
 )
+
+// Store is the part of store.Store that a Writer uses.
+type Store interface {
+	Record(context.Context, store.Batch) (store.Recorded, error)
+	Withdraw(ctx context.Context, writer string, number int64) (stored bool, err error)
+}
 
 // Writer is the one path from an instance's checks to its store.
 type Writer struct {
-	record  func(context.Context, store.Batch) (store.Recorded, error)
+	store   Store
+	spool   spool.File
 	log     *slog.Logger
 	id      string
 	added   chan struct{}
 	results *prometheus.CounterVec
+
+	// These belong to Flush. number is the last that was used, inDoubt counts the
+	// results of a batch whose commit failed, and size is the most for the next.
+	number        int64
+	inDoubt, size int
+	spooled       []spooled
 
 	mu    sync.Mutex
 	queue []monitor.Result
 	// dropped counts the results that were refused since the log last said so.
 	dropped int
 	failure error
+	stalled time.Time
 }
 
-// New returns a Writer that commits through record, which is Store.Record or
-// wraps it. Metrics may be nil.
-func New(record func(context.Context, store.Batch) (store.Recorded, error), log *slog.Logger, metrics prometheus.Registerer) *Writer {
-	w := &Writer{record: record, log: log, id: rand.Text(), added: make(chan struct{}, 1)}
+// New returns a Writer that first stores what an earlier one left in file. Metrics may be nil.
+func New(st Store, file spool.File, log *slog.Logger, metrics prometheus.Registerer) *Writer {
+	w := &Writer{store: st, spool: file, log: log, id: rand.Text(), added: make(chan struct{}, 1), size: maxBatch}
+	if err := file.Load(&w.spooled); err != nil {
+		w.spooled = nil
+		log.Error("cannot read the results that the last run had left", "error", err)
+	}
 	w.results = promauto.With(metrics).NewCounterVec(prometheus.CounterOpts{
 		Name: "tocsin_results_total",
 		Help: "Results of this instance's checks: stored, dropped from a full buffer, fenced after a takeover, or repeated for a slot.",
@@ -89,67 +104,65 @@ func (w *Writer) Err() error {
 	return w.failure
 }
 
-// Buffered returns a copy of the results that are not known to be stored, oldest
-// first. That includes those of a commit in progress.
-func (w *Writer) Buffered() []monitor.Result {
+// Stalled is since when results have not been stored, and zero while they are.
+func (w *Writer) Stalled() time.Time {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.Clone(w.queue)
+	return w.stalled
 }
 
-// Run stores results until ctx ends, and then those that are still queued. It
-// returns an error if some had to be left.
+// Run stores results until ctx ends, and then those that are still queued. What the
+// database does not take in time goes to the spool file, or else is lost, with an error.
 func (w *Writer) Run(ctx context.Context) error {
 	draining, cancel := backoff.WithGrace(ctx, drainTimeout)
 	defer cancel()
-	for number := int64(1); ; number++ {
-		for w.waiting() == 0 {
-			if ctx.Err() != nil {
-				return nil
-			}
-			select {
-			case <-w.added:
-			case <-ctx.Done():
-			}
-		}
-		batch := store.Batch{Writer: w.id, Number: number, Leased: true, Results: w.oldest()}
-		if err := w.commit(draining, batch); err != nil {
-			return fmt.Errorf("%d results were not stored: %w", w.waiting(), err)
-		}
-		if w.remove(len(batch.Results)) < batchSize {
-			backoff.Sleep(ctx, gather)
-		}
-	}
-}
-
-// commit tries one batch, unchanged, until it is stored. A COMMIT that got no
-// answer may have happened, and only the same number makes the retry harmless.
-func (w *Writer) commit(ctx context.Context, batch store.Batch) error {
 	var logged time.Time
-	for failures := 1; ; failures++ {
-		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
-		outcome, err := w.record(attempt, batch)
-		cancel()
-		w.mu.Lock()
-		w.failure = err
-		w.mu.Unlock()
+	for failures := 0; w.await(ctx); {
+		err := w.Flush(draining)
 		if err == nil {
-			w.count(outcome)
-			if failures > 1 {
+			if failures > 0 {
 				w.log.Info("results are being stored again", "buffered", w.waiting())
 			}
+			failures, logged = 0, time.Time{}
 			w.logDropped()
-			return nil
+			if len(w.spooled) == 0 && w.waiting() < w.size {
+				backoff.Sleep(ctx, gather)
+			}
+			continue
 		}
 		if time.Since(logged) > 10*time.Second {
 			logged = time.Now()
 			w.log.Error("cannot store results; checks go on and are kept", "buffered", w.waiting(), "error", err)
 			w.logDropped()
 		}
-		if !backoff.Sleep(ctx, backoff.Delay(failures, maxRetryDelay)) {
-			return err
+		failures++
+		if !backoff.Sleep(draining, backoff.Delay(failures, maxRetryDelay)) {
+			return w.leave(err)
 		}
 	}
+	return nil
+}
+
+// await reports whether there is something to store, and waits for that until ctx ends.
+func (w *Writer) await(ctx context.Context) bool {
+	for w.waiting() == 0 && len(w.spooled) == 0 {
+		if ctx.Err() != nil {
+			return false
+		}
+		select {
+		case <-w.added:
+		case <-ctx.Done():
+		}
+	}
+	return true
+}
+
+func (w *Writer) leave(cause error) error {
+	if err := w.saveSpool(); err != nil {
+		return fmt.Errorf("%d results were not stored: %w; nor could they be kept in a file: %w", w.waiting(), cause, err)
+	}
+	w.log.Warn("results that could not be stored are kept for the next start", "results", w.waiting(), "file", w.spool)
+	return nil
 }
 
 func (w *Writer) count(outcome store.Recorded) {
@@ -174,23 +187,16 @@ func (w *Writer) waiting() int {
 	return len(w.queue)
 }
 
-// oldest returns the next batch, which stays in the queue until it is stored.
-func (w *Writer) oldest() []monitor.Result {
+// remove forgets the oldest n results.
+func (w *Writer) remove(n int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	n := min(len(w.queue), batchSize)
-	return w.queue[:n:n]
-}
-
-// remove forgets the oldest n results, and returns how many remain.
-func (w *Writer) remove(n int) int {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if rest := w.queue[n:]; len(rest) < batchSize && cap(w.queue) <= 4*batchSize {
+	switch rest := w.queue[n:]; {
+	case len(rest) < maxBatch && cap(w.queue) <= 4*maxBatch:
 		w.queue = w.queue[:copy(w.queue, rest)]
-	} else if w.queue = rest; len(rest) == 0 {
-		// The memory that an outage took goes back.
+	case len(rest) == 0: // The memory that an outage took goes back.
 		w.queue = nil
+	default:
+		w.queue = rest
 	}
-	return len(w.queue)
 }

@@ -27,6 +27,7 @@ type Source struct {
 func NewSource(first *config.Config, log *slog.Logger, metrics prometheus.Registerer) *Source {
 	s := &Source{log: log}
 	s.current.Store(first)
+	s.logWarnings(first)
 	s.loadErr.Store(new(error))
 	s.syncErr.Store(new(error))
 	promauto.With(metrics).NewGaugeFunc(prometheus.GaugeOpts{
@@ -66,8 +67,19 @@ func (s *Source) Watch(ctx context.Context, reload <-chan os.Signal) {
 		}
 		last := s.current.Swap(next)
 		s.log.Info("config reloaded", "services", len(next.Services))
+		s.logWarnings(next)
 		if next.Listen != last.Listen || next.Database != last.Database {
 			s.log.Warn("listen and database change only with a restart")
 		}
 	})
+}
+
+func (s *Source) logWarnings(cfg *config.Config) {
+	const most = 20
+	for _, warning := range cfg.Warnings[:min(len(cfg.Warnings), most)] {
+		s.log.Warn(warning.String())
+	}
+	if more := len(cfg.Warnings) - most; more > 0 {
+		s.log.Warn("the config has more warnings, which `tocsin validate` lists", "more", more)
+	}
 }

@@ -110,6 +110,7 @@ func (y *Syncer) put(ctx context.Context, cfg *config.Config) error {
 		Services: slices.Concat(cfg.Services, extra),
 		Channels: cfg.Channels,
 		Windows:  cfg.Maintenance,
+		Notices:  cfg.Notices.Channels,
 		Publish:  cfg.Broker.URL != "",
 		Partial:  cfg.Blank(),
 	})

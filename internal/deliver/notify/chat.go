@@ -2,6 +2,8 @@ package notify
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -36,6 +38,10 @@ func mattermostRequest(c *monitor.Channel, m message) (request, error) {
 	return jsonRequest(http.MethodPost, string(c.Mattermost), post)
 }
 
+// discordVersion matches the start of a webhook's path. The address that Discord hands
+// out names no version, and so gets one that counts its retry times in milliseconds.
+var discordVersion = regexp.MustCompile(`/api(/v\d)?/webhooks/`)
+
 // discordRequest keeps the events in an embed, where a mention calls nobody.
 func discordRequest(c *monitor.Channel, m message) (request, error) {
 	post := object{
@@ -50,7 +56,7 @@ func discordRequest(c *monitor.Channel, m message) (request, error) {
 		post["allowed_mentions"] = object{"parse": []string{"users", "roles", "everyone"}}
 	}
 	// Without wait, Discord answers 204 even for a message that it then fails to save.
-	return jsonRequest(http.MethodPost, withQuery(string(c.Discord), url.Values{"wait": {"true"}}), post)
+	return jsonRequest(http.MethodPost, withQuery(discordVersion.ReplaceAllString(string(c.Discord), "/api/v10/webhooks/"), url.Values{"wait": {"true"}}), post)
 }
 
 // teamsRequest writes text runs, the one element of a card that reads no Markdown.
@@ -108,8 +114,10 @@ func checkMatrix(c *monitor.Channel) error {
 }
 
 func matrixRequest(c *monitor.Channel, m message) (request, error) {
-	// The homeserver drops a repeat of a transaction id, so a retry posts once.
-	path := "/_matrix/client/v3/rooms/" + url.PathEscape(c.To) + "/send/m.room.message/" + m.id()
+	// The homeserver drops a repeat of a transaction id, so a retry posts once. Some do
+	// so across rooms, so the id differs for each.
+	transaction := fmt.Sprintf("%x", sha256.Sum256([]byte(c.To+"\n"+m.id())))[:32]
+	path := "/_matrix/client/v3/rooms/" + url.PathEscape(c.To) + "/send/m.room.message/" + transaction
 	r, err := jsonRequest(http.MethodPut, under(string(c.Matrix), path), object{
 		"msgtype":        "m.text",
 		"body":           m.text(plain(), matrixLimit),

@@ -20,6 +20,7 @@ const customLimit = 2000
 type fields struct {
 	ID, Type, Service, Title, Group, Status, Reason string
 	At, Since, Link, Summary, Message               string
+	Problem, About                                  string
 	Sequence, Incident                              int64
 	Resolved                                        bool
 }
@@ -27,11 +28,12 @@ type fields struct {
 func (m message) fields() fields {
 	e := m.events[0]
 	return fields{
-		ID: e.ID, Type: string(e.Type), Service: e.Service, Title: cmp.Or(e.Title, e.Service), Group: e.Group,
+		ID: e.ID, Type: string(e.Type), Service: cmp.Or(e.Service, "tocsin"), Title: cmp.Or(e.Title, e.Service, label(e)), Group: e.Group,
+		Problem: string(e.Problem), About: e.About,
 		Status: string(levelOf(e).status()), Reason: e.Reason,
 		At: monitor.FormatTime(e.At), Since: monitor.FormatTime(cmp.Or(e.Since, e.At)),
 		Link: m.link(), Summary: m.subject(), Message: m.text(plain(), customLimit),
-		Sequence: e.Sequence, Incident: e.Incident, Resolved: e.Type == monitor.ServiceUp,
+		Sequence: e.Sequence, Incident: e.Incident, Resolved: e.Ends(),
 	}
 }
 

@@ -2,18 +2,11 @@ package notify
 
 import (
 	"cmp"
-	"context"
-	"crypto/tls"
-	"errors"
-	"net"
 	netmail "net/mail"
-	"net/textproto"
 	"net/url"
-	"slices"
 	"strconv"
 
 	"github.com/wneessen/go-mail"
-	"github.com/wneessen/go-mail/smtp"
 
 	"github.com/tocsin/tocsin/internal/monitor"
 )
@@ -66,100 +59,10 @@ func parseMailbox(c *monitor.Channel) (*mailbox, error) {
 	return box, nil
 }
 
-func (s *Sender) mail(ctx context.Context, c *monitor.Channel, m message) error {
-	box, err := parseMailbox(c)
-	if err != nil {
-		return &SendError{Cause: err.Error(), Permanent: true}
-	}
-	err = s.post(ctx, c, box, m)
-	if err == nil {
-		return nil
-	}
-	f := unreachable(ctx, c, err)
-	f.Permanent = rejected(err)
-	return f
-}
-
-// rejected reports whether the server said no for good, to every mail that failed.
-func rejected(err error) bool {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		return !slices.ContainsFunc(joined.Unwrap(), func(err error) bool { return !rejected(err) })
-	}
-	if sendErr, ok := errors.AsType[*mail.SendError](err); ok {
-		return sendErr.ErrorCode() >= 500
-	}
-	if reply, ok := errors.AsType[*textproto.Error](err); ok {
-		return reply.Code >= 500
-	}
-	return errors.Is(err, smtp.ErrUnencrypted)
-}
-
-func (s *Sender) post(ctx context.Context, c *monitor.Channel, box *mailbox, m message) error {
-	client, err := mail.NewClient(box.server.Hostname(), s.mailOptions(ctx, c, box)...)
-	if err != nil {
-		return err
-	}
-	session, err := client.DialToSMTPClientWithContext(ctx)
-	if err != nil {
-		return err
-	}
-	// A failed goodbye says nothing about the mail, and must not have it sent again.
-	defer client.CloseWithSMTPClient(session) //nolint:errcheck // see above
-
-	err = client.SendWithSMTPClient(session, box.letter(m, box.to...))
-	if sendErr, ok := errors.AsType[*mail.SendError](err); ok && sendErr.Reason == mail.ErrSMTPRcptTo && len(box.to) > 1 {
-		// One closed mailbox must not keep the alert from the others.
-		letters := make([]*mail.Msg, len(box.to))
-		for i, to := range box.to {
-			letters[i] = box.letter(m, to)
-		}
-		return client.SendWithSMTPClient(session, letters...)
-	}
-	return err
-}
-
-func (s *Sender) mailOptions(attempt context.Context, c *monitor.Channel, box *mailbox) []mail.Option {
-	implicit := box.server.Scheme == "smtps"
-	secure := &tls.Config{
-		ServerName: box.server.Hostname(), RootCAs: s.roots, MinVersion: tls.VersionTLS12,
-		InsecureSkipVerify: box.tls == "insecure", //nolint:gosec // the channel asks for it
-	}
-	dial := func(ctx context.Context, network, _ string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(box.server.Hostname(), strconv.Itoa(box.port)))
-		if err != nil {
-			return nil, err
-		}
-		// The library watches a context only while it dials.
-		context.AfterFunc(attempt, func() { _ = conn.Close() })
-		if implicit {
-			return tls.Client(conn, secure), nil
-		}
-		return conn, nil
-	}
-	// The library refuses to send these passwords in the clear, except to this machine.
-	policy, mechanisms := mail.TLSOpportunistic, []mail.SMTPAuthType{mail.SMTPAuthPlain, mail.SMTPAuthLogin}
-	if box.tls == "off" {
-		mechanisms = []mail.SMTPAuthType{mail.SMTPAuthPlainNoEnc, mail.SMTPAuthLoginNoEnc}
-	}
-	if implicit || box.tls == "off" {
-		policy = mail.NoTLS
-	}
-	options := []mail.Option{
-		mail.WithDialContextFunc(dial), mail.WithTLSConfig(secure), mail.WithTLSPolicy(policy),
-		mail.WithTimeout(Timeout), mail.WithoutNoop(), mail.WithoutRset(),
-	}
-	if user := box.server.User; user != nil {
-		password, _ := user.Password()
-		options = append(options, mail.WithUsername(user.Username()), mail.WithPassword(cmp.Or(string(c.Secret), password)),
-			mail.WithOpportunisticSMTPAuth(mechanisms...))
-	}
-	return options
-}
-
-func (box *mailbox) letter(m message, to ...*netmail.Address) *mail.Msg {
+func (box *mailbox) letter(m message) *mail.Msg {
 	letter := mail.NewMsg(mail.WithNoDefaultUserAgent())
 	letter.FromMailAddress(box.from)
-	letter.ToMailAddress(to...)
+	letter.ToMailAddress(box.to...)
 	letter.Subject(m.subject())
 	letter.SetMessageIDWithValue(m.id() + "@tocsin.invalid")
 	letter.SetGenHeader("Auto-Submitted", "auto-generated") // no out-of-office replies

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
+	"fmt"
 	"io"
 	"mime"
 	"mime/quotedprintable"
@@ -11,8 +12,10 @@ import (
 	"net/http/httptest"
 	netmail "net/mail"
 	"net/textproto"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/secret"
@@ -23,6 +26,8 @@ type mailSetup struct {
 	security string
 	// replies overrides the answer to the commands that start with each key.
 	replies map[string]string
+	// afterDot runs before a mail is confirmed.
+	afterDot func()
 }
 
 type letter struct {
@@ -88,6 +93,9 @@ func (s *mailServer) converse(conn net.Conn) {
 func (s *mailServer) answer(text *textproto.Conn, line string, l *letter) string {
 	switch verb, rest, _ := strings.Cut(line, " "); verb {
 	case "EHLO":
+		if !strings.Contains(rest, ".") { // As Postfix does with reject_non_fqdn_helo_hostname.
+			return "504 5.5.2 need fully-qualified hostname"
+		}
 		if s.security == "starttls" && !l.encrypted {
 			return "250-hello\r\n250 STARTTLS"
 		}
@@ -105,6 +113,9 @@ func (s *mailServer) answer(text *textproto.Conn, line string, l *letter) string
 		data, _ := text.ReadDotBytes()
 		l.data = string(data)
 		s.letters <- *l
+		if s.afterDot != nil {
+			s.afterDot()
+		}
 	case "QUIT":
 		return "221 bye"
 	}
@@ -163,7 +174,7 @@ func TestAMailServersReplyDecidesBetweenRetryingAndParking(t *testing.T) {
 		permanent      bool
 		letters        int
 	}{
-		{"AUTH", "535 wrong password " + hidden, true, 0},
+		{"AUTH", "535 wrong password " + hidden, false, 0},
 		{"AUTH", "454 try later", false, 0},
 		{"MAIL", "451 greylisted", false, 0},
 		{"DATA", "554 spam", true, 0},
@@ -181,6 +192,31 @@ func TestAMailServersReplyDecidesBetweenRetryingAndParking(t *testing.T) {
 func TestAFailedGoodbyeDoesNotSendTheMailAgain(t *testing.T) {
 	server := startMailServer(t, mailSetup{replies: map[string]string{"QUIT": "421 busy", "RSET": "421 busy"}})
 	if err := sender().Send(t.Context(), server.channel("", ""), burst(200)...); err != nil || len(server.letters) != 1 {
+		t.Error(err, len(server.letters))
+	}
+}
+
+func TestARecipientWhoHasAMailDoesNotGetItAgainBecauseOfAnother(t *testing.T) {
+	full := startMailServer(t, mailSetup{replies: map[string]string{"RCPT TO:<b@": "452 full"}})
+	f := failure(t, sender().Send(t.Context(), full.channel("", ""), down("api")))
+	if l := <-full.letters; fateOf(f) != "retry" || !slices.Equal(f.Reached, []string{"a@example.org"}) || len(l.to) != 1 {
+		t.Fatalf("%+v after a mail to %v", f, l.to)
+	}
+	mended := startMailServer(t, mailSetup{})
+	if err := sender().Resume(t.Context(), mended.channel("", ""), map[string][]string{down("api").ID: f.Reached}, down("api"), down("web")); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"TO:<a@example.org> false", "TO:<b@example.org> true"} {
+		if l := <-mended.letters; fmt.Sprint(strings.Join(l.to, ","), " ", strings.Contains(l.data, "services/api")) != want {
+			t.Errorf("%v got:\n%s", l.to, l.data)
+		}
+	}
+}
+
+func TestAMailServerGetsItsTimeAfterTheFinalDot(t *testing.T) {
+	t.Parallel()
+	server := startMailServer(t, mailSetup{afterDot: func() { time.Sleep(Timeout + 2*time.Second) }}) // Its spam filter is slow.
+	if err := sender().Send(t.Context(), server.channel("", ""), down("api")); err != nil || len(server.letters) != 1 {
 		t.Error(err, len(server.letters))
 	}
 }

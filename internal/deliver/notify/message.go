@@ -29,7 +29,7 @@ const (
 
 func levelOf(e monitor.Event) level {
 	switch e.Type {
-	case monitor.ServiceDown, monitor.ServiceReminder:
+	case monitor.ServiceDown, monitor.ServiceReminder, monitor.ProblemRaised:
 		return bad
 	case monitor.ServiceDegraded:
 		return poor
@@ -57,10 +57,10 @@ func (m message) latest() []monitor.Event {
 	var latest []monitor.Event
 	place := map[string]int{}
 	for _, e := range m.events {
-		if i, seen := place[e.Service]; seen {
+		if i, seen := place[e.Subject()]; seen {
 			latest[i] = e
 		} else {
-			place[e.Service] = len(latest)
+			place[e.Subject()] = len(latest)
 			latest = append(latest, e)
 		}
 	}
@@ -116,19 +116,28 @@ func (m message) link() string {
 }
 
 func (m message) linkTo(e monitor.Event) string {
-	if m.externalURL == "" || e.Type == channelTest {
+	if m.externalURL == "" || e.Type == channelTest || e.Problem != "" {
 		return m.externalURL
 	}
 	return m.externalURL + "/services/" + e.Service
 }
 
-func label(e monitor.Event) string { return clip(oneLine(cmp.Or(e.Title, e.Service)), maxTitleBytes) }
+func label(e monitor.Event) string {
+	if e.Problem != "" {
+		return strings.TrimSpace("Tocsin's " + string(e.Problem) + " " + e.About)
+	}
+	return clip(oneLine(cmp.Or(e.Title, e.Service)), maxTitleBytes)
+}
 
 func headline(e monitor.Event) string {
 	l := levelOf(e)
 	switch {
 	case e.Type == channelTest:
 		return "🔔 A test from Tocsin"
+	case e.Type == monitor.ProblemRaised:
+		return l.symbol() + " " + label(e) + " has a problem"
+	case e.Type == monitor.ProblemResolved:
+		return l.symbol() + " " + label(e) + " is well again"
 	case e.Type == monitor.ServiceUp && e.Reason != "": // it was removed, and has not recovered
 		return "🔕 " + label(e) + " is no longer watched"
 	case e.Type == monitor.ServiceReminder:
@@ -143,8 +152,10 @@ func period(e monitor.Event) string {
 	if e.Since.IsZero() || e.Type == channelTest {
 		return "At " + clock(e.At)
 	}
-	lasted := monitor.Duration(max(e.At.Sub(e.Since), 0).Round(time.Second))
+	lasted := monitor.Duration(max(cmp.Or(e.Until, e.At).Sub(e.Since), 0).Round(time.Second))
 	switch {
+	case e.Type == monitor.ProblemResolved:
+		return fmt.Sprintf("It lasted %s, from %s", lasted, clock(e.Since))
 	case e.Type == monitor.ServiceUp && e.Incident != 0:
 		return fmt.Sprintf("Was down for %s, from %s", lasted, clock(e.Since))
 	case e.Type == monitor.ServiceUp:

@@ -14,26 +14,34 @@ import (
 type provider struct {
 	check func(*monitor.Channel) error
 	// build is nil for mail, the one kind that is not HTTP.
-	build func(*monitor.Channel, message) (request, error)
+	build func(*monitor.Channel, message) ([]request, error)
+}
+
+// one is build for a provider that takes a message in one request.
+func one(build func(*monitor.Channel, message) (request, error)) func(*monitor.Channel, message) ([]request, error) {
+	return func(c *monitor.Channel, m message) ([]request, error) {
+		r, err := build(c, m)
+		return []request{r}, err
+	}
 }
 
 // providerOf needs a channel that has a kind.
 func providerOf(c *monitor.Channel) provider {
 	kind, _ := c.Kind()
 	return map[string]provider{
-		"webhook":    {checkWebhook, webhookRequest},
-		"slack":      {checkAddress, slackRequest},
-		"discord":    {checkAddress, discordRequest},
-		"teams":      {checkAddress, teamsRequest},
-		"mattermost": {checkAddress, mattermostRequest},
-		"telegram":   {checkTelegram, telegramRequest},
-		"matrix":     {checkMatrix, matrixRequest},
-		"ntfy":       {checkNtfy, ntfyRequest},
-		"gotify":     {checkGotify, gotifyRequest},
-		"pushover":   {checkPushover, pushoverRequest},
-		"pagerduty":  {checkKey, pagerDutyRequest},
-		"apprise":    {checkAddress, appriseRequest},
-		"http":       {checkCustom, customRequest},
+		"webhook":    {checkWebhook, one(webhookRequest)},
+		"slack":      {checkAddress, one(slackRequest)},
+		"discord":    {checkAddress, one(discordRequest)},
+		"teams":      {checkAddress, one(teamsRequest)},
+		"mattermost": {checkAddress, one(mattermostRequest)},
+		"telegram":   {checkTelegram, one(telegramRequest)},
+		"matrix":     {checkMatrix, one(matrixRequest)},
+		"ntfy":       {checkNtfy, one(ntfyRequest)},
+		"gotify":     {checkGotify, one(gotifyRequest)},
+		"pushover":   {checkPushover, one(pushoverRequest)},
+		"pagerduty":  {checkKey, pagerDutyRequests},
+		"apprise":    {checkAddress, one(appriseRequest)},
+		"http":       {checkCustom, one(customRequest)},
 		"smtp":       {checkMail, nil},
 	}[kind.Key]
 }

@@ -92,29 +92,6 @@ func pushoverRequest(c *monitor.Channel, m message) (request, error) {
 	return jsonRequest(http.MethodPost, under(cmp.Or(string(c.APIURL), "https://api.pushover.net"), "/1/messages.json"), post)
 }
 
-// pagerDutyRequest has one key for each service, so that a repeat or a reminder
-// joins the open alert and a recovery resolves it.
-func pagerDutyRequest(c *monitor.Channel, m message) (request, error) {
-	e := m.events[0]
-	post := object{"routing_key": string(c.PagerDuty), "dedup_key": "tocsin/" + e.Service, "event_action": "resolve"}
-	if e.Type == channelTest {
-		post["dedup_key"] = "tocsin/" + e.ID
-	}
-	if e.Type != monitor.ServiceUp {
-		payload := object{
-			"summary":        clip(headline(e)+": "+oneLine(e.Reason), pagerDutyLimit),
-			"source":         e.Service,
-			"severity":       [...]string{"info", "warning", "critical"}[levelOf(e)],
-			"timestamp":      monitor.FormatTime(e.At),
-			"custom_details": object{"event": e.ID, "message": m.body(plain(), pagerDutyLimit)},
-		}
-		setIf(payload, "group", clip(oneLine(e.Group), maxTitleBytes))
-		post["event_action"], post["payload"], post["client"] = "trigger", payload, "Tocsin"
-		setIf(post, "client_url", m.link())
-	}
-	return jsonRequest(http.MethodPost, under(cmp.Or(string(c.APIURL), "https://events.pagerduty.com"), "/v2/enqueue"), post)
-}
-
 // appriseRequest cannot know where its text will land, so it disarms mentions.
 func appriseRequest(c *monitor.Channel, m message) (request, error) {
 	post := object{

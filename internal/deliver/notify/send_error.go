@@ -11,8 +11,8 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,6 +33,10 @@ type SendError struct {
 	Cause string
 	// Permanent is set when the same attempt would fail again.
 	Permanent bool
+	// Refused is set when the receiver said no in a way that either side could mend.
+	Refused bool
+	// Reached are the recipients who got a mail, although others did not.
+	Reached []string
 	// RetryAfter is how long the receiver asked to be left alone.
 	RetryAfter time.Duration
 	// Throttled is set when the receiver gets too many requests, whether or not it
@@ -43,7 +47,7 @@ type SendError struct {
 func (f *SendError) Error() string { return f.Cause }
 
 func unreachable(ctx context.Context, c *monitor.Channel, err error) *SendError {
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
 		return &SendError{Cause: "no answer in time"}
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -63,7 +67,7 @@ var teamsRefusal = regexp.MustCompile(`Teams endpoint returned HTTP error ([45]\
 func verdict(c *monitor.Channel, reply *http.Response) error {
 	status := reply.StatusCode
 	if c.Apprise != "" && status == http.StatusNoContent {
-		return &SendError{Cause: "HTTP 204: Apprise has no configuration under this key", Permanent: true}
+		return &SendError{Cause: "HTTP 204: Apprise has no configuration under this key", Refused: true}
 	}
 	if status/100 == 2 && c.Teams == "" {
 		return nil
@@ -93,9 +97,18 @@ func refused(c *monitor.Channel, status int, header http.Header, body []byte) *S
 	case said != "":
 		f.Cause += ": " + said
 	}
-	passing := []int{http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests}
-	if f.Permanent = status < 500 && !slices.Contains(passing, status); !f.Permanent {
+	switch {
+	case status == http.StatusTooManyRequests && c.Pushover != "":
+		// Pushover says this only of the month's quota, which no retry brings back.
+		f.Permanent, f.Throttled = true, false
+	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusTooEarly, status == http.StatusTooManyRequests:
 		f.RetryAfter = retryAfter(header, body)
+	case status/100 == 3, status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
+		f.Refused = true
+	default:
+		// That includes Apprise's 424, after which a retry would repeat the message on
+		// those of its services that took it.
+		f.Permanent = true
 	}
 	return f
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -14,7 +15,7 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
-// Timeout is the longest that one attempt takes.
+// Timeout is the longest that one attempt takes, except for a mail's last step.
 const Timeout = 15 * time.Second
 
 const (
@@ -22,10 +23,12 @@ const (
 	maxReplyBytes    = 16 << 10
 )
 
-// Sender makes single attempts to reach channels. It holds no connection, so it
-// is cheap to make one for each version of the config.
+// Sender makes single attempts to reach channels. It is cheap to make one for each
+// version of the config.
 type Sender struct {
 	externalURL string
+	// pool is nil unless connections are kept.
+	pool *http.Transport
 	// roots replaces the system's certificate authorities for mail, in tests.
 	roots *x509.CertPool
 }
@@ -34,6 +37,23 @@ type Sender struct {
 // unless that is empty.
 func NewSender(externalURL string) *Sender {
 	return &Sender{externalURL: strings.TrimRight(externalURL, "/")}
+}
+
+// WithKeepAlive returns a Sender for a burst of messages, which keeps so many
+// connections open until it is closed.
+func (s *Sender) WithKeepAlive(connections int) *Sender {
+	pooled := *s
+	pooled.pool = newTransport()
+	// One that has sat idle for long is often dead.
+	pooled.pool.DisableKeepAlives, pooled.pool.MaxIdleConnsPerHost, pooled.pool.IdleConnTimeout = false, connections, time.Second
+	return &pooled
+}
+
+// Close releases the connections of a Sender from WithKeepAlive.
+func (s *Sender) Close() { s.pool.CloseIdleConnections() }
+
+func newTransport() *http.Transport {
+	return &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10, TLSHandshakeTimeout: Timeout}
 }
 
 // Gathers reports whether the channel takes many events in one message, and how
@@ -60,21 +80,32 @@ func (s *Sender) Test(ctx context.Context, c *monitor.Channel) error {
 // Send makes one attempt to deliver the events, oldest first, as one message.
 // There is exactly one unless the channel Gathers. The error is a *SendError.
 func (s *Sender) Send(ctx context.Context, c *monitor.Channel, events ...monitor.Event) error {
+	return s.Resume(ctx, c, nil, events...)
+}
+
+// Resume is Send for events that some recipients of a mail may have already. reached
+// lists those for each event's id.
+func (s *Sender) Resume(ctx context.Context, c *monitor.Channel, reached map[string][]string, events ...monitor.Event) error {
 	if err := Check(c); err != nil {
 		return &SendError{Cause: err.Error(), Permanent: true}
 	}
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
-	defer cancel()
 	m := message{events: events, externalURL: s.externalURL}
 	build := providerOf(c).build
 	if build == nil {
-		return s.mail(ctx, c, m)
+		return s.mail(ctx, c, m, reached)
 	}
-	r, err := build(c, m)
+	requests, err := build(c, m)
 	if err != nil {
 		return &SendError{Cause: scrub(c, err.Error()), Permanent: true}
 	}
-	return s.do(ctx, c, r)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	for _, r := range requests {
+		if err := s.do(ctx, c, r); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Sender) do(ctx context.Context, c *monitor.Channel, r request) error {
@@ -91,9 +122,11 @@ func (s *Sender) do(ctx context.Context, c *monitor.Channel, r request) error {
 	}
 	req.Host = req.Header.Get("Host")
 
-	// Alerts are rare, and a connection that sat idle since the last is often dead.
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10}
-	defer transport.CloseIdleConnections() // ends a handshake that outlived its request
+	transport := s.pool
+	if transport == nil {
+		transport = newTransport()
+		defer transport.CloseIdleConnections() // ends a handshake that outlived its request
+	}
 	client := http.Client{
 		Transport: transport,
 		// Following one would drop the body or take the credentials elsewhere.
@@ -107,5 +140,9 @@ func (s *Sender) do(ctx context.Context, c *monitor.Channel, r request) error {
 		return unreachable(ctx, c, err)
 	}
 	defer reply.Body.Close()
-	return verdict(c, reply)
+	err = verdict(c, reply)
+	if s.pool != nil && reply.ContentLength > 0 && reply.ContentLength <= maxReplyBytes {
+		_, _ = io.Copy(io.Discard, reply.Body) // It only frees the connection for the next request.
+	}
+	return err
 }

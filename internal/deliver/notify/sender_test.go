@@ -28,7 +28,8 @@ func TestEveryKindHasAProviderAndAStandIn(t *testing.T) {
 func TestStatusDecidesBetweenRetryingAndParking(t *testing.T) {
 	for status, want := range map[int]string{
 		200: "sent", 202: "sent", 408: "retry", 429: "retry", 500: "retry", 502: "retry", 503: "retry",
-		301: "park", 307: "park", 400: "park", 401: "park", 403: "park", 404: "park", 410: "park", 413: "park",
+		301: "refused", 307: "refused", 401: "refused", 403: "refused", 404: "refused", 405: "refused",
+		400: "park", 410: "park", 413: "park", 422: "park", 424: "park",
 	} {
 		base := serve(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/moved" {
@@ -40,7 +41,11 @@ func TestStatusDecidesBetweenRetryingAndParking(t *testing.T) {
 		for kind, c := range httpChannels(base) {
 			got := "sent"
 			if err := sender().Send(t.Context(), c, down("api")); err != nil {
-				got = map[bool]string{true: "park", false: "retry"}[failure(t, err).Permanent]
+				got = fateOf(failure(t, err))
+			}
+			want := want
+			if kind == "pushover" && status == http.StatusTooManyRequests {
+				want = "park" // The month's quota is spent.
 			}
 			if got != want {
 				t.Errorf("%s answered %d: %s, want %s", kind, status, got, want)
@@ -51,8 +56,8 @@ func TestStatusDecidesBetweenRetryingAndParking(t *testing.T) {
 
 func TestAppriseWithNoConfigurationIsNotADelivery(t *testing.T) {
 	base := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
-	if !failure(t, sender().Test(t.Context(), httpChannels(base)["apprise"])).Permanent {
-		t.Error("want it parked")
+	if !failure(t, sender().Test(t.Context(), httpChannels(base)["apprise"])).Refused {
+		t.Error("want it refused")
 	}
 }
 

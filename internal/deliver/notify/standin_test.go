@@ -132,3 +132,14 @@ func failure(t *testing.T, err error) *SendError {
 	}
 	return f
 }
+
+func fateOf(f *SendError) string {
+	switch {
+	case f.Permanent:
+		return "park"
+	case f.Refused:
+		return "refused"
+	default:
+		return "retry"
+	}
+}

@@ -19,20 +19,26 @@ func (s *Sender) Payload(e monitor.Event) ([]byte, error) {
 
 func (m message) payload() ([]byte, error) {
 	type data struct {
-		ID       string `json:"id"`
-		Service  string `json:"service"`
-		Sequence int64  `json:"sequence"`
-		Incident int64  `json:"incident,omitempty,string"`
-		Reason   string `json:"reason,omitempty"`
-		Title    string `json:"title,omitempty"`
-		Group    string `json:"group,omitempty"`
-		Since    string `json:"since,omitempty"`
-		URL      string `json:"url,omitempty"`
+		ID       string          `json:"id"`
+		Service  string          `json:"service,omitempty"`
+		Problem  monitor.Problem `json:"problem,omitempty"`
+		About    string          `json:"about,omitempty"`
+		Sequence int64           `json:"sequence"`
+		Incident int64           `json:"incident,omitempty,string"`
+		Reason   string          `json:"reason,omitempty"`
+		Title    string          `json:"title,omitempty"`
+		Group    string          `json:"group,omitempty"`
+		Since    string          `json:"since,omitempty"`
+		Until    string          `json:"until,omitempty"`
+		URL      string          `json:"url,omitempty"`
 	}
 	e := m.events[0]
-	d := data{e.ID, e.Service, e.Sequence, e.Incident, e.Reason, e.Title, e.Group, "", m.link()}
+	d := data{e.ID, e.Service, e.Problem, e.About, e.Sequence, e.Incident, e.Reason, e.Title, e.Group, "", "", m.link()}
 	if !e.Since.IsZero() {
 		d.Since = monitor.FormatTime(e.Since)
+	}
+	if !e.Until.IsZero() {
+		d.Until = monitor.FormatTime(e.Until)
 	}
 	return marshal(struct {
 		Type      monitor.EventType `json:"type"`

@@ -33,23 +33,36 @@ func newMetrics() metrics {
 	}
 }
 
-func (r *Relay) count(channel string, state monitor.DeliveryState) {
-	outcome := string(state)
-	if state == monitor.DeliveryPending {
-		outcome = "failed"
+// report counts a batch's attempts, and logs one line for all that fared alike.
+func (r *Relay) report(channel string, claimed []store.Claimed, outcomes []store.Outcome) {
+	type fate struct {
+		state monitor.DeliveryState
+		cause string
 	}
-	r.attempts.WithLabelValues(channel, outcome).Inc()
-}
-
-func (r *Relay) logOutcome(channel string, d store.Claimed, o store.Outcome) {
-	log := r.Log.With("channel", channel, "service", d.Event.Service, "event", d.Event.Type)
-	switch {
-	case o.State == monitor.DeliveryDelivered:
-		log.Info("delivered")
-	case o.State == monitor.DeliveryParked:
-		log.Error("parked an event that cannot be delivered", "error", o.Error)
-	case d.Failures%logEveryFailures == 0:
-		log.Warn("a delivery failed, and will be retried", "failures", d.Failures+1, "error", o.Error)
+	alike := map[fate][]store.Claimed{}
+	for i, o := range outcomes {
+		if !o.Began.IsZero() {
+			alike[fate{o.State, o.Error}] = append(alike[fate{o.State, o.Error}], claimed[i])
+		}
+	}
+	for f, all := range alike {
+		first, outcome := all[0], string(f.state)
+		log := r.Log.With("channel", channel, "service", first.Event.Subject(), "event", first.Event.Type)
+		if len(all) > 1 {
+			log = log.With("others", len(all)-1)
+		}
+		switch f.state {
+		case monitor.DeliveryDelivered:
+			log.Info("delivered")
+		case monitor.DeliveryParked:
+			log.Error("parked an event that cannot be delivered", "error", f.cause)
+		default:
+			outcome = "failed"
+			if first.Failures%logEveryFailures == 0 {
+				log.Warn("a delivery failed, and will be retried", "failures", first.Failures+1, "error", f.cause)
+			}
+		}
+		r.attempts.WithLabelValues(channel, outcome).Add(float64(len(all)))
 	}
 }
 

@@ -1,8 +1,8 @@
 // Package relay takes events from the outbox to their channels: at least once,
 // and in order for each service and channel.
 //
-// A step claims deliveries, sends them, and settles them. The claim and the
-// settling are each one short transaction, and none is open during the send.
+// It claims deliveries, sends them, and settles them, many at a time. The claim and
+// the settling are each one short transaction, and none is open during a send.
 package relay
 
 import (
@@ -22,12 +22,8 @@ import (
 
 const (
 	pollEvery = 500 * time.Millisecond
-	// claimTerm outlasts a send. It and maxDelay are under the 30 s within which
-	// delivery resumes after a crash.
+	// claimTerm outlasts a send, and is under the 30 s within which delivery resumes after a crash.
 	claimTerm = notify.Timeout + 5*time.Second
-	maxDelay  = 25 * time.Second
-	// requestsAtOnce is for one channel, and each request is for another service.
-	requestsAtOnce = 16
 	// queryTimeout gives up a connection whose server vanished without a word.
 	queryTimeout  = 10 * time.Second
 	shutdownGrace = 2 * time.Second
@@ -41,7 +37,7 @@ const (
 // Config is what a Relay works with.
 type Config struct {
 	Store *store.Store
-	// Sender is asked for each step, so that it can follow the config.
+	// Sender is asked for each burst, so that it can follow the config.
 	Sender func() *notify.Sender
 	// Publisher returns nil while there is no broker. It may be nil itself.
 	Publisher func() *broker.Publisher
@@ -80,7 +76,10 @@ func (r *Relay) Run(ctx context.Context) {
 			if _, busy := r.busy.LoadOrStore(channel, true); !busy {
 				lanes.Go(func() {
 					defer r.busy.Delete(channel)
-					r.drain(ctx, channel)
+					if err := r.Drain(ctx, channel); err != nil && ctx.Err() == nil {
+						r.Log.Warn("the outbox failed, and will be tried again", "channel", channel, "error", err)
+						backoff.Sleep(ctx, 2*time.Second)
+					}
 				})
 			}
 		}
@@ -89,34 +88,6 @@ func (r *Relay) Run(ctx context.Context) {
 			return
 		case <-r.Store.Queued():
 		case <-time.After(pollEvery):
-		}
-	}
-}
-
-// Round takes one step for each channel that has something pending, one after the
-// other on the caller's goroutine. It returns how many deliveries it tried.
-func (r *Relay) Round(ctx context.Context) (tried int, err error) {
-	channels, err := r.Store.PendingChannels(ctx)
-	for i := 0; i < len(channels) && err == nil; i++ {
-		var n int
-		n, err = r.step(ctx, channels[i], 1)
-		tried += n
-	}
-	return tried, err
-}
-
-func (r *Relay) drain(ctx context.Context, channel string) {
-	// A send that is cut short may have arrived, and would then arrive twice.
-	finishing, cancel := backoff.WithGrace(ctx, shutdownGrace)
-	defer cancel()
-	for ctx.Err() == nil {
-		tried, err := r.step(finishing, channel, requestsAtOnce)
-		if err != nil && ctx.Err() == nil {
-			r.Log.Warn("the outbox failed, and will be tried again", "channel", channel, "error", err)
-			backoff.Sleep(ctx, 2*time.Second)
-		}
-		if err != nil || tried == 0 {
-			return
 		}
 	}
 }

@@ -2,6 +2,7 @@ package relay_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -35,7 +36,7 @@ func TestDownThenUpBothArriveAfterTheReceiverWasAway(t *testing.T) {
 	})
 }
 
-func TestAParkedEventHoldsNothingUpAndCanBeSentAgain(t *testing.T) {
+func TestAParkedEventHoldsNothingUpAndIsFollowedByItsEndWhenSentAgain(t *testing.T) {
 	each(t, func(t *testing.T, s *store.Store) {
 		hook, r := addWebhook(t, s, "ops"), newRelay(s)
 		storetest.Flap(t, s, "ops", 2, "a")
@@ -60,6 +61,7 @@ func TestAParkedEventHoldsNothingUpAndCanBeSentAgain(t *testing.T) {
 		if hook.expect(t, "a down", 200).id != refused.id {
 			t.Error("the id changed")
 		}
+		hook.expect(t, "a up", 200)
 		await(t, s, "a", monitor.DeliveryDelivered)
 	})
 }
@@ -139,9 +141,11 @@ func TestEventsOfARemovedChannelAreParked(t *testing.T) {
 	each(t, func(t *testing.T, s *store.Store) {
 		storetest.Flap(t, s, "gone", 2, "a")
 		storetest.Flap(t, s, monitor.BrokerChannel, 1, "b") // left to an instance that has a broker
-		if tried, err := newRelay(s).Round(t.Context()); tried != 2 || err != nil {
-			t.Fatal(tried, err)
+		r := newRelay(s)
+		if err := errors.Join(r.Drain(t.Context(), "gone"), r.Drain(t.Context(), monitor.BrokerChannel), s.ReviewNotices(t.Context())); err != nil {
+			t.Fatal(err)
 		}
+		await(t, s, "b", monitor.DeliveryPending)
 		if d := await(t, s, "a", monitor.DeliveryParked); d.Attempts[0].Error != "the channel no longer exists" {
 			t.Errorf("%+v", d)
 		}
@@ -237,4 +241,49 @@ func TestTheRelayIsUnhealthyOnceAnEventHasWaitedTooLong(t *testing.T) {
 	if err := newRelay(s).Healthy(t.Context()); err == nil || !strings.Contains(err.Error(), "ops") {
 		t.Error(err)
 	}
+}
+
+func TestAnEventThatWasRefusedForAWhileIsDeliveredWhenTheReceiverIsBack(t *testing.T) {
+	each(t, func(t *testing.T, s *store.Store) {
+		hook := addWebhook(t, s, "ops")
+		storetest.Flap(t, s, "ops", 2, "a")
+		start(t, newRelay(s))
+		for _, status := range []int{404, 401, 200} {
+			hook.expect(t, "a down", status)
+		}
+		hook.expect(t, "a up", 200)
+	})
+}
+
+func TestABacklogIsDeliveredOnceAndInOrderAcrossManyClaims(t *testing.T) {
+	each(t, func(t *testing.T, s *store.Store) {
+		var mu sync.Mutex
+		last := map[string]int{}
+		server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			var body struct {
+				Data struct {
+					Service  string
+					Sequence int
+				}
+			}
+			err := json.NewDecoder(r.Body).Decode(&body)
+			mu.Lock()
+			defer mu.Unlock()
+			if last[body.Data.Service]++; err != nil || last[body.Data.Service] != body.Data.Sequence {
+				t.Errorf("%+v is out of turn (%v)", body.Data, err)
+			}
+		}))
+		defer server.Close()
+		addChannel(t, s, monitor.Channel{Name: "ops", Webhook: secret.Text(server.URL)})
+		names := make([]string, 150)
+		for i := range names {
+			names[i] = fmt.Sprint("s", i)
+		}
+		storetest.Flap(t, s, "ops", 3, names...)
+		err := newRelay(s).Drain(t.Context(), "ops")
+		backlogs, unread := s.Backlogs(t.Context())
+		if err := errors.Join(err, unread); err != nil || len(backlogs) > 0 {
+			t.Error(backlogs, err)
+		}
+	})
 }

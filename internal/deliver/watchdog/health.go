@@ -1,6 +1,7 @@
 package watchdog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -14,12 +15,14 @@ type Health struct {
 	Store *store.Store
 	// Storing says why this instance's results are not being stored.
 	Storing func() error
+	// Unheard is a problem of tocsin's own that no channel is told of.
+	Unheard func() error
 	Relay   *relay.Relay
 }
 
 // Check says why an outage would now go unnoticed or unreported.
 func (h Health) Check(ctx context.Context) error {
-	if err := h.Storing(); err != nil {
+	if err := cmp.Or(h.Storing(), h.Unheard()); err != nil {
 		return err
 	}
 	if err := h.Relay.Healthy(ctx); err != nil {

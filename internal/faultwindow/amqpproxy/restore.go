@@ -3,6 +3,7 @@ package amqpproxy
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -194,6 +195,41 @@ func (p *Proxy) read(ctx context.Context, name string, remove bool) (deliveries 
 			}
 			deliveries = append(deliveries, d)
 		}
+	})
+	if refusal, ok := errors.AsType[*amqp.Error](err); ok && refusal.Code == amqp.ResourceLocked {
+		return p.consumeAll(ctx, name, remove)
+	}
+	return deliveries, err
+}
+
+// consumeAll is read for a quorum queue with a single active consumer, which cannot be polled.
+func (p *Proxy) consumeAll(ctx context.Context, name string, remove bool) (deliveries []amqp.Delivery, err error) {
+	err = p.withChannel(ctx, func(ch *amqp.Channel) error {
+		q, err := ch.QueueDeclarePassive(name, true, false, false, false, nil)
+		if err != nil || q.Messages == 0 {
+			return err
+		}
+		const tag = "faultwindow"
+		stream, err := ch.ConsumeWithContext(ctx, name, tag, false, false, false, false, nil)
+		if err != nil {
+			return err
+		}
+		for d := range stream {
+			if deliveries = append(deliveries, d); len(deliveries) == q.Messages {
+				break
+			}
+		}
+		if len(deliveries) < q.Messages {
+			return fmt.Errorf("the queue %s gave %d of its %d messages", name, len(deliveries), q.Messages)
+		}
+		p.mu.Lock()
+		p.unsettled = true
+		p.mu.Unlock()
+		last := deliveries[len(deliveries)-1]
+		if remove {
+			return errors.Join(last.Ack(true), ch.Cancel(tag, false))
+		}
+		return errors.Join(ch.Cancel(tag, false), last.Nack(true, true))
 	})
 	return deliveries, err
 }

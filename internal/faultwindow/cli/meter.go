@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/mattn/go-isatty"
+	"golang.org/x/term"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine"
@@ -27,7 +27,7 @@ type meter struct {
 func newMeter(w io.Writer) *meter {
 	m := &meter{w: w, start: time.Now(), stepped: map[string]bool{}}
 	if file, ok := w.(*os.File); ok {
-		m.terminal = isatty.IsTerminal(file.Fd())
+		m.terminal = term.IsTerminal(int(file.Fd()))
 	}
 	m.next = m.start.Add(m.interval())
 	return m

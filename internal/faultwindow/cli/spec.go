@@ -11,7 +11,7 @@ import (
 	"github.com/tocsin/tocsin/internal/faultwindow/anomaly"
 	"github.com/tocsin/tocsin/internal/faultwindow/servers"
 	"github.com/tocsin/tocsin/internal/faultwindow/spec"
-	"github.com/tocsin/tocsin/internal/faultwindow/textfile"
+	"github.com/tocsin/tocsin/internal/textfile"
 )
 
 const maxSpecMiB = 4

@@ -44,7 +44,7 @@ func Load(path string) (*File, error) {
 	if len(documents) == 0 {
 		return nil, fmt.Errorf("%s:1: the file is empty; an experiment needs actors", path)
 	}
-	r := &reader{path: path, dir: dir}
+	r := newReader(path, dir)
 	if len(documents) > 1 {
 		r.fail(documents[1], "a file holds one experiment, and a second starts here")
 	}

@@ -26,15 +26,15 @@ const twoActors = "actors:\n  a: one\n  b: two\n"
 var faultyFiles = map[string]string{
 	"":                                        ":1: the file is empty",
 	"setup: SELECT 1":                         ":1: an experiment needs actors",
-	"actors: [a]":                             ":1: actors takes keys with values",
+	"actors: [a]":                             ":1: in actors: expected keys with values",
 	"actors:\n\ta: one":                       ":2: not valid YAML",
 	"actors:\n  a: POST /x":                   ":2: a request needs an app",
-	twoActors + "chek: x":                     `:4: unknown key "chek" in the experiment; the keys are actors, `,
-	twoActors + "  a: three":                  `:4: "a" is already in actors, on line 2`,
+	twoActors + "chek: x":                     `:4: in the experiment: unknown key "chek"; did you mean "check"?`,
+	twoActors + "  a: three":                  `:4: the key "a" is already set on line 2`,
 	twoActors + "  c:":                        ":4: this value is empty",
-	twoActors + "  c: ! grep x y":             ":4: put text that starts with ! in quotes",
+	twoActors + "  c: ! grep x y":             ":4: put a value that starts with ! in quotes",
 	twoActors + "  c: echo a: b":              `:4: not valid YAML: mapping values are not allowed in this context; put a command`,
-	twoActors + "  c: {comand: x}":            `:4: unknown key "comand" in an actor`,
+	twoActors + "  c: {comand: x}":            `:4: in an actor: unknown key "comand"`,
 	twoActors + "  c: {command: x, body: y}":  ":4: body does not go with command",
 	twoActors + "workers:\n  a: x":            `:5: there is an actor "a" already`,
 	twoActors + "faults: [after-comit]":       `:4: there is no fault "after-comit"`,
@@ -48,13 +48,13 @@ var faultyFiles = map[string]string{
 	twoActors + "app: {command: x, ready: y}": ":4: ready takes a path",
 	twoActors + "---\n" + twoActors:           ":5: a file holds one experiment",
 
-	twoActors + "check:\n- query: x\n  equal: 1":       `:6: unknown key "equal" in a check`,
+	twoActors + "check:\n- query: x\n  equal: 1":       `:6: in a check: unknown key "equal"`,
 	twoActors + "env:\n  DB: ${JDBC_ULR}":              ":5: there is no variable JDBC_ULR",
 	twoActors + "timeouts: {lock: 2s, run: 1s}":        ":4: timeouts must be positive, and grow",
 	twoActors + "app: {command: x, ready-timeout: 5m}": ":4: ready-timeout must be shorter than the run timeout",
 	twoActors + "check:\n- query: x\n  equals:":        ":6: equals needs a value",
 	twoActors + "script:\n- {run: c, until: end}":      `:5: there is no actor "c"`,
-	twoActors + "queues:\n  q:\n  - body: {n: 1}":      ":6: expected text; put it in quotes",
+	twoActors + "queues:\n  q:\n  - body: {n: 1}":      ":6: expected text, but found keys with values; put",
 }
 
 func TestAFaultInAFileNamesItsLineOnce(t *testing.T) {

@@ -17,12 +17,24 @@ const maxFaultsShown = 20
 
 // reader goes on after a fault, so that one run reports them all.
 type reader struct {
+	yamltree.Walker
 	path, dir string
 	env       []string // NAME=value, for every command
 	apps      *apps    // nil without an app
 	faults    []error
 
 	assignments []yamltree.Pair // of every env in the file
+}
+
+func newReader(path, dir string) *reader {
+	r := &reader{path: path, dir: dir}
+	r.Fail = func(n *yaml.Node, what string, err error) {
+		if what != "" {
+			err = fmt.Errorf("in %s: %w", what, err)
+		}
+		r.fail(n, "%s", err)
+	}
+	return r
 }
 
 func (r *reader) fail(n *yaml.Node, format string, args ...any) {
@@ -40,7 +52,7 @@ func (r *reader) fields(n *yaml.Node, what string, known keys) map[string]*yaml.
 	for _, pair := range r.pairs(n, what) {
 		read, ok := known[pair.Key.Value]
 		if !ok {
-			r.fail(pair.Key, "unknown key %.60q in %s; the keys are %s", pair.Key.Value, what, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+			r.Unknown(pair.Key, what, maps.Keys(known))
 			continue
 		}
 		if found[pair.Key.Value] = pair.Value; read != nil {
@@ -73,19 +85,8 @@ func (r *reader) only(found map[string]*yaml.Node, chosen string, companions ...
 }
 
 func (r *reader) pairs(n *yaml.Node, what string) []yamltree.Pair {
-	if n.Kind != yaml.MappingNode {
-		r.fail(n, "%s takes keys with values, as in \"key: value\"", what)
-	}
-	first := map[string]int{}
-	return slices.DeleteFunc(yamltree.Pairs(n), func(pair yamltree.Pair) bool {
-		line, repeated := first[pair.Key.Value]
-		if repeated {
-			r.fail(pair.Key, "%.60q is already in %s, on line %d", pair.Key.Value, what, line)
-		} else {
-			first[pair.Key.Value] = pair.Key.Line
-		}
-		return repeated
-	})
+	r.Expect(n, yaml.MappingNode, what, "keys with values")
+	return r.Pairs(n)
 }
 
 // items lets one value stand for a list of one.
@@ -101,11 +102,8 @@ func items(n *yaml.Node) []*yaml.Node {
 
 // scalar is the value as it was typed, which may be empty.
 func (r *reader) scalar(n *yaml.Node) string {
-	switch {
-	case n.Kind != yaml.ScalarNode:
-		r.fail(n, `expected text; put it in quotes if it starts with [ or { or has ": " in it`)
-	case !strings.HasPrefix(n.ShortTag(), "!!") || n.Tag == "!":
-		r.fail(n, "put text that starts with ! in quotes")
+	if r.Expect(n, yaml.ScalarNode, "", "text") {
+		r.Plain(n, "")
 	}
 	return n.Value
 }

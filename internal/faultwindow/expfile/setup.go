@@ -14,7 +14,7 @@ import (
 
 	"github.com/tocsin/tocsin/internal/faultwindow/engine"
 	"github.com/tocsin/tocsin/internal/faultwindow/sqltext"
-	"github.com/tocsin/tocsin/internal/faultwindow/textfile"
+	"github.com/tocsin/tocsin/internal/textfile"
 )
 
 const (

@@ -10,10 +10,9 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/textfile"
 )
 
 const (
@@ -82,11 +81,7 @@ func read(r io.Reader, name string, o Options, emit func(monitor.Result) bool) e
 }
 
 func decode(r io.Reader, o Options, emit func(monitor.Result) bool) error {
-	var fallback transform.Transformer = transform.Nop
-	if o.Encoding != nil {
-		fallback = o.Encoding.NewDecoder()
-	}
-	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(fallback)), headBytes)
+	text := bufio.NewReaderSize(textfile.NewReader(r, o.Encoding), headBytes)
 	head, err := text.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err

@@ -17,6 +17,7 @@ import (
 	"github.com/tocsin/tocsin/internal/server/servertest"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
+	"github.com/tocsin/tocsin/internal/testkit"
 )
 
 func TestRestoringPartOfAnArchiveTakesNoUptimeAway(t *testing.T) {
@@ -95,7 +96,7 @@ retention: {enabled: true, days: 1, batch-size: 100, initial-delay: 10ms, delay:
 		t.Fatal(err)
 	}
 	var left []monitor.Result
-	servertest.Eventually(t, "only new checks are left", func() bool {
+	testkit.Eventually(t, "only new checks are left", func() bool {
 		left = storetest.History(t, s)
 		return len(left) > 1 && time.Since(left[0].CheckedAt) < monitor.Day
 	})

@@ -15,10 +15,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/tocsin/tocsin/internal/importer"
+	"github.com/tocsin/tocsin/internal/textfile"
 	"github.com/tocsin/tocsin/internal/yamltree"
 )
 
@@ -88,7 +86,7 @@ func (s *Source) readBackup(path string) error {
 	if err != nil {
 		return err
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+	if data, err = textfile.Decode(data); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	var backup struct{ MonitorList, NotificationList, ProxyList []map[string]any }

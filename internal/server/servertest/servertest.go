@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/server"
@@ -60,16 +59,4 @@ func Start(t testing.TB, database, yaml string, urls ...string) *Instance {
 	})
 	t.Cleanup(instance.Stop)
 	return instance
-}
-
-// Eventually waits until done reports true, and fails the test after a minute.
-func Eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	poll := time.NewTicker(50 * time.Millisecond)
-	defer poll.Stop()
-	for deadline := time.Now().Add(time.Minute); !done(); <-poll.C {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }

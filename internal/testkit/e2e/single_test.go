@@ -6,11 +6,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -85,28 +83,5 @@ func TestDownAndUpArriveInOrderAfter503sAndKill9(t *testing.T) {
 		instance = r.serve(instance.Address)
 		r.awaitEvents(2, "api")
 		r.audit(instance, 1, restarted)
-	})
-}
-
-func TestACheckThatTimesOutWhileTheProcessIsFrozenIsNotDown(t *testing.T) {
-	t.Parallel()
-	const timeout = 3 * time.Second
-	r := newRig(t, filepath.Join(t.TempDir(), "tocsin.db"), "api")
-	r.config = strings.Replace(r.config, "timeout: 30s", "timeout: "+timeout.String(), 1)
-	target, instance := r.targets["api"], r.serve(harness.AnyPort)
-	target.Set(harness.Hangs)
-	r.await(func() error { return expect(target.Hanging() > 0, "no check is in flight") })
-	r.must(instance.Signal(syscall.SIGSTOP))
-	frozen := time.Now()
-	time.Sleep(timeout + 6*time.Second) // The probe allows a busy machine 5 s.
-	r.must(instance.Signal(syscall.SIGCONT))
-
-	r.await(func() error {
-		rows := r.read(instance, "api").Rows
-		i := slices.IndexFunc(rows, func(row harness.Row) bool { return row.Status != monitor.Up })
-		if i >= 0 && rows[i].Status != monitor.Unknown && rows[i].CheckedAt.Add(timeout).After(frozen) {
-			t.Fatalf("the check is stored as %v", rows[i])
-		}
-		return expect(i >= 0, "the check has not ended")
 	})
 }

@@ -74,7 +74,7 @@ func TestTwoEditsThatCloseACircleHideNoOutage(t *testing.T) {
 		Actors:    faultwindow.Actors{"api": instance(edit("api", needs("web"))), "web": instance(edit("web", needs("api")))},
 		MayFail:   []string{"api", "web"},
 		Check: faultwindow.All(afterwards(record(check(1, monitor.Down), web), release),
-			faultwindow.Equal("SELECT bool_or(announced) FROM incidents", true)),
+			faultwindow.Equal("SELECT count(*) FROM health_status WHERE state LIKE '%toldAt%'", 2)),
 	}, faultwindow.RunTo("api", "UPDATE counters"), faultwindow.RunToEnd("web"))
 }
 
@@ -86,7 +86,7 @@ func TestARemovedServiceKeepsNoIncidentFromACheckInFlight(t *testing.T) {
 		SetupFunc: given(service("api")),
 		Actors:    faultwindow.Actors{"remover": instance(remove), "writer": instance(record(check(1, monitor.Down)))},
 		// The writer reads services, and takes no lock on them.
-		Unscheduled: slices.Concat(onlyServices, bookkeeping, []string{"UPDATE counters", "WHERE name = $1", "INTO incidents", "INTO outbox"}),
+		Unscheduled: slices.Concat(onlyServices, bookkeeping, []string{"UPDATE counters", "INTO services", "AND escalated", "INTO incidents", "INTO outbox"}),
 		Check:       either("SELECT count(*) FROM incidents", faultwindow.All(incidents(0, 1), queued(down, up)), queued()),
 	})
 }

@@ -4,24 +4,25 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/tocsin/tocsin/faultwindow"
+	"github.com/tocsin/tocsin/internal/check/cluster"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
 )
 
 // frozenOwner leaves every lease, at epoch 1, with an instance whose term is over.
 func frozenOwner(ctx context.Context, s *store.Store) error {
-	_, _, err := s.Balance(ctx, store.Instance{ID: "owner", Address: "a", Term: -time.Hour}, false)
+	_, _, err := cluster.Balance(ctx, s, store.Instance{ID: "owner", Address: "a", Term: -time.Hour}, cluster.Stance{})
 	return err
 }
 
-// takeOver is a renewal by another instance. Its term is short because nobody
-// evicts until the database server has been up for one.
+// takeOver is a renewal by another instance.
 func takeOver(ctx context.Context, s *store.Store) (epoch int64, err error) {
-	held, _, err := s.Balance(ctx, store.Instance{ID: "heir", Address: "b", Term: time.Microsecond}, true)
+	held, _, err := cluster.Balance(ctx, s, store.Instance{ID: "heir", Address: "b", Term: cluster.Term}, cluster.Stance{MayEvict: true})
 	return held[monitor.ShardOf("api")], err
 }
 
@@ -38,6 +39,12 @@ func TestAFormerOwnerWritesNothingOnceItsLeaseIsTaken(t *testing.T) {
 			return err
 		})(ctx, env)
 	}
+	var takenFirst, takenLast atomic.Bool
+	t.Cleanup(func() {
+		if !takenFirst.Load() || !takenLast.Load() {
+			t.Errorf("a takeover came before the owner's write: %v; and after it: %v", takenFirst.Load(), takenLast.Load())
+		}
+	})
 	explore(t, faultwindow.Experiment{
 		SetupFunc: given(service("api"), frozenOwner),
 		Actors: faultwindow.Actors{
@@ -46,10 +53,13 @@ func TestAFormerOwnerWritesNothingOnceItsLeaseIsTaken(t *testing.T) {
 		},
 		// Only the heir touches the instances, or the leases that it holds already.
 		Unscheduled: slices.Concat(usual, []string{
-			"INTO instances", "pg_postmaster_start_time", "OR id = $2", "FROM leases WHERE owner = $1", "INTO incidents", "INTO outbox",
+			"INTO instances", "FROM instances ORDER BY", "DELETE FROM instances", "pg_stat_activity", "offered = NOT offered", "FROM leases WHERE owner = $1", "INTO incidents", "INTO outbox",
 		}),
 		Check: func(ctx context.Context, o *faultwindow.Observer) error {
-			if inherited := o.Results["heir"].Output; inherited == string(monitor.Unknown) {
+			inherited := monitor.Status(o.Results["heir"].Output)
+			takenFirst.CompareAndSwap(false, inherited == monitor.Unknown)
+			takenLast.CompareAndSwap(false, inherited == monitor.Down)
+			if inherited == monitor.Unknown {
 				return faultwindow.All(rows(), incidents(0, 0), queued())(ctx, o)
 			}
 			// The owner was first, or its transaction kept the lease from the heir.

@@ -33,11 +33,11 @@ func dies(t *testing.T, then faultwindow.Check, script ...faultwindow.Move) {
 	t.Parallel()
 	r := &receiver{channel: webhook}
 	setup := given(service("api"), record(check(1, monitor.Down)))
-	faultwindow.Run(t, r.experiment(setup, faultwindow.Actors{"relay": r.relay(1, 0)}, then, told(down)), script...)
+	faultwindow.Run(t, r.experiment(setup, faultwindow.Actors{"relay": r.relay(0)}, then, told(down)), script...)
 }
 
 func TestAnEventThatWasCommittedButNotSentIsSentLater(t *testing.T) {
-	dies(t, arrived(down), faultwindow.RunPast("relay", "SET claim ="), faultwindow.Cut("relay", faultwindow.AfterCommit),
+	dies(t, arrived(down), faultwindow.RunTo("relay", "SET claim ="), faultwindow.Cut("relay", faultwindow.AfterCommit),
 		faultwindow.Observe(faultwindow.All(faultwindow.Equal("SELECT count(claim) FROM outbox", 1), arrived())))
 }
 
@@ -51,19 +51,17 @@ func TestAnEventThatWasRecordedIsNotSentAgain(t *testing.T) {
 
 func TestAWebhookHearsDownThenUpThroughAnyFault(t *testing.T) {
 	r := &receiver{channel: webhook}
-	e := r.experiment(given(service("api"), outage), faultwindow.Actors{"relay": r.relay(2, 0)}, told(down, up))
+	e := r.experiment(given(service("api"), outage), faultwindow.Actors{"relay": r.relay(0)}, told(down, up))
 	e.Restart, e.Faults = []string{"relay"}, aroundCommits
 	explore(t, e)
 }
 
-func publisher(rounds int) faultwindow.Actor {
-	return func(ctx context.Context, env faultwindow.Env) error {
-		p := broker.NewPublisher(env.AMQPURL)
-		defer p.Close()
-		return instance(func(ctx context.Context, s *store.Store) error {
-			return relaying(ctx, relay.Config{Store: s, Publisher: func() *broker.Publisher { return p }}, rounds)
-		})(ctx, env)
-	}
+func publisher(ctx context.Context, env faultwindow.Env) error {
+	p := broker.NewPublisher(env.AMQPURL)
+	defer p.Close()
+	return instance(func(ctx context.Context, s *store.Store) error {
+		return relaying(ctx, relay.Config{Store: s, Publisher: func() *broker.Publisher { return p }})
+	})(ctx, env)
 }
 
 func TestTheBrokerGetsDownThenUpThroughAnyTwoFaults(t *testing.T) {
@@ -89,9 +87,8 @@ func TestTheBrokerGetsDownThenUpThroughAnyTwoFaults(t *testing.T) {
 	}
 	explore(t, faultwindow.Experiment{
 		AMQP: true, SetupFunc: given(publishing, outage),
-		// One round, since a second would come before or after a jittered retry.
-		Actors: faultwindow.Actors{"relay": publisher(1)}, Unscheduled: relayHints,
+		Actors: faultwindow.Actors{"relay": publisher}, Unscheduled: relayHints,
 		Faults: append([]faultwindow.Fault{faultwindow.BeforePublish, faultwindow.BeforeConfirm}, aroundCommits...), MaxFaults: 2,
-		Check: restarted(publisher(5), published),
+		Check: restarted(publisher, published),
 	})
 }

@@ -19,7 +19,8 @@ import (
 	"github.com/tocsin/tocsin/internal/store"
 )
 
-// relayHints adds the list of channels with work, which decides nothing.
+// relayHints adds the looks for work, which decide nothing. Both relays then look before
+// either claims, which is when a look is most out of date.
 var relayHints = slices.Concat(usual, []string{"WITH RECURSIVE hop"})
 
 // receiver serves the channel ops, and writes down what it gets. That makes each
@@ -59,9 +60,9 @@ func (r *receiver) start(ctx context.Context, env faultwindow.Env) (app faultwin
 	return app, r.store.CreateChannel(ctx, monitor.Actor{}, &ops)
 }
 
-func (r *receiver) relay(rounds int, claimTerm time.Duration) faultwindow.Actor {
+func (r *receiver) relay(claimTerm time.Duration) faultwindow.Actor {
 	return func(ctx context.Context, _ faultwindow.Env) error {
-		return relaying(ctx, relay.Config{Store: r.store, ClaimTerm: claimTerm}, rounds)
+		return relaying(ctx, relay.Config{Store: r.store, ClaimTerm: claimTerm})
 	}
 }
 
@@ -69,7 +70,7 @@ func (r *receiver) relay(rounds int, claimTerm time.Duration) faultwindow.Actor 
 func (r *receiver) experiment(setup faultwindow.Actor, actors faultwindow.Actors, checks ...faultwindow.Check) faultwindow.Experiment {
 	return faultwindow.Experiment{
 		Setup: "CREATE TABLE received (n serial, id text, type text)", SetupFunc: setup, App: r.start,
-		Actors: actors, Unscheduled: relayHints, Check: restarted(r.relay(5, 0), checks...),
+		Actors: actors, Unscheduled: relayHints, Check: restarted(r.relay(0), checks...),
 	}
 }
 
@@ -103,16 +104,14 @@ func told(events ...monitor.EventType) faultwindow.Check {
 	return faultwindow.Equal("SELECT type FROM received GROUP BY id, type ORDER BY min(n)", events)
 }
 
-// relaying takes so many rounds of a new relay, or fewer if one finds nothing to do.
-func relaying(ctx context.Context, c relay.Config, rounds int) error {
+// relaying does what a running relay does each time that it is woken.
+func relaying(ctx context.Context, c relay.Config) error {
 	c.Log, c.Sender = quiet, func() *notify.Sender { return notify.NewSender("") }
-	r := relay.New(c)
-	for range rounds {
-		if tried, err := r.Round(ctx); err != nil || tried == 0 {
-			return err
-		}
+	channels, err := c.Store.PendingChannels(ctx)
+	for _, channel := range channels {
+		err = errors.Join(err, relay.New(c).Drain(ctx, channel))
 	}
-	return nil
+	return err
 }
 
 // restarted lets the 30 s pass within which delivery must resume, has a new relay

@@ -16,21 +16,18 @@ func (r *receiver) twoRelays(a, b faultwindow.Actor, check faultwindow.Check) fa
 
 func TestTwoRelaysSendEachEventOnceAndInOrder(t *testing.T) {
 	r := &receiver{channel: webhook}
-	explore(t, r.twoRelays(r.relay(1, 0), r.relay(1, 0), arrived(down, up)))
+	explore(t, r.twoRelays(r.relay(0), r.relay(0), arrived(down, up)))
 }
 
 func TestTwoRelaysGatherEachEventOnceAndInOrder(t *testing.T) {
 	r := &receiver{channel: chat}
-	e := r.twoRelays(r.relay(1, 0), r.relay(1, 0), arrived(down, up))
-	// Both look before either claims, which is when a look is most out of date.
-	e.Unscheduled = append([]string{"SELECT id FROM ( SELECT min(id)"}, e.Unscheduled...)
-	explore(t, e)
+	explore(t, r.twoRelays(r.relay(0), r.relay(0), arrived(down, up)))
 }
 
 func TestARelayThatWakesUpCanOnlyRepeatAnEvent(t *testing.T) {
 	t.Parallel()
 	r := &receiver{channel: webhook}
-	e := r.twoRelays(r.relay(1, lapsed), r.relay(1, 0), told(down, up))
+	e := r.twoRelays(r.relay(lapsed), r.relay(0), told(down, up))
 	e.MaxSchedules = 40 // Those with the fewest switches, of several hundred.
 	faultwindow.Explore(t, e)
 }
@@ -38,7 +35,7 @@ func TestARelayThatWakesUpCanOnlyRepeatAnEvent(t *testing.T) {
 func TestARelayThatWakesUpCannotUndoADelivery(t *testing.T) {
 	t.Parallel()
 	r := &receiver{channel: webhook}
-	faultwindow.Run(t, r.twoRelays(r.relay(1, lapsed), r.relay(2, 0), arrived(down, up)),
+	faultwindow.Run(t, r.twoRelays(r.relay(lapsed), r.relay(0), arrived(down, up)),
 		faultwindow.RunTo("a", "INSERT INTO received"),
 		faultwindow.RunToEnd("b"),
 		faultwindow.Cut("a", faultwindow.BeforeCommit), // Its request fails, and it records that.

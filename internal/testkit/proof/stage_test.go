@@ -22,12 +22,12 @@ var quiet = slog.New(slog.DiscardHandler)
 
 var (
 	// constants read what no actor changes.
-	constants = []string{"pg_inherits", "SELECT statement_timestamp()", "FROM settings", "FROM silences"}
+	constants = []string{"pg_inherits", "SELECT statement_timestamp()", "FROM settings", "FROM locations", "FROM silences"}
 	// definitions are constant too, unless an actor edits.
 	definitions = []string{"SELECT value FROM counters", "SELECT definition"}
 	// bookkeeping is done under the lock on a service's status or on a delivery,
 	// and nobody sees it before the commit.
-	bookkeeping = []string{"INTO health_check_history", "INTO rollups_pending", "UPDATE incidents", "outbox_attempts", "outbox_standins"}
+	bookkeeping = []string{"INTO health_check_history", "INTO rollups_pending", "UPDATE incidents", "outbox_attempts", "service.reminder"}
 
 	// reads is for an experiment on that lock. If the lock went missing, unscheduled
 	// bookkeeping would stall the run before it could show the harm.

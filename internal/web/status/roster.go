@@ -64,11 +64,10 @@ func (s *server) readRoster(ctx context.Context) (*roster, error) {
 	if err != nil {
 		return nil, err
 	}
-	covered := catalog.MaintenanceAt(r.at)
 	for _, shown := range r.services {
 		svc, state := catalog.Services[shown.name], cmp.Or(states[shown.name], &monitor.State{})
 		status, _ := state.Current(svc, r.at)
-		if shown.Look, shown.latest = page.LookNow(svc, status, covered(svc)), monitor.NoDuration; status.IsUp() {
+		if shown.Look, shown.latest = page.LookNow(svc, status, catalog.Calendar().Covers(svc, r.at)), monitor.NoDuration; status.IsUp() {
 			shown.latest = state.Duration
 		}
 		for _, alias := range svc.Aliases {

@@ -1,0 +1,89 @@
+package alerting
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/tocsin/tocsin/internal/monitor"
+)
+
+// changesAlerts reports whether an edit has any effect before the service's next result.
+func changesAlerts(c monitor.Change[monitor.Service]) bool {
+	return c.Before != nil && (startsOver(c) || c.Before.Paused != c.After.Paused ||
+		c.Before.Alert.RecoverFor != c.After.Alert.RecoverFor || !slices.Equal(c.Before.Alert.Channels, c.After.Alert.Channels))
+}
+
+// startsOver is true of an edit after which the results so far say nothing.
+func startsOver(c monitor.Change[monitor.Service]) bool {
+	return c.Before.Meta.Archived != c.After.Meta.Archived || (c.Before.Heartbeat == nil) != (c.After.Heartbeat == nil) || monitor.TakesOver(c)
+}
+
+// followServices announces no bad news. A service that has some to tell is left Waiting.
+func (d *decision) followServices(changes []monitor.Change[monitor.Service]) {
+	for _, c := range changes {
+		if !changesAlerts(c) {
+			continue
+		}
+		switch s := d.service(c.Name); {
+		case s == nil:
+		case c.After.Meta.Archived:
+			s.startOver("the service was removed from monitoring")
+		case startsOver(c):
+			s.startOver("the service now watches something else")
+		case c.Before.Paused != c.After.Paused:
+			s.forgetResults()
+		}
+	}
+}
+
+// followChannels touches every state, so that one with a channel to tell is left Waiting.
+func (d *decision) followChannels(renames map[string]string) {
+	rename := func(episode *monitor.Episode) {
+		if episode == nil {
+			return
+		}
+		for i, name := range episode.Told {
+			episode.Told[i] = cmp.Or(renames[name], name)
+		}
+		episode.Told = union(episode.Told)
+	}
+	for name := range d.States {
+		if s := d.service(name); s != nil {
+			rename(s.state.Outage)
+			rename(s.state.Degradation)
+		}
+	}
+	for _, notice := range d.Notices.Standing {
+		rename(&notice.Episode)
+	}
+}
+
+func (s *service) startOver(reason string) {
+	if outage := s.state.Outage; outage != nil {
+		s.endOutage(later(s.Now, outage.Since), s.Now, reason)
+	}
+	if s.state.Degradation != nil {
+		s.endDegradation(s.Now, s.Now, reason)
+	}
+	*s.state = monitor.State{Service: s.def.Name, Status: monitor.Unknown, Sequence: s.state.Sequence, RecoveredAt: s.state.RecoveredAt}
+}
+
+// forgetResults makes the status unknown, as it is across a pause. An incident stays
+// open until the service is seen to be up.
+func (s *service) forgetResults() {
+	st := s.state
+	if status, since := st.Current(s.def, s.Now); status != monitor.Unknown {
+		st.Since = s.Now
+	} else {
+		st.Since = since
+	}
+	st.Status, st.Reason, st.Duration, st.WatchedSince = monitor.Unknown, "", monitor.NoDuration, time.Time{}
+	for i, l := range st.Locations {
+		st.Locations[i] = monitor.LocationState{
+			Location: l.Location, Status: monitor.Unknown, CheckedAt: l.CheckedAt, Order: l.Order, Slot: l.Slot,
+			Failing: l.Failing && st.Outage != nil,
+		}
+	}
+	s.dropReminders(s.def.Name)
+}

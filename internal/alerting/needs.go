@@ -1,0 +1,77 @@
+package alerting
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/tocsin/tocsin/internal/monitor"
+)
+
+// This file tells the store what a Snapshot must hold for some inputs.
+
+// Services lists those whose states must be locked, by name.
+func (in Inputs) Services() []string {
+	names := slices.Concat(in.Held, in.Review)
+	for i := range in.Results {
+		names = append(names, in.Results[i].Service)
+	}
+	for _, c := range in.Changes.Services {
+		if changesAlerts(c) {
+			names = append(names, c.Name)
+		}
+	}
+	for _, delivery := range slices.Concat(in.Stuck, in.Resend) {
+		if delivery.Event.Problem == "" {
+			names = append(names, delivery.Event.Service)
+		}
+	}
+	return union(names)
+}
+
+// NeedTold reports whether every state that has told some channel must be locked too,
+// since who should hear may have changed for any of them.
+func (in Inputs) NeedTold() bool {
+	comesOrGoes := func(c monitor.Change[monitor.Channel]) bool { return c.Before == nil || c.After == nil }
+	return in.Changes.Notices || slices.ContainsFunc(in.Changes.Channels, comesOrGoes)
+}
+
+// NeedNotices reports whether the notices must be locked.
+func (in Inputs) NeedNotices() bool {
+	isNotice := func(d Delivery) bool { return d.Event.Problem != "" }
+	return in.Troubles != nil || in.NeedTold() || slices.ContainsFunc(in.Stuck, isNotice) || slices.ContainsFunc(in.Resend, isNotice)
+}
+
+// Troubled lists the services that could have bad news, and so need their Holds.
+// While all is well there are none, and a batch reads nothing but its states.
+func (in Inputs) Troubled(states map[string]*monitor.State) []string {
+	names := slices.Clone(in.Review)
+	for i := range in.Results {
+		r := &in.Results[i]
+		if state := states[r.Service]; state != nil && (r.Status != monitor.Up || state.Status != monitor.Up || state.Outage != nil || state.Degradation != nil || len(state.Locations) > 1) {
+			names = append(names, r.Service)
+		}
+	}
+	return union(names)
+}
+
+// Parents lists the services whose states can hold back the news of the named ones.
+func Parents(catalog *monitor.Catalog, names []string) []string {
+	parents := map[string]bool{}
+	for todo := slices.Clone(names); len(todo) > 0; todo = todo[1:] {
+		svc := catalog.Services[todo[0]]
+		if svc == nil {
+			continue
+		}
+		for _, name := range svc.DependsOn {
+			parent := catalog.Services[name]
+			if parent == nil || parents[name] {
+				continue
+			}
+			parents[name] = true
+			if !hasChannel(catalog, parent) { // Then its own parents may account for it.
+				todo = append(todo, name)
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(parents))
+}

@@ -1,0 +1,62 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tocsin/tocsin/internal/check/condition"
+	"github.com/tocsin/tocsin/internal/monitor"
+)
+
+// Warnings lists the ways in which an outage of a service could tell nobody, although
+// its definition is valid.
+func Warnings(s *monitor.Service, catalog *monitor.Catalog) []Problem {
+	var p problems
+	if s.Paused || s.Meta.Archived {
+		return nil
+	}
+	if len(s.Alert.Channels) == 0 && catalog.AlertsAnyone() {
+		p.add("alert.channels", "no channel hears of this service, while others have channels")
+	}
+	for _, name := range s.Alert.Channels {
+		if catalog.Channels[name] == nil {
+			p.add("alert.channels", "the channel %s no longer exists: choose another", name)
+		}
+	}
+	remote := slices.ContainsFunc(s.Locations, func(location string) bool { return location != monitor.Local })
+	switch {
+	case remote && !catalog.Publish:
+		p.add("locations", "no agent can serve these locations, since the config has no broker")
+	case remote && len(catalog.Notices) == 0:
+		p.add("locations", "nobody hears when an agent falls silent: set notices.channels")
+	}
+	if h := s.Heartbeat; h != nil && h.Every == 0 && h.Cron == "" {
+		p.add("heartbeat", "the job is never late, so nobody hears if it stops running: set every or cron")
+	}
+	for key, texts := range map[string][]string{"conditions": s.Conditions, "warn": s.Warn} {
+		for i, text := range texts {
+			if !strings.Contains(text, "(") {
+				continue
+			}
+			if c, err := condition.Parse(text); err == nil && c.Doubt() != "" {
+				p.add(item(key, i), "%s", c.Doubt())
+			}
+		}
+	}
+	slices.SortStableFunc(p, func(a, b Problem) int { return strings.Compare(a.Key, b.Key) })
+	return p
+}
+
+// warn notes the config's warnings. One that is wrong has its faults to mend first.
+func (l *loader) warn(catalog *monitor.Catalog) {
+	if len(l.faults) > 0 {
+		return
+	}
+	for i, service := range l.config.Services {
+		for _, problem := range Warnings(service, catalog) {
+			line, n, _ := locate(l.services[i].Node, problem.Key)
+			problem.Message = l.conceal(problem.Message, n)
+			l.config.Warnings = append(l.config.Warnings, Fault{File: l.services[i].file, Line: line, Problem: problem})
+		}
+	}
+}
