@@ -78,7 +78,7 @@ func (b *bench) cpu(ctx context.Context) error {
 	// number: as many as the bare loop got through with the cores to itself.
 	services := b.scaled(int(bare.perSecond()))
 	return onEachEngine(func(b *bench, ctx context.Context, e *engine) error {
-		ours, err := b.saturate(ctx, e, services)
+		ours, err := b.saturate(ctx, e, fleet{services: services, interval: time.Second})
 		if err != nil {
 			return err
 		}
@@ -88,7 +88,7 @@ func (b *bench) cpu(ctx context.Context) error {
 		if b.gatus == "" {
 			return nil
 		}
-		theirs, err := b.gatusCost(ctx, e)
+		theirs, err := b.gatusCost(ctx, e, b.targets.plainURL)
 		if err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ func (b *bench) cpu(ctx context.Context) error {
 // bareLoop makes requests with net/http, on a fresh connection each, and stores nothing.
 func (b *bench) bareLoop(ctx context.Context, workers int, gap time.Duration) (cost, error) {
 	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-	return b.drive(ctx, os.Getpid(), workers, gap, client, func(i int) string { return b.targets.url(i, false) })
+	return b.drive(ctx, os.Getpid(), workers, gap, client, b.targets.plainURL)
 }
 
 // drive measures a process while workers fetch URLs: each as fast as it can, or
@@ -133,12 +133,12 @@ func (b *bench) drive(ctx context.Context, pid, workers int, gap time.Duration, 
 	return spent, errors.Join(err, group.Wait())
 }
 
-func (b *bench) saturate(ctx context.Context, e *engine, services int) (spent cost, _ error) {
+func (b *bench) saturate(ctx context.Context, e *engine, f fleet) (spent cost, _ error) {
 	err := e.with(ctx, func(db *database) error {
-		if err := db.seed(ctx, services, seededChecks, time.Now()); err != nil {
+		if err := db.seed(ctx, f.services, seededChecks, time.Now()); err != nil {
 			return err
 		}
-		return b.serve(ctx, db, fleet{services: services, interval: time.Second}, func(d *daemon) (err error) {
+		return b.serve(ctx, db, f, func(d *daemon) (err error) {
 			if err := pause(d.ctx, warmUp); err != nil {
 				return err
 			}
@@ -148,7 +148,7 @@ func (b *bench) saturate(ctx context.Context, e *engine, services int) (spent co
 			var down, unknown float64
 			err = d.metrics(map[string]*float64{`tocsin_checks_total{status="DOWN"}`: &down, `tocsin_checks_total{status="UNKNOWN"}`: &unknown})
 			if err == nil && down+unknown > 0 {
-				err = fmt.Errorf("%g checks failed, which spoils the figure; is `ulimit -Hn` above %d?", down+unknown, services)
+				err = fmt.Errorf("%g checks failed, which spoils the figure; is `ulimit -Hn` above %d?", down+unknown, f.services)
 			}
 			return err
 		})

@@ -61,8 +61,8 @@ func (b *bench) history(ctx context.Context, e *engine) error {
 			if err := small.settle(ctx); err != nil {
 				return err
 			}
-			return b.withReader(ctx, small, func(ofSmall reader) error {
-				return b.withReader(ctx, large, func(ofLarge reader) error {
+			return b.withReader(ctx, small, fleet{}, func(ofSmall reader) error {
+				return b.withReader(ctx, large, fleet{}, func(ofLarge reader) error {
 					return b.pages(e, ofSmall, ofLarge, short, long, tied)
 				})
 			})

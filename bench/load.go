@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,7 +102,8 @@ func (b *bench) punctuality(d *daemon, db *database, f fleet, what string, durin
 	b.table.judge(what+": slots missed, gaps in the history", db.name, fmt.Sprintf("%s, %s", whole(missed), whole(gaps)), "0, 0", missed == 0 && gaps == 0)
 	share := (after.onTime - before.onTime) / (after.started - before.started)
 	b.table.judge(what+": started within 100 ms", db.name, fmt.Sprintf("%.2f%% of %s", 100*share, whole(after.started-before.started)), "≥ 99%", share >= 0.99)
-	b.table.judge(what+": peak memory", db.name, megabytes(peak), "< 200 MB", peak < 200*megabyte)
+	most := cmp.Or(f.memory, 200*megabyte)
+	b.table.judge(what+": peak memory", db.name, megabytes(peak), "< "+megabytes(most), peak < most)
 	return nil
 }
 

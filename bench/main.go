@@ -22,11 +22,13 @@ import (
 
 // bench is what the sections share.
 type bench struct {
-	tocsin, gatus, blackbox string
-	scale                   float64
-	window                  time.Duration
+	tocsin, gatus, blackbox, cloudprober string
+	scale                                float64
+	window                               time.Duration
 
-	dir     string
+	dir string
+	// roots is the file of the HTTPS targets' root, while those are measured.
+	roots   string
 	targets *targets
 	engines []*engine
 	table   table
@@ -38,10 +40,17 @@ type section struct {
 }
 
 var sections = []section{
+	{"https", (*bench).https},
 	{"cpu", (*bench).cpu},
 	{"start", (*bench).start},
 	{"size", onEachEngine((*bench).size)},
 	{"load", onEachEngine((*bench).load)},
+	{"outage", onEachEngine((*bench).outage)},
+	{"backlog", onEachEngine((*bench).backlog)},
+	{"holds", onEachEngine((*bench).holds)},
+	{"readers", onEachEngine((*bench).readers)},
+	{"large", onEachEngine((*bench).large)},
+	{"bodies", (*bench).bodies},
 	{"retention", onEachEngine((*bench).retention)},
 	{"uptime", onEachEngine((*bench).uptime)},
 	{"history", onEachEngine((*bench).history)},
@@ -87,7 +96,13 @@ func measure() (err error) {
 	flag.StringVar(&b.tocsin, "tocsin", "", "the `path` of the tocsin binary (default: build this checkout's)")
 	flag.StringVar(&b.gatus, "gatus", "", "the `path` of a Gatus binary to compare with")
 	flag.StringVar(&b.blackbox, "blackbox", installed, "the `path` of a blackbox_exporter binary to compare with")
+	flag.StringVar(&b.cloudprober, "cloudprober", "", "the `path` of a Cloudprober binary to compare with, in a network namespace with only loopback")
 	flag.Parse()
+	if b.cloudprober != "" {
+		if err := checkIsolated(); err != nil {
+			return err
+		}
+	}
 	chosen := strings.Split(*only, ",")
 	for _, name := range chosen {
 		if !slices.Contains(names, name) {

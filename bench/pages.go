@@ -25,12 +25,12 @@ type reader struct {
 	token string
 }
 
-func (b *bench) withReader(ctx context.Context, db *database, work func(reader) error) error {
+func (b *bench) withReader(ctx context.Context, db *database, f fleet, work func(reader) error) error {
 	var token strings.Builder
 	if _, err := b.command(ctx, db, nil, &token, "token", "create", "--subject", "bench", "--scope", "monitor.admin"); err != nil {
 		return err
 	}
-	return b.serve(ctx, db, fleet{}, func(d *daemon) error { return work(reader{d, strings.TrimSpace(token.String())}) })
+	return b.serve(ctx, db, f, func(d *daemon) error { return work(reader{d, strings.TrimSpace(token.String())}) })
 }
 
 // page is a request, and how long it has taken each time.

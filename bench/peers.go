@@ -17,13 +17,13 @@ const gatusEndpoints = 16
 
 // serveGatus runs Gatus at the concurrency that suits the database best, keeping
 // so many results of each service.
-func (b *bench) serveGatus(ctx context.Context, db *database, f fleet, keep int, work func(*daemon) error) error {
+func (b *bench) serveGatus(ctx context.Context, db *database, f fleet, url func(int) string, keep int, work func(*daemon) error) error {
 	return withDaemon(func(port int) (*process, error) {
 		var text strings.Builder
 		fmt.Fprintf(&text, "web: {address: 127.0.0.1, port: %d}\nconcurrency: %d\n", port, choose(db.engine, 16, 2))
 		fmt.Fprintf(&text, "storage: {type: %s, path: '%s', maximum-number-of-results: %d}\nendpoints:\n", choose(db.engine, "sqlite", "postgres"), db.url, keep)
 		for i := range f.services {
-			fmt.Fprintf(&text, "  - {name: %s, url: '%s', interval: %s, conditions: ['[STATUS] == 200']}\n", serviceName(i), b.targets.url(i, false), f.interval)
+			fmt.Fprintf(&text, "  - {name: %s, url: '%s', interval: %s, conditions: ['[STATUS] == 200']}\n", serviceName(i), url(i), f.interval)
 		}
 		config, err := b.writeYAML(text.String())
 		if err != nil {
@@ -31,7 +31,8 @@ func (b *bench) serveGatus(ctx context.Context, db *database, f fleet, keep int,
 		}
 		// Without this file it would look for a config in its folder, which has none.
 		return launch(ctx, func(cmd *exec.Cmd) {
-			cmd.Dir, cmd.Env = b.dir, append(cmd.Env, "GATUS_CONFIG_PATH="+config, "GATUS_LOG_LEVEL=WARN")
+			b.trust(cmd)
+			cmd.Env = append(cmd.Env, "GATUS_CONFIG_PATH="+config, "GATUS_LOG_LEVEL=WARN")
 		}, b.gatus)
 	}, "/health", work)
 }
@@ -41,9 +42,9 @@ const gatusKeeps = 100
 
 var busyGatus = fleet{services: gatusEndpoints, interval: time.Millisecond}
 
-func (b *bench) gatusCost(ctx context.Context, e *engine) (spent cost, _ error) {
+func (b *bench) gatusCost(ctx context.Context, e *engine, url func(int) string) (spent cost, _ error) {
 	err := e.with(ctx, func(db *database) error {
-		return b.serveGatus(ctx, db, busyGatus, gatusKeeps, func(d *daemon) (err error) {
+		return b.serveGatus(ctx, db, busyGatus, url, gatusKeeps, func(d *daemon) (err error) {
 			if err := pause(d.ctx, warmUp); err != nil {
 				return err
 			}
@@ -60,7 +61,7 @@ func (b *bench) gatusCost(ctx context.Context, e *engine) (spent cost, _ error) 
 // gatusSize is how much its database grows by for each check, when it keeps them all.
 func (b *bench) gatusSize(ctx context.Context, e *engine) error {
 	return e.with(ctx, func(db *database) error {
-		err := b.serveGatus(ctx, db, busyGatus, 1e9, func(d *daemon) error { return pause(d.ctx, b.window/3) })
+		err := b.serveGatus(ctx, db, busyGatus, b.targets.plainURL, 1e9, func(d *daemon) error { return pause(d.ctx, b.window/3) })
 		if err != nil {
 			return err
 		}
@@ -94,7 +95,7 @@ func (b *bench) blackboxCost(ctx context.Context) error {
 		client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: bareWorkers, DisableCompression: true}}
 		defer client.CloseIdleConnections()
 		spent, err := b.drive(d.ctx, d.pid(), bareWorkers, 0, client, func(i int) string {
-			return d.url + "/probe?module=http_2xx&target=" + url.QueryEscape(b.targets.url(i, false))
+			return d.url + "/probe?module=http_2xx&target=" + url.QueryEscape(b.targets.plainURL(i))
 		})
 		if err == nil {
 			b.table.note(checksPerCPUSecond, "blackbox_exporter", spent.String())

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -28,6 +29,7 @@ func (b *bench) start(ctx context.Context) error {
 			})
 		})
 	})(b, ctx)
+	err = errors.Join(err, onEachEngine((*bench).firstStart)(b, ctx))
 	if err != nil || b.gatus == "" {
 		return err
 	}
@@ -36,7 +38,7 @@ func (b *bench) start(ctx context.Context) error {
 		return err
 	}
 	return b.engines[0].with(ctx, func(db *database) error {
-		return b.serveGatus(ctx, db, f, gatusKeeps, func(d *daemon) error {
+		return b.serveGatus(ctx, db, f, b.targets.plainURL, gatusKeeps, func(d *daemon) error {
 			if err := pause(d.ctx, time.Until(d.started.Add(startTarget))); err != nil {
 				return err
 			}
@@ -45,6 +47,24 @@ func (b *bench) start(ctx context.Context) error {
 				b.table.note(fmt.Sprintf("of those, checked after %.0f s", time.Since(d.started).Seconds()), "Gatus, "+db.name, whole(seen.Paths))
 			}
 			return err
+		})
+	})
+}
+
+// firstStart times how long many services take to be stored, with PostgreSQL 3 ms away.
+func (b *bench) firstStart(ctx context.Context, e *engine) error {
+	f := fleet{services: b.scaled(loadServices), interval: time.Minute}
+	return e.with(ctx, func(db *database) error {
+		return db.from(3*time.Millisecond, func(far *database, _ *distance) error {
+			return b.serveFrom(ctx, far, f, "/healthz", func(d *daemon) error {
+				healthy := time.Since(d.started)
+				err := until(d.ctx, "it is ready", func() (bool, error) { return second(d.get("/readyz", "")) == nil, nil })
+				if ready := time.Since(d.started); err == nil {
+					b.table.judge("a first start of "+whole(f.services)+" services: /healthz and /readyz after", choose(e, e.name, e.name+" 3 ms away"),
+						fmt.Sprintf("%.1f s, %.1f s", healthy.Seconds(), ready.Seconds()), "≤ 1 s, 5 s", healthy <= time.Second && ready <= startTarget)
+				}
+				return err
+			})
 		})
 	})
 }

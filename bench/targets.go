@@ -1,16 +1,12 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
-	"sync"
 )
 
 const (
@@ -19,8 +15,6 @@ const (
 	targetsVariable = "TOCSIN_BENCH_TARGETS"
 	// targetPorts keeps connect from having to search for a free local port.
 	targetPorts = 32
-
-	answer = "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 2\r\nConnection: close\r\n\r\nok"
 )
 
 // targets is that process. It answers each line on its input with its visits,
@@ -29,11 +23,18 @@ type targets struct {
 	cmd       *exec.Cmd
 	questions io.WriteCloser
 	answers   *json.Decoder
-	addresses []string
+	addresses
+}
+
+// addresses are where that process listens. Secure and Root are empty until they are asked for.
+type addresses struct {
+	Plain, Secure []string
+	Root          []byte
+	Receiver      string
 }
 
 // visits are counted since the last reset.
-type visits struct{ Requests, Paths int }
+type visits struct{ Requests, Paths, Downs, Ups int }
 
 func startTargets() (*targets, error) {
 	self, err := os.Executable()
@@ -63,13 +64,21 @@ func (t *targets) close() error {
 	return errors.Join(t.questions.Close(), t.cmd.Wait())
 }
 
-// url is the i-th target, which answers at once or never.
-func (t *targets) url(i int, hangs bool) string {
-	path := "health"
-	if hangs {
-		path = "hang"
+// url is the i-th target of a kind: health, hang, text or json.
+func (t *targets) url(kind string, i int) string {
+	return fmt.Sprintf("http://%s/%s/%d", t.Plain[i%len(t.Plain)], kind, i)
+}
+
+func (t *targets) plainURL(i int) string { return t.url("health", i) }
+
+func (t *targets) secureURL(i int) string { return "https://" + t.Secure[i%len(t.Secure)] + "/health" }
+
+// secure starts n targets that speak TLS.
+func (t *targets) secure(n int) error {
+	if _, err := fmt.Fprintln(t.questions, "secure", n); err != nil {
+		return err
 	}
-	return fmt.Sprintf("http://%s/%s/%d", t.addresses[i%len(t.addresses)], path, i)
+	return t.answers.Decode(&t.addresses)
 }
 
 func (t *targets) visits() (visits, error) { return t.ask("count") }
@@ -84,62 +93,4 @@ func (t *targets) ask(question string) (v visits, err error) {
 		err = t.answers.Decode(&v)
 	}
 	return v, err
-}
-
-type visitBook struct {
-	sync.Mutex
-	requests int
-	paths    map[string]bool
-}
-
-func serveTargets() error {
-	book := &visitBook{paths: map[string]bool{}}
-	var addresses []string
-	for range targetPorts {
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		if err != nil {
-			return err
-		}
-		addresses = append(addresses, listener.Addr().String())
-		go func() {
-			for {
-				if conn, err := listener.Accept(); err == nil {
-					go book.serve(conn)
-				}
-			}
-		}()
-	}
-	out := json.NewEncoder(os.Stdout)
-	err := out.Encode(addresses)
-	for in := bufio.NewScanner(os.Stdin); err == nil && in.Scan(); {
-		book.Lock()
-		if in.Text() == "reset" {
-			book.requests = 0
-			clear(book.paths)
-		}
-		seen := visits{book.requests, len(book.paths)}
-		book.Unlock()
-		err = out.Encode(seen)
-	}
-	return err
-}
-
-// serve does as little as a server can, to leave the cores to what is measured.
-func (b *visitBook) serve(conn net.Conn) {
-	defer conn.Close()
-	request := make([]byte, 512)
-	n, err := conn.Read(request)
-	if err != nil {
-		return
-	}
-	path, _, _ := bytes.Cut(bytes.TrimPrefix(request[:n], []byte("GET ")), []byte(" "))
-	b.Lock()
-	b.requests++
-	b.paths[string(path)] = true
-	b.Unlock()
-	if bytes.HasPrefix(path, []byte("/hang/")) {
-		_, _ = conn.Read(request) // It returns when the client gives up.
-		return
-	}
-	_, _ = io.WriteString(conn, answer)
 }

@@ -35,21 +35,33 @@ type fleet struct {
 	interval time.Duration
 	// hanging makes every tenth target never answer.
 	hanging bool
-	// more is further YAML for the top level.
-	more string
+	// more is further YAML for the top level, and defaults further keys for those.
+	more, defaults string
+	// service has the keys of each beside its name. Nil is a plain target.
+	service func(i int) string
+	// memory replaces the 200 MB that an instance may take.
+	memory int64
 }
 
 func (b *bench) configOf(f fleet) (string, error) {
 	var text strings.Builder
 	fmt.Fprintf(&text, "metrics: {public: true}\n%s\n", f.more)
 	if f.services > 0 {
-		fmt.Fprintf(&text, "defaults: {interval: %s, conditions: ['[STATUS] == 200']}\nservices:\n", f.interval)
+		fmt.Fprintf(&text, "defaults: {interval: %s, conditions: ['[STATUS] == 200'], %s}\nservices:\n", f.interval, f.defaults)
 	}
 	for i := range f.services {
-		fmt.Fprintf(&text, "  - {name: %s, url: '%s'}\n", serviceName(i), b.targets.url(i, f.hanging && i%10 == 0))
+		keys := b.probeOf("health", i)
+		if f.service != nil {
+			keys = f.service(i)
+		} else if f.hanging && i%10 == 0 {
+			keys = b.probeOf("hang", i)
+		}
+		fmt.Fprintf(&text, "  - {name: %s, %s}\n", serviceName(i), keys)
 	}
 	return b.writeYAML(text.String())
 }
+
+func (b *bench) probeOf(kind string, i int) string { return "url: '" + b.targets.url(kind, i) + "'" }
 
 func (b *bench) writeYAML(text string) (path string, _ error) {
 	path = filepath.Join(b.dir, rand.Text()+".yaml")
@@ -61,6 +73,8 @@ type daemon struct {
 	*process
 	url     string
 	started time.Time
+	// config is the path of tocsin's.
+	config string
 }
 
 // withDaemon runs work once the program that start launches on a port answers at
@@ -85,14 +99,23 @@ func withDaemon(start func(port int) (*process, error), path string, work func(*
 	return work(d)
 }
 
+// serve runs work once tocsin is ready.
 func (b *bench) serve(ctx context.Context, db *database, f fleet, work func(*daemon) error) error {
+	return b.serveFrom(ctx, db, f, "/readyz", work)
+}
+
+// serveFrom runs work once tocsin answers at a path.
+func (b *bench) serveFrom(ctx context.Context, db *database, f fleet, path string, work func(*daemon) error) error {
 	config, err := b.configOf(f)
 	if err != nil {
 		return err
 	}
 	return withDaemon(func(port int) (*process, error) {
-		return launch(ctx, nil, b.tocsin, "serve", "--config", config, "--database", db.url, "--listen", "127.0.0.1:"+strconv.Itoa(port))
-	}, "/readyz", work)
+		return launch(ctx, b.trust, b.tocsin, "serve", "--config", config, "--database", db.url, "--listen", "127.0.0.1:"+strconv.Itoa(port))
+	}, path, func(d *daemon) error {
+		d.config = config
+		return work(d)
+	})
 }
 
 // outcome is what one command of tocsin took.

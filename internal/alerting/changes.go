@@ -10,7 +10,7 @@ import (
 
 // changesAlerts reports whether an edit has any effect before the service's next result.
 func changesAlerts(c monitor.Change[monitor.Service]) bool {
-	return c.Before != nil && (startsOver(c) || c.Before.Paused != c.After.Paused ||
+	return c.Before != nil && (startsOver(c) || c.Before.Paused != c.After.Paused || c.Before.Validity() != c.After.Validity() ||
 		c.Before.Alert.RecoverFor != c.After.Alert.RecoverFor || !slices.Equal(c.Before.Alert.Channels, c.After.Alert.Channels))
 }
 
@@ -33,6 +33,8 @@ func (d *decision) followServices(changes []monitor.Change[monitor.Service]) {
 			s.startOver("the service now watches something else")
 		case c.Before.Paused != c.After.Paused:
 			s.forgetResults()
+		default:
+			s.changed = true // What is stored beside the state depends on the definition.
 		}
 	}
 }

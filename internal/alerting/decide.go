@@ -115,8 +115,8 @@ type service struct {
 	*decision
 	def   *monitor.Service
 	state *monitor.State
-	// observed is set once a result has changed the state.
-	observed bool
+	// changed is set once the state is known to need storing.
+	changed bool
 }
 
 // service returns nil for a name that is not defined, or not locked.
@@ -137,7 +137,7 @@ func (d *decision) finish(before Snapshot) Effects {
 	for _, name := range slices.Sorted(maps.Keys(d.services)) {
 		s := d.services[name]
 		s.state.Waiting = s.isWaiting()
-		if s.observed || !reflect.DeepEqual(s.state, before.States[name]) {
+		if s.changed || !reflect.DeepEqual(s.state, before.States[name]) {
 			d.out.States = append(d.out.States, s.state)
 		}
 	}

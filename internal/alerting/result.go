@@ -79,7 +79,7 @@ func (s *service) observe(r *monitor.Result) {
 	} else if r.Status != monitor.Up {
 		st.Reason = r.Reason
 	}
-	s.observed = true
+	s.changed = true
 }
 
 // count adds a result to the runs of one location.

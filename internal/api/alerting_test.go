@@ -51,7 +51,7 @@ func TestIncidentsTakeNotesAndAnAcknowledgementThroughTheirOwnServiceOnly(t *tes
 			has("items.0.endedAt", "<nil>", "items.0.acknowledgedBy", "ann", "items.0.notes.0.text", "<b>disk</b>\nfull")
 		r.ann.get(incidents+"?size=1"+first.next()).lists("id", past).has("nextCursor", "<nil>", "items.0.notes", "[]")
 		r.ann.want(400, "GET "+incidents+"?cursor=x")
-		if public := must(r.store.Notes(t.Context(), []int64{1, 2, 3}, true))[2]; len(public) != 1 || public[0].Text != "We are on it." {
+		if public := must(r.store.PublicNotes(t.Context(), []int64{1, 2, 3}, 1000))[2]; len(public) != 1 || public[0].Text != "We are on it." {
 			t.Errorf("the public notes are %+v", public)
 		}
 		r.ann.want(200, "DELETE "+incidents+"/"+open+"/notes/"+private)

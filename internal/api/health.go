@@ -41,10 +41,10 @@ func (s *server) healthRoutes() {
 			return numberedPage{each(results, showCheck), in.Page, in.Size, total}, err
 		})
 	route(s, op{id: "list-statuses", route: "GET /health/status", summary: "List the status of the caller's services"},
-		func(ctx context.Context, p auth.Principal, _ *struct{}) (list[status], error) {
-			statuses, err := s.manage.Statuses(ctx, p)
-			return list[status]{each(statuses, func(st manage.Status) status {
-				return status{st.Service.Name, st.Status, when(st.Since), when(st.CheckedAt)}
-			})}, err
+		func(ctx context.Context, p auth.Principal, in *Sliced) (page[status], error) {
+			found, err := s.manage.Statuses(ctx, p, manage.Paging(*in))
+			return pageOf(found, func(st manage.BriefStatus) status {
+				return status{st.Service, st.Status, when(st.Since), when(st.CheckedAt)}
+			}), err
 		})
 }

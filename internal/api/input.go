@@ -51,6 +51,12 @@ type Paged struct {
 	Cursor string `query:"cursor" doc:"nextCursor of the page before."`
 }
 
+// Sliced is the input of a list of services, which is whole unless a part is asked for.
+type Sliced struct {
+	Size   int    `query:"size"   minimum:"1" maximum:"1000" doc:"Without it, and without a cursor, the list is whole."`
+	Cursor string `query:"cursor" doc:"nextCursor of the page before."`
+}
+
 // Span is the input of a route about a stretch of time.
 type Span struct {
 	From bound `query:"from" doc:"The first moment included."`

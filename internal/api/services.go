@@ -55,9 +55,10 @@ func (s *server) serviceRoutes() {
 	route(s, op{id: "list-services", route: "GET /monitoring/services", summary: "List the caller's services"},
 		func(ctx context.Context, p auth.Principal, in *struct {
 			Archived bool `query:"archived" doc:"List the archived ones instead. For admins."`
-		}) (list[service], error) {
-			services, err := s.manage.Services(ctx, p, in.Archived)
-			return list[service]{each(services, showService)}, err
+			Sliced
+		}) (page[service], error) {
+			found, err := s.manage.Services(ctx, p, in.Archived, manage.Paging(in.Sliced))
+			return pageOf(found, showService), err
 		})
 	versioned(s, op{id: "create-service", route: "POST /monitoring/services", summary: "Add a service, owned by the caller", status: http.StatusCreated},
 		func(ctx context.Context, p auth.Principal, in *struct{ Body service }) (service, error) {

@@ -94,7 +94,7 @@ func TestTheInboxStoresOnceAndBuriesWhatItNeverCould(t *testing.T) {
 			}
 		}
 		eventually(t, "the last result is stored", func() bool { return rows(t, s) >= 2 })
-		states, err := s.States(t.Context())
+		states, err := s.States(t.Context(), "api")
 		if must(t, err); rows(t, s) != 2 || states["api"].Status != monitor.Up {
 			t.Errorf("%d rows and %+v: a repeat was stored, or an older result set the status", rows(t, s), states["api"])
 		}

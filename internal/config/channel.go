@@ -9,7 +9,7 @@ import (
 
 // CheckChannel lists what is wrong with a channel that is to join the catalog.
 func CheckChannel(channel *monitor.Channel, catalog *monitor.Catalog) []Problem {
-	return (&index{Catalog: catalog}).checkChannel(channel)
+	return newIndex(catalog).checkChannel(channel)
 }
 
 func (x *index) checkChannel(channel *monitor.Channel) []Problem {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/yamltree"
@@ -15,9 +16,8 @@ const maxSuggestions = 20
 // index answers questions about the other definitions without a search for each service.
 type index struct {
 	*monitor.Catalog
-	// tokens and aliases list the services that have each.
-	tokens, aliases map[string][]*monitor.Service
-	groups          map[string]bool
+	// claims is made when it is first needed, which for most edits of one service is never.
+	claims func() claims
 	// followed has the services whose dependencies were searched for a circle.
 	followed map[string]bool
 	// suggestions is how many more similar names to offer. The API's callers get
@@ -25,27 +25,31 @@ type index struct {
 	suggestions int
 }
 
+// claims has the services that have each token and each alias, and the groups in use.
+type claims struct {
+	tokens, aliases map[string][]*monitor.Service
+	groups          map[string]bool
+}
+
 func newIndex(catalog *monitor.Catalog) *index {
-	x := &index{
-		Catalog:  catalog,
-		tokens:   map[string][]*monitor.Service{},
-		aliases:  map[string][]*monitor.Service{},
-		groups:   map[string]bool{},
-		followed: map[string]bool{},
-	}
+	return &index{Catalog: catalog, followed: map[string]bool{}, claims: sync.OnceValue(func() claims { return claimsIn(catalog) })}
+}
+
+func claimsIn(catalog *monitor.Catalog) claims {
+	c := claims{map[string][]*monitor.Service{}, map[string][]*monitor.Service{}, map[string]bool{}}
 	for _, s := range catalog.Services {
 		if s.Meta.Archived {
 			continue
 		}
-		x.groups[s.Group] = true
+		c.groups[s.Group] = true
 		if s.Heartbeat != nil && s.Heartbeat.Token != "" {
-			x.tokens[string(s.Heartbeat.Token)] = append(x.tokens[string(s.Heartbeat.Token)], s)
+			c.tokens[string(s.Heartbeat.Token)] = append(c.tokens[string(s.Heartbeat.Token)], s)
 		}
 		for _, alias := range s.Aliases {
-			x.aliases[alias] = append(x.aliases[alias], s)
+			c.aliases[alias] = append(c.aliases[alias], s)
 		}
 	}
-	return x
+	return c
 }
 
 func (x *index) references(p *problems, s *monitor.Service) {
@@ -63,7 +67,7 @@ func (x *index) references(p *problems, s *monitor.Service) {
 	}
 	p.list("aliases", s.Aliases, maxListItems, func(key, alias string) {
 		p.line(key, alias, 2*maxTitle+1)
-		if slices.ContainsFunc(x.aliases[alias], another) {
+		if slices.ContainsFunc(x.claims().aliases[alias], another) {
 			p.add(key, "another service also has the alias %.60q", alias)
 		}
 	})
@@ -71,7 +75,7 @@ func (x *index) references(p *problems, s *monitor.Service) {
 	clashes := func(other *monitor.Service) bool {
 		return another(other) && (len(s.Aliases) == 0 || len(other.Aliases) == 0)
 	}
-	if s.Heartbeat != nil && slices.ContainsFunc(x.tokens[string(s.Heartbeat.Token)], clashes) {
+	if s.Heartbeat != nil && slices.ContainsFunc(x.claims().tokens[string(s.Heartbeat.Token)], clashes) {
 		p.add("heartbeat.token", "another service has the same token; each needs its own, as the token says which one is calling")
 	}
 }

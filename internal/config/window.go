@@ -19,8 +19,8 @@ func (x *index) checkWindow(w *monitor.Window) []Problem {
 	p.line("title", w.Title, maxTitle)
 	p.list("services", w.Services, maxWindowItems, func(key, name string) { x.needService(&p, key, name) })
 	p.list("groups", w.Groups, maxWindowItems, func(key, group string) {
-		if !x.groups[group] {
-			p.add(key, "no service is in the group %.60q%s", group, suggest(x, group, x.groups))
+		if !x.claims().groups[group] {
+			p.add(key, "no service is in the group %.60q%s", group, suggest(x, group, x.claims().groups))
 		}
 	})
 	if w.Duration == 0 {

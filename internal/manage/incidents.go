@@ -34,7 +34,7 @@ func (m *Manager) Incidents(ctx context.Context, p auth.Principal, name string, 
 		for i := range found {
 			ids[i] = found[i].ID
 		}
-		notes, err := m.store.Notes(ctx, ids, false)
+		notes, err := m.store.Notes(ctx, ids)
 		incidents := make([]Incident, len(found))
 		for i := range found {
 			incidents[i] = Incident{found[i], notes[found[i].ID]}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/auth"
@@ -34,13 +35,19 @@ type Manager struct {
 
 	// trials bounds tests, which make the server call out at once, and members' new tokens.
 	trials *limit.Limiter
+
+	// These are shared by all who list services, each under its lock.
+	listing, reading, glancing sync.Mutex
+	roster                     roster
+	lastExceptions             exceptions
+	glances                    map[string]Glance
 }
 
 // New returns a Manager. It calls config on each use, so that a reload takes effect at once.
 func New(st *store.Store, authority *auth.Authority, config func() *config.Config, log *slog.Logger) *Manager {
 	return &Manager{
 		store: st, auth: authority, config: config, log: log,
-		trials: limit.New(10, 3*time.Second),
+		trials: limit.New(10, 3*time.Second), glances: map[string]Glance{},
 	}
 }
 

@@ -1,59 +1,92 @@
 package manage
 
 import (
+	"cmp"
 	"context"
+	"iter"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/store"
 )
 
-// Standing is a Status with what a list of services shows beside it.
+// Standing is a Status with what a service's page shows beside it.
 type Standing struct {
 	Status
-	// URL has its secrets masked, and is empty for a heartbeat.
-	URL           string
-	InMaintenance bool
+	// Maintenance is the window that covers the service now, if any.
+	Maintenance *Occurrence
 }
 
-// Standings lists the caller's services by name.
-func (m *Manager) Standings(ctx context.Context, p auth.Principal) ([]Standing, error) {
-	statuses, err := m.Statuses(ctx, p)
+// Occurrence is one time that a window happens.
+type Occurrence struct {
+	Title      string
+	Start, End time.Time
+}
+
+// Listing is a service in a list.
+type Listing struct {
+	*Entry
+	Status                  monitor.Status
+	InMaintenance, Silenced bool
+}
+
+// Listings yields the caller's services by group and then by label.
+func (m *Manager) Listings(ctx context.Context, p auth.Principal) (iter.Seq[Listing], error) {
+	s, err := m.scope(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	return m.standings(ctx, statuses...)
+	found, err := m.exceptions(ctx, s.Catalog)
+	if err != nil {
+		return nil, err
+	}
+	silences, err := m.store.Silences(ctx)
+	if err != nil {
+		return nil, err
+	}
+	services, groups := map[string]bool{}, map[string]bool{}
+	for _, silence := range silences {
+		services[silence.Service], groups[silence.Group] = true, silence.Group != ""
+	}
+	entries, calendar, now := m.rosterOf(s.Catalog).byGroup, s.Calendar(), time.Now()
+	return func(yield func(Listing) bool) {
+		for _, e := range entries {
+			if (p.Admin || s.sees(e.Name)) && !yield(Listing{e, found.statusOf(e.def), calendar.Covers(e.def, now), services[e.Name] || groups[e.Group]}) {
+				return
+			}
+		}
+	}, nil
 }
 
 // Standing returns one service's.
 func (m *Manager) Standing(ctx context.Context, p auth.Principal, name string) (Standing, error) {
-	status, err := m.Status(ctx, p, name)
+	s, err := m.scopeOf(ctx, p, name)
 	if err != nil {
 		return Standing{}, err
 	}
-	standings, err := m.standings(ctx, status)
+	svc, err := s.need(name, monitor.Viewer)
 	if err != nil {
 		return Standing{}, err
 	}
-	return standings[0], nil
-}
-
-func (m *Manager) standings(ctx context.Context, statuses ...Status) ([]Standing, error) {
-	catalog, err := m.store.Catalog(ctx)
-	if err != nil {
-		return nil, err
+	states, err := m.store.States(ctx, name)
+	now := time.Now()
+	standing := Standing{Status: statusOf(svc, states[name], now)}
+	if !s.Calendar().Covers(svc, now) {
+		return standing, err
 	}
-	calendar, now := catalog.Calendar(), time.Now()
-	standings := make([]Standing, len(statuses))
-	for i, status := range statuses {
-		// A service is archived, never deleted, so a later catalog still has it.
-		svc := catalog.Services[status.Service.Name]
-		standings[i] = Standing{status, svc.URL.String(), calendar.Covers(svc, now)}
+	for _, w := range s.Windows {
+		start, end, ok := w.Next(now)
+		if !ok || start.After(now) || !w.Covers(svc) || standing.Maintenance != nil && !end.After(standing.Maintenance.End) {
+			continue
+		}
+		standing.Maintenance = &Occurrence{Start: start, End: end}
+		if p.Admin || slices.Equal(w.Services, []string{name}) && len(w.Groups) == 0 { // A title may name others' services.
+			standing.Maintenance.Title = cmp.Or(w.Title, w.Name)
+		}
 	}
-	return standings, nil
+	return standing, err
 }
 
 // Groups lists the groups of the caller's services, in order.
@@ -68,47 +101,6 @@ func (m *Manager) Groups(ctx context.Context, p auth.Principal) ([]string, error
 	}
 	delete(groups, "")
 	return slices.Sorted(maps.Keys(groups)), nil
-}
-
-// Glance is how a service has been lately.
-type Glance struct {
-	// Checks are the latest, newest first. Each speaks for Validity at most.
-	Checks   []monitor.Result
-	Validity time.Duration
-	// Day runs from the first whole hour of the last 24.
-	Day monitor.Period
-}
-
-// Glances returns a Glance with up to so many checks for each of the named
-// services that the caller may see.
-func (m *Manager) Glances(ctx context.Context, p auth.Principal, names []string, checks int) (map[string]Glance, error) {
-	s, err := m.scope(ctx, p)
-	if err != nil {
-		return nil, err
-	}
-	now := time.Now()
-	query := store.UptimeQuery{Bounds: []time.Time{now.Add(time.Hour - monitor.Day).Truncate(time.Hour), now}}
-	for _, name := range names {
-		if s.sees(name) {
-			query.Services = append(query.Services, name)
-		}
-	}
-	if len(query.Services) == 0 {
-		return nil, nil
-	}
-	days, err := m.store.Uptime(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	glances := make(map[string]Glance, len(days))
-	for name, day := range days {
-		recent, _, err := m.store.History(ctx, store.HistoryQuery{Service: name, Size: checks})
-		if err != nil {
-			return nil, err
-		}
-		glances[name] = Glance{recent, s.Services[name].Validity(), day[0]}
-	}
-	return glances, nil
 }
 
 // Backlogs tells an admin what each channel has not been given.

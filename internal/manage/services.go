@@ -2,7 +2,6 @@ package manage
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/tocsin/tocsin/internal/auth"
@@ -35,18 +34,18 @@ func (s *accessScope) show(svc *monitor.Service, role monitor.Role) Service {
 }
 
 // Services lists the caller's services by name: those in use, or else the archived ones.
-func (m *Manager) Services(ctx context.Context, p auth.Principal, archived bool) ([]Service, error) {
+// That is all of them, unless paging has a size.
+func (m *Manager) Services(ctx context.Context, p auth.Principal, archived bool, paging Paging) (page Page[Service], _ error) {
 	s, err := m.scope(ctx, p)
 	if err != nil {
-		return nil, err
+		return page, err
 	}
-	var services []Service
-	for _, name := range slices.Sorted(maps.Keys(s.Services)) {
-		if svc := s.Services[name]; svc.Meta.Archived == archived && s.sees(name) {
-			services = append(services, s.show(svc, s.role(name)))
-		}
+	entries, err := m.rosterOf(s.Catalog).pageByName(paging, func(e *Entry) bool { return e.def.Meta.Archived == archived && s.sees(e.Name) })
+	page.Next = entries.Next
+	for _, e := range entries.Items {
+		page.Items = append(page.Items, s.show(e.def, s.role(e.Name)))
 	}
-	return services, nil
+	return page, err
 }
 
 // Service returns one service. An admin also gets one that is archived.

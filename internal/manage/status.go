@@ -7,6 +7,7 @@ import (
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/store"
 )
 
 // Status is how a service is now.
@@ -22,33 +23,44 @@ type Status struct {
 	State *monitor.State
 }
 
-// Statuses lists the status of each of the caller's services, by name.
-func (m *Manager) Statuses(ctx context.Context, p auth.Principal) ([]Status, error) {
+// BriefStatus is a Status without what only one service's page shows.
+type BriefStatus struct {
+	Service          string
+	Status           monitor.Status
+	Since, CheckedAt time.Time
+}
+
+// Statuses lists the status of the caller's services by name: all, unless paging has a size.
+func (m *Manager) Statuses(ctx context.Context, p auth.Principal, paging Paging) (page Page[BriefStatus], _ error) {
 	s, err := m.scope(ctx, p)
 	if err != nil {
-		return nil, err
+		return page, err
 	}
-	var names []string
-	for svc := range s.visible {
-		names = append(names, svc.Name)
+	entries, err := m.rosterOf(s.Catalog).pageByName(paging, func(e *Entry) bool { return !e.def.Meta.Archived && s.sees(e.Name) })
+	if err != nil || len(entries.Items) == 0 {
+		return page, err
 	}
-	if len(names) == 0 {
-		return nil, nil
+	page = Page[BriefStatus]{make([]BriefStatus, len(entries.Items)), entries.Next}
+	names := make([]string, len(entries.Items))
+	for i, e := range entries.Items {
+		names[i], page.Items[i] = e.Name, BriefStatus{Service: e.Name, Status: monitor.Unknown}
 	}
-	slices.Sort(names)
-	only := names
-	if p.Admin {
-		only = nil
+	now := time.Now()
+	fill := func(state *monitor.State) {
+		if i, listed := slices.BinarySearch(names, state.Service); listed {
+			item := &page.Items[i]
+			item.Status, item.Since = state.Current(entries.Items[i].def, now)
+			item.CheckedAt = state.CheckedAt
+		}
 	}
-	states, err := m.store.States(ctx, only...)
-	if err != nil {
-		return nil, err
+	if len(names) > maxListSize {
+		return page, m.store.Briefs(ctx, store.All, fill)
 	}
-	statuses, now := make([]Status, len(names)), time.Now()
-	for i, name := range names {
-		statuses[i] = statusOf(s.Services[name], states[name], now)
+	states, err := m.store.States(ctx, names...)
+	for _, state := range states {
+		fill(state)
 	}
-	return statuses, nil
+	return page, err
 }
 
 // Status returns the status of one service.

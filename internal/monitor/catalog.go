@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,6 +21,10 @@ type Catalog struct {
 	// Publish says whether services' events also go to the broker.
 	Publish bool
 
+	// edits has the services that have changed since the revision editsFrom.
+	edits     []serviceEdit
+	editsFrom int64
+
 	calendar lazy[*Calendar]
 	circles  lazy[map[string]int]
 	usage    lazy[usage]
@@ -27,13 +32,20 @@ type Catalog struct {
 
 // lazy is an index that is built when it is first needed.
 type lazy[T any] struct {
-	once  sync.Once
-	value T
+	mu    sync.Mutex
+	value atomic.Pointer[T]
 }
 
 func (l *lazy[T]) get(build func() T) T {
-	l.once.Do(func() { l.value = build() })
-	return l.value
+	if value := l.value.Load(); value != nil {
+		return *value
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.value.Load() == nil {
+		l.value.Store(new(build()))
+	}
+	return *l.value.Load()
 }
 
 // Calendar tells which services are in maintenance.

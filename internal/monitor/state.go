@@ -18,9 +18,10 @@ type State struct {
 	// Waiting is set while something other than the next check could lead to an
 	// event, such as the end of a silence. Such states are reviewed every second.
 	Waiting bool `json:"-"`
+	// Duration is that of the last check.
+	Duration time.Duration `json:"-"`
 
 	Reason    string          `json:"reason,omitempty"`
-	Duration  time.Duration   `json:"duration,omitempty"`
 	Locations []LocationState `json:"locations,omitempty"`
 	// WatchedSince is the first result after the last gap, for a service with several
 	// locations. One that has had time to report since then, and has not, is not waited for.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/config"
@@ -24,8 +23,7 @@ func newRegistry(version string) *prometheus.Registry {
 	return registry
 }
 
-func metricsHandler(registry *prometheus.Registry, authority *auth.Authority, current func() *config.Config) http.HandlerFunc {
-	metrics := promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
+func guardMetrics(metrics http.Handler, authority *auth.Authority, current func() *config.Config) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var err error
 		if !current().Metrics.Public {

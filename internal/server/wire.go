@@ -97,7 +97,7 @@ func (s *Server) wire(ctx context.Context, member *cluster.Member) (*parts, erro
 	alerts := relay.New(relay.Config{Store: st, Publisher: gateway.Publisher, Sender: sender, Log: log})
 	problems := notices.New(notices.Config{Store: st, Stalled: results.Stalled, Sender: sender, Log: log})
 	health := watchdog.Health{Store: st, Storing: results.Err, Unheard: problems.Unheard, Relay: alerts}
-	s.metrics.MustRegister(alerts, problems, gateway.Inbox, serviceMetrics{st, log})
+	s.metrics.MustRegister(alerts, problems, gateway.Inbox)
 
 	authority, err := auth.New(ctx, st, func() config.Auth { return current().Auth })
 	if err != nil {
@@ -108,11 +108,11 @@ func (s *Server) wire(ctx context.Context, member *cluster.Member) (*parts, erro
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", serveHealthy)
 	mux.Handle("GET /readyz", readyHandler(st, results))
-	mux.Handle("GET /metrics", metricsHandler(s.metrics, authority, current))
+	mux.Handle("GET /metrics", guardMetrics(&scraper{registry: s.metrics, store: st, storing: results.Err, log: log}, authority, current))
 	heartbeats.Mount(mux)
 	api.Mount(mux, manager, authority, log)
 	page.HandleAssets(mux)
-	if err := errors.Join(status.Mount(mux, st, current, log), web.Mount(mux, manager, authority, current, log)); err != nil {
+	if err := errors.Join(status.Mount(mux, manager, current, log), web.Mount(mux, manager, authority, current, log)); err != nil {
 		return nil, err
 	}
 

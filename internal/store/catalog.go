@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"maps"
 
 	"github.com/tocsin/tocsin/internal/monitor"
 )
@@ -24,6 +23,10 @@ func (s *Store) catalogAt(ctx context.Context, c conn, known *monitor.Catalog, r
 	if known != nil && known.Revision == revision {
 		return known, nil
 	}
+	// Many ask at once after an edit, and would each copy every service.
+	if newer := s.catalog.Load(); newer != nil && newer.Revision == revision {
+		return newer, nil
+	}
 	fresh, err := loadCatalog(ctx, c, known, revision)
 	if err != nil {
 		return nil, fmt.Errorf("read the definitions: %w", err)
@@ -35,18 +38,14 @@ func (s *Store) catalogAt(ctx context.Context, c conn, known *monitor.Catalog, r
 // loadCatalog reads only the services that changed since known. Changes commit
 // in the order of their revisions, so none can appear below one already seen.
 func loadCatalog(ctx context.Context, c conn, known *monitor.Catalog, revision int64) (*monitor.Catalog, error) {
-	fresh := &monitor.Catalog{Revision: revision, Services: map[string]*monitor.Service{}, Channels: map[string]*monitor.Channel{}}
-	var since int64
 	// A lower revision means that the database was restored from a backup.
-	if known != nil && known.Revision < revision {
-		fresh.Services, since = maps.Clone(known.Services), known.Revision
+	if known == nil || known.Revision > revision {
+		known = &monitor.Catalog{Services: map[string]*monitor.Service{}}
 	}
-	edited, err := services.load(ctx, c, `WHERE revision > $1`, since)
+	fresh := &monitor.Catalog{Revision: revision, Channels: map[string]*monitor.Channel{}}
+	edited, err := services.load(ctx, c, `WHERE revision > $1`, known.Revision)
 	if err != nil {
 		return nil, err
-	}
-	for _, svc := range edited {
-		fresh.Services[svc.Name] = svc
 	}
 	all, err := channels.load(ctx, c, ``)
 	if err != nil {
@@ -60,6 +59,7 @@ func loadCatalog(ctx context.Context, c conn, known *monitor.Catalog, revision i
 	if err != nil {
 		return nil, err
 	}
+	fresh.Inherit(known, edited)
 	fresh.Windows, err = windows.load(ctx, c, `ORDER BY name`)
 	return fresh, err
 }

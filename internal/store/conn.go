@@ -76,6 +76,9 @@ func (c conn) execEach(ctx context.Context, query string, n int, args func(i int
 	return errors.Join(err, statement.Close())
 }
 
+// errLastRow ends each early, with no error.
+var errLastRow = errors.New("no more rows are wanted")
+
 // each calls visit for every row.
 func (c conn) each(ctx context.Context, visit func(scanFunc) error, query string, args ...any) error {
 	if c.wrap != nil {
@@ -88,7 +91,10 @@ func (c conn) each(ctx context.Context, visit func(scanFunc) error, query string
 	defer rows.Close()
 	scan := func(dest ...any) error { return rows.Scan(destinations(dest)...) }
 	for rows.Next() {
-		if err := visit(scan); err != nil {
+		switch err := visit(scan); {
+		case errors.Is(err, errLastRow):
+			return nil
+		case err != nil:
 			return err
 		}
 	}

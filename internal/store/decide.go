@@ -94,7 +94,7 @@ func writeEffects(ctx context.Context, tx conn, snapshot alerting.Snapshot, e *a
 		func() error { return putMarks(ctx, tx, newMarks(snapshot, e.History)) },
 		func() error { return closeIncidents(ctx, tx, e.Closed) },
 		func() error { return openIncidents(ctx, tx, e) },
-		func() error { return saveStates(ctx, tx, e.States) },
+		func() error { return saveStates(ctx, tx, snapshot.Catalog, e.States) },
 		func() error { return saveNotices(ctx, tx, e.Notices) },
 		func() error { return withdrawReminders(ctx, tx, e.DropReminders) },
 		func() error { return requeue(ctx, tx, e.Requeue) },

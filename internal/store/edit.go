@@ -67,14 +67,19 @@ var editSteps = []func(context.Context, *edit) error{
 
 // after returns every definition as the edit leaves it.
 func (e *edit) after() *monitor.Catalog {
-	return &monitor.Catalog{
+	after := &monitor.Catalog{
 		Revision: e.revision, Notices: e.notices, Publish: e.publish,
-		Services: changed(e.before.Services, e.Services),
 		Channels: changed(e.before.Channels, e.Channels),
 		Windows: slices.SortedFunc(maps.Values(changed(windowsByName(e.before), e.Windows)), func(a, b *monitor.Window) int {
 			return strings.Compare(a.Name, b.Name)
 		}),
 	}
+	edited := make([]*monitor.Service, len(e.Services))
+	for i, c := range e.Services {
+		edited[i] = c.After
+	}
+	after.Inherit(e.before, edited)
+	return after
 }
 
 // changed returns items with the changes applied, and leaves items itself as it is.

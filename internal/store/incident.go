@@ -37,6 +37,27 @@ func (s *Store) IncidentsDuring(ctx context.Context, services []string, from, to
 		ORDER BY started_at DESC, id DESC`, services, from, to)
 }
 
+// LatestIncidents returns up to limit incidents of the wanted services, newest first: the
+// open ones, or else those that ended after a time.
+func (s *Store) LatestIncidents(ctx context.Context, endedAfter time.Time, wanted func(service string) bool, limit int) (found []monitor.Incident, _ error) {
+	query, args := selectIncidents+`WHERE ended_at IS NULL`, []any{}
+	if !endedAfter.IsZero() {
+		query, args = selectIncidents+`WHERE ended_at > $1`, []any{endedAfter}
+	}
+	err := s.read.each(ctx, func(scan scanFunc) error {
+		incident, err := scanIncident(scan)
+		if err != nil || !wanted(incident.Service) {
+			return err
+		}
+		if found = append(found, incident); len(found) == limit {
+			return errLastRow
+		}
+		return nil
+	}, query+` ORDER BY id DESC`, args...)
+	slices.SortStableFunc(found, func(a, b monitor.Incident) int { return b.StartedAt.Compare(a.StartedAt) })
+	return found, err
+}
+
 // Incident returns one incident of a service, or ErrNotFound.
 func (s *Store) Incident(ctx context.Context, service string, id int64) (monitor.Incident, error) {
 	return scanIncident(s.read.row(ctx, selectIncidents+`WHERE service = $1 AND id = $2`, service, id))

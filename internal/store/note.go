@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"errors"
+	"math"
+	"slices"
 	"time"
 )
 
@@ -21,18 +23,30 @@ type Note struct {
 }
 
 // Notes returns the notes of each of the incidents, oldest first.
-func (s *Store) Notes(ctx context.Context, incidents []int64, onlyPublic bool) (map[int64][]Note, error) {
+func (s *Store) Notes(ctx context.Context, incidents []int64) (map[int64][]Note, error) {
+	return s.notes(ctx, incidents, ``, math.MaxInt)
+}
+
+// PublicNotes is Notes for the public ones. It keeps the newest whose texts fit in so many bytes.
+func (s *Store) PublicNotes(ctx context.Context, incidents []int64, bytes int) (map[int64][]Note, error) {
+	return s.notes(ctx, incidents, `AND public`, bytes)
+}
+
+func (s *Store) notes(ctx context.Context, incidents []int64, condition string, bytes int) (map[int64][]Note, error) {
 	notes := map[int64][]Note{}
 	if len(incidents) == 0 {
 		return notes, nil
 	}
-	return notes, s.read.each(ctx, func(scan scanFunc) error {
+	err := s.read.each(ctx, func(scan scanFunc) error {
 		var n Note
 		err := scan(&n.ID, &n.Incident, &n.Author, &n.Text, &n.Public, &n.CreatedAt)
-		notes[n.Incident] = append(notes[n.Incident], n)
+		if bytes -= len(n.Text); bytes < 0 {
+			return errLastRow
+		}
+		notes[n.Incident] = slices.Insert(notes[n.Incident], 0, n)
 		return err
-	}, `SELECT id, incident, author, body, public, created_at FROM notes
-		WHERE incident {in $1} AND (public OR NOT $2) ORDER BY id`, incidents, onlyPublic)
+	}, `SELECT id, incident, author, body, public, created_at FROM notes WHERE incident {in $1} `+condition+` ORDER BY id DESC`, incidents)
+	return notes, err
 }
 
 // AddNote stores a note and sets its id and time, or returns ErrFull.

@@ -5,11 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/web/page"
 )
 
-const recentBars = 40
+const recentBars = manage.GlanceChecks
 
 // check is a row of history. Gap is set if nothing was checked for so long after it.
 type check struct {

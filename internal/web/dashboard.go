@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"net/http"
 	"net/url"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/web/page"
+	"github.com/tocsin/tocsin/internal/web/search"
 )
 
 const (
@@ -50,58 +52,67 @@ type block struct {
 }
 
 func dashboard(v *visit) error {
-	standings, err := v.manage.Standings(v.ctx, v.who)
+	listings, err := v.manage.Listings(v.ctx, v.who)
 	if err != nil {
 		return err
 	}
 	query := v.r.URL.Query()
 	d := &dashboardView{
-		frame: v.frame("services", "Services"), Total: len(standings), Refresh: 3,
+		frame: v.frame("services", "Services"), Refresh: 3,
 		Search: query.Get("q"), Group: query.Get("group"), State: query.Get("state"),
 	}
+	rows := d.turnTo(query, d.filter(query, listings))
 	if d.Total > manyServices {
 		d.Refresh = 10
 	}
-	rows := d.turnTo(query, d.filter(query, standings))
 	if d.Look == page.Down {
 		d.Title = d.Verdict
 	}
 
 	names := make([]string, len(rows))
 	for i, r := range rows {
-		names[i] = r.Service.Name
+		names[i] = r.Name
 	}
-	glances, err := v.manage.Glances(v.ctx, v.who, names, recentBars)
+	glances, err := v.manage.Glances(v.ctx, v.who, names)
 	if err != nil {
 		return err
 	}
 	for _, r := range rows {
-		glance := glances[r.Service.Name]
-		r.Bars, r.Day = checkBars(glance.Checks, glance.Validity), glance.Day
-		d.place(r)
+		glance, seen := glances[r.Name]
+		if seen { // The reader may have just been removed from it.
+			r.Now, r.Bars = glance, checkBars(glance.Checks, glance.Validity)
+			d.place(r)
+		}
 	}
 	return v.show(http.StatusOK, "dashboard", d)
 }
 
-// filter returns the rows that were asked for, in order. The verdict is about all.
-func (d *dashboardView) filter(query url.Values, standings []manage.Standing) (rows []*row) {
-	all, found, groups := map[page.Look]int{}, map[page.Look]int{}, map[string]bool{}
-	words := strings.Fields(strings.ToLower(d.Search))
-	for i := range standings {
-		r := rowOf(&standings[i])
-		all[r.Look]++
-		groups[r.Service.Group] = true
-		if (d.Group != "" && r.Service.Group != d.Group) || !r.matches(words) {
+// filter returns the services that were asked for, in order. The verdict is about all.
+func (d *dashboardView) filter(query url.Values, listings iter.Seq[manage.Listing]) []manage.Listing {
+	all, found, words := map[page.Look]int{}, map[page.Look]int{}, search.Parse(d.Search)
+	// The better match comes first, and among equals the more urgent.
+	var byOrder [(search.WorstRank + 1) * (untroubled + 1)][]manage.Listing
+	for l := range listings {
+		look := lookOf(l)
+		d.Total++
+		all[look]++
+		if l.Group != "" && (len(d.Groups) == 0 || d.Groups[len(d.Groups)-1] != l.Group) {
+			d.Groups = append(d.Groups, l.Group)
+		}
+		if d.Group != "" && l.Group != d.Group {
+			continue
+		}
+		rank, ok := words.Rank(l.Label, l.Name, l.Group, l.URL)
+		if !ok {
 			continue
 		}
 		found[""]++
-		found[r.Look]++
-		if d.State == "" || d.State == string(r.Look) {
-			rows = append(rows, r)
+		found[look]++
+		if d.State == "" || d.State == string(look) {
+			order := rank*(untroubled+1) + urgencyOf(look)
+			byOrder[order] = append(byOrder[order], l)
 		}
 	}
-	delete(groups, "")
-	d.Groups, d.Matching = slices.Sorted(maps.Keys(groups)), len(rows)
 	d.Look, d.Verdict = page.Verdict(all)
 
 	d.States = []choice{{Label: "All", Link: linkWith(query, "state", ""), Count: found[""], Current: d.State == ""}}
@@ -110,15 +121,13 @@ func (d *dashboardView) filter(query url.Values, standings []manage.Standing) (r
 			d.States = append(d.States, choice{look.Word(), linkWith(query, "state", string(look)), look, found[look], current})
 		}
 	}
-	slices.SortStableFunc(rows, func(a, b *row) int {
-		return cmp.Or(a.rank-b.rank, strings.Compare(a.Service.Group, b.Service.Group), strings.Compare(a.sortKey, b.sortKey))
-	})
-	return rows
+	return slices.Concat(byOrder[:]...)
 }
 
 // turnTo returns one page. A list that has shrunk meanwhile gives its last.
-func (d *dashboardView) turnTo(query url.Values, rows []*row) []*row {
-	pages := max(1, (len(rows)+servicesPerPage-1)/servicesPerPage)
+func (d *dashboardView) turnTo(query url.Values, matches []manage.Listing) (rows []*row) {
+	d.Matching = len(matches)
+	pages := max(1, (d.Matching+servicesPerPage-1)/servicesPerPage)
 	number, err := strconv.Atoi(query.Get("page"))
 	if number = min(number, pages); err != nil || number < 1 {
 		number = 1
@@ -129,14 +138,20 @@ func (d *dashboardView) turnTo(query url.Values, rows []*row) []*row {
 	if number < pages {
 		d.Next = linkWith(query, "page", strconv.Itoa(number+1))
 	}
-	d.First, d.Last = (number-1)*servicesPerPage+1, min(number*servicesPerPage, len(rows))
-	return rows[d.First-1 : d.Last]
+	d.First, d.Last = (number-1)*servicesPerPage+1, min(number*servicesPerPage, d.Matching)
+	for _, l := range matches[d.First-1 : d.Last] {
+		rows = append(rows, &row{Listing: l, Look: lookOf(l)})
+	}
+	return rows
 }
 
 func (d *dashboardView) place(r *row) {
-	title := cmp.Or(r.Service.Group, "Services")
-	if r.Troubled() {
-		title = "Needs attention"
+	title := cmp.Or(r.Group, "Services")
+	switch {
+	case strings.TrimSpace(d.Search) != "":
+		title, r.ShowsGroup = "Matches", true
+	case r.Troubled():
+		title, r.ShowsGroup = "Needs attention", true
 	}
 	if len(d.Blocks) == 0 || d.Blocks[len(d.Blocks)-1].Title != title {
 		d.Blocks = append(d.Blocks, &block{Title: title})
@@ -157,12 +172,12 @@ func linkWith(query url.Values, key, value string) string {
 }
 
 func archive(v *visit) error {
-	services, err := v.manage.Services(v.ctx, v.who, true)
+	services, err := v.manage.Services(v.ctx, v.who, true, manage.Paging{})
 	if err != nil {
 		return err
 	}
 	return v.show(http.StatusOK, "archive", struct {
 		frame
 		Services []manage.Service
-	}{v.frame("services", "Archived services"), services})
+	}{v.frame("services", "Archived services"), services.Items})
 }

@@ -66,7 +66,7 @@ func tab[T any](name string, load func(*visit, *serviceView) (T, error)) handler
 			}
 		}
 		s.ServiceRights = s.Service.May
-		s.Look = page.LookNow(s.Service.Service, s.Now.Status.Status, s.Now.InMaintenance)
+		s.Look = page.LookNow(s.Service.Service, s.Now.Status.Status, s.Now.Maintenance != nil)
 		if v.part != "head" {
 			if s.Body, err = load(v, s); err != nil {
 				return err

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -98,14 +99,20 @@ func (c *Checker) follow(ctx context.Context) error {
 		return err
 	}
 	policy := c.Policy()
-	if !moved && catalog == c.catalog && slices.Equal(policy.Allow, c.policy.Allow) {
+	samePolicy := slices.Equal(policy.Allow, c.policy.Allow)
+	if !moved && catalog == c.catalog && samePolicy {
 		return nil
 	}
 	// Services that come with a lease were being checked a moment ago, unless
 	// there was nobody to do it.
-	opening := !moved || c.catalog == nil && c.Member.Alone()
+	a := schedule.Assignment{Policy: policy, Opening: !moved || c.catalog == nil && c.Member.Alone()}
+	names := maps.Keys(catalog.Services)
+	if edited, known := catalog.EditedSince(c.catalog); known && !moved && samePolicy {
+		a.Only, names = append([]string{}, edited...), slices.Values(edited)
+	}
+	a.Jobs = c.Member.Jobs(catalog, names)
 	c.catalog, c.policy = catalog, policy
-	c.scheduler.Assign(schedule.Assignment{Jobs: c.Member.Jobs(catalog), Policy: policy, Opening: opening})
+	c.scheduler.Assign(a)
 	return nil
 }
 

@@ -5,6 +5,7 @@ package cluster
 import (
 	"context"
 	"crypto/rand"
+	"iter"
 	"log/slog"
 	"time"
 
@@ -80,11 +81,11 @@ func (m *Member) Renew(ctx context.Context, configFault error) (changed bool, er
 // Alone reports whether there was no other instance at the last renewal.
 func (m *Member) Alone() bool { return m.peers == 0 }
 
-// Jobs lists the services of the catalog that this instance checks.
-func (m *Member) Jobs(catalog *monitor.Catalog) []schedule.Job {
+// Jobs lists those of the named services that this instance checks.
+func (m *Member) Jobs(catalog *monitor.Catalog, names iter.Seq[string]) []schedule.Job {
 	var jobs []schedule.Job
-	for name, svc := range catalog.Services {
-		epoch := m.leases[monitor.ShardOf(name)]
+	for name := range names {
+		svc, epoch := catalog.Services[name], m.leases[monitor.ShardOf(name)]
 		if epoch != 0 && svc.IsProbedFrom(monitor.Local) {
 			jobs = append(jobs, schedule.Job{Service: svc, Epoch: epoch})
 		}

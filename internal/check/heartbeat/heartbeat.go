@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -38,12 +39,19 @@ type Watcher struct {
 
 // New returns a Watcher. Mount gives it pings, and Run finds the late ones.
 func New(st *store.Store, lastOffline func(context.Context) time.Time, log *slog.Logger) *Watcher {
-	return &Watcher{store: st, log: log, lastOffline: lastOffline, pings: limit.New(pingBurst, pingEvery), queue: pingQueue{turn: make(chan struct{}, 1)}}
+	w := &Watcher{store: st, log: log, lastOffline: lastOffline, pings: limit.New(pingBurst, pingEvery), queue: pingQueue{turn: make(chan struct{}, 1)}}
+	w.known.Store(&directory{jobs: &jobs{}})
+	return w
 }
 
 // directory finds the heartbeat services of a catalog.
 type directory struct {
 	*monitor.Catalog
+	*jobs
+}
+
+// jobs is kept for as long as no heartbeat is edited.
+type jobs struct {
 	// byToken is keyed by a digest, so that the time of a look-up tells nothing of a token.
 	byToken map[[sha256.Size]byte][]*monitor.Service
 	// byKey has names and aliases, in lower case.
@@ -58,10 +66,20 @@ func (w *Watcher) directory(ctx context.Context) (*directory, error) {
 	if err != nil {
 		return nil, err
 	}
-	if known := w.known.Load(); known != nil && known.Catalog == catalog {
+	known := w.known.Load()
+	if known.Catalog == catalog {
 		return known, nil
 	}
-	d := &directory{Catalog: catalog, byToken: map[[sha256.Size]byte][]*monitor.Service{}, byKey: map[string][]*monitor.Service{}}
+	isJob := func(name string) bool {
+		old := known.Services[name]
+		return catalog.Services[name].Heartbeat != nil || old != nil && old.Heartbeat != nil
+	}
+	d := &directory{catalog, known.jobs}
+	if edited, ok := catalog.EditedSince(known.Catalog); ok && !slices.ContainsFunc(edited, isJob) {
+		w.known.Store(d)
+		return d, nil
+	}
+	d.jobs = &jobs{byToken: map[[sha256.Size]byte][]*monitor.Service{}, byKey: map[string][]*monitor.Service{}}
 	for _, svc := range catalog.Services {
 		if svc.Heartbeat == nil || svc.Meta.Archived {
 			continue

@@ -315,7 +315,7 @@ func TestThousandsOfJobsThatGoLateTogetherAreAllDown(t *testing.T) {
 			more, err = s.sweep(t.Context())
 			i.ok(err)
 		}
-		states, err := st.States(t.Context())
+		states, err := st.States(t.Context(), slices.Collect(maps.Keys(byService(timers)))...)
 		i.ok(err)
 		maps.DeleteFunc(states, func(_ string, state *monitor.State) bool { return !state.Outage.Announced() })
 		if len(states) != jobs {

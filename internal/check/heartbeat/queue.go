@@ -93,7 +93,7 @@ func (w *Watcher) storePings(ctx context.Context, pings []*queuedPing) {
 func (d *directory) answers(p *queuedPing) bool {
 	svc := d.Services[p.service.Name]
 	switch {
-	case svc == nil || !slices.Contains(d.withToken(string(p.service.Heartbeat.Token)), svc):
+	case svc == nil || svc.Meta.Archived || svc.Heartbeat == nil || svc.Heartbeat.Token != p.service.Heartbeat.Token:
 		p.done <- errNoSuchToken
 	case svc.Paused:
 		p.done <- nil

@@ -66,7 +66,7 @@ func (w *Watcher) receive(request *http.Request, read reader) error {
 	defer cancel()
 	// The definitions are read anew only for a ping that would be refused. One that is
 	// accepted is checked against them when it is stored.
-	svc, p, err := read(request, cmp.Or(w.known.Load(), &directory{}))
+	svc, p, err := read(request, w.known.Load())
 	if err != nil {
 		d, err := w.directory(ctx)
 		if err != nil {

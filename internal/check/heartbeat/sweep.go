@@ -20,8 +20,8 @@ const (
 // sweeper is what one instance remembers between sweeps.
 type sweeper struct {
 	*Watcher
-	// armed is the directory whose services all have their timers.
-	armed *directory
+	// armed are the jobs that all have their timers.
+	armed *jobs
 }
 
 // Run declares late jobs down until ctx ends.
@@ -95,7 +95,7 @@ func (s *sweeper) judgeAll(ctx context.Context, d *directory, timers []store.Tim
 // arm restarts the timer of each service that is new, resumed or rescheduled, and
 // stops the timers of those that are no longer watched.
 func (s *sweeper) arm(ctx context.Context, d *directory) error {
-	if s.armed == d {
+	if s.armed == d.jobs {
 		return nil
 	}
 	timers, err := s.store.Timers(ctx)
@@ -115,7 +115,7 @@ func (s *sweeper) arm(ctx context.Context, d *directory) error {
 		}
 	}
 	if len(changed) == 0 {
-		s.armed = d // Until then, the next sweep sees whether every change was stored.
+		s.armed = d.jobs // Until then, the next sweep sees whether every change was stored.
 		return nil
 	}
 	_, err = s.store.SetTimers(ctx, changed, nil)

@@ -7,6 +7,7 @@ package schedule
 import (
 	"container/heap"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -33,6 +34,8 @@ type Assignment struct {
 	// Opening says that nobody else was checking the jobs that are new here.
 	// Their first results are then stored even for a slot that has one.
 	Opening bool
+	// Only, unless nil, names the services that the assignment is about. The others go on as they are.
+	Only []string
 }
 
 // Scheduler runs checks.
@@ -94,29 +97,43 @@ func (s *Scheduler) Assign(a Assignment) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.policy = a.Policy
-	kept := make(map[string]*entry, len(a.Jobs))
+	assigned := make(map[string]bool, len(a.Jobs))
+	for _, job := range a.Jobs {
+		assigned[job.Service.Name] = true
+		if e := s.entries[job.Service.Name]; e != nil {
+			e.Job = job
+		}
+	}
 	now, spread := time.Now(), min(firstCheckWithin, time.Duration(len(fresh))*time.Millisecond)
 	for _, e := range fresh {
-		e.opening = a.Opening || s.entries[e.Service.Name] != nil
+		e.opening = s.drop(e.Service.Name) || a.Opening
 		e.begin(now, spread)
-		kept[e.Service.Name] = e
+		s.entries[e.Service.Name] = e
 		heap.Push(&s.dueQueue, e)
 	}
-	for _, job := range a.Jobs {
-		if name := job.Service.Name; kept[name] == nil {
-			kept[name] = s.entries[name]
-			kept[name].Job = job
+	concerned := maps.Keys(s.entries)
+	if a.Only != nil {
+		concerned = slices.Values(a.Only)
+	}
+	for name := range concerned {
+		if !assigned[name] {
+			s.drop(name)
 		}
 	}
-	for name, e := range s.entries {
-		if kept[name] != e {
-			heap.Remove(&s.dueQueue, e.index)
-			e.checker.Close()
-		}
-	}
-	s.entries = kept
-	s.metrics.services.Set(float64(len(kept)))
+	s.metrics.services.Set(float64(len(s.entries)))
 	s.wake()
+}
+
+// drop stops checking a service, and reports whether it was being checked.
+func (s *Scheduler) drop(name string) bool {
+	e := s.entries[name]
+	if e == nil {
+		return false
+	}
+	delete(s.entries, name)
+	heap.Remove(&s.dueQueue, e.index)
+	e.checker.Close()
+	return true
 }
 
 // outdated returns an entry for each job that needs a new probe.

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	scrapeTimeout = 2 * time.Second
+	scrapeTimeout = 4 * time.Second
 	// logEveryFailures is about ten minutes of retries.
 	logEveryFailures = 30
 )
@@ -74,15 +74,14 @@ func (r *Relay) Describe(out chan<- *prometheus.Desc) {
 	out <- r.oldest
 }
 
-// Collect is part of prometheus.Collector. While the database is away the
-// gauges are absent, and the other metrics are still served.
+// Collect is part of prometheus.Collector.
 func (r *Relay) Collect(out chan<- prometheus.Metric) {
 	r.attempts.Collect(out)
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	backlogs, err := r.Store.Backlogs(ctx)
 	if err != nil {
-		r.Log.Warn("cannot count deliveries", "error", err)
+		out <- prometheus.NewInvalidMetric(r.pending, err)
 	}
 	for _, b := range backlogs {
 		out <- prometheus.MustNewConstMetric(r.pending, prometheus.GaugeValue, float64(b.Pending), b.Channel)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/tocsin/tocsin/internal/deliver/relay"
 	"github.com/tocsin/tocsin/internal/store"
@@ -32,18 +31,17 @@ func (h Health) Check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	states, err := h.Store.States(ctx)
-	if err != nil {
+	probed := func(name string) bool {
+		svc := catalog.Services[name]
+		return svc != nil && svc.IsProbedFrom(svc.CheckedFrom()[0])
+	}
+	if recent, err := h.Store.AnyRecentCheck(ctx, probed); recent || err != nil {
 		return err
 	}
-	for name, svc := range catalog.Services {
-		if !svc.IsProbedFrom(svc.CheckedFrom()[0]) {
-			continue
+	for name := range catalog.Services {
+		if probed(name) {
+			return errors.New("no service has a recent check")
 		}
-		if state := states[name]; state != nil && time.Since(state.CheckedAt) < svc.Validity() {
-			return nil
-		}
-		err = errors.New("no service has a recent check")
 	}
-	return err
+	return nil
 }

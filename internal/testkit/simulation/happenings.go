@@ -178,7 +178,7 @@ func (w *world) restart() {
 	w.note("tocsin has restarted")
 	w.db.locations.ListeningSince = w.now
 	for name, old := range w.db.states {
-		state := &monitor.State{Service: name, Status: old.Status, Since: old.Since, CheckedAt: old.CheckedAt, Waiting: old.Waiting}
+		state := &monitor.State{Service: name, Status: old.Status, Since: old.Since, CheckedAt: old.CheckedAt, Waiting: old.Waiting, Duration: old.Duration}
 		text, err := json.Marshal(old)
 		if err := errors.Join(err, json.Unmarshal(text, state)); err != nil {
 			w.fail("storing the state of %s: %v", name, err)

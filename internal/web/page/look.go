@@ -23,10 +23,16 @@ const (
 
 // LookOf is the look of a check's status.
 func LookOf(status monitor.Status) Look {
-	if status == "" {
+	switch status {
+	case monitor.Up:
+		return Up
+	case monitor.Degraded:
+		return Degraded
+	case monitor.Down:
+		return Down
+	default:
 		return Unknown
 	}
-	return Look(strings.ToLower(string(status)))
 }
 
 // LookNow is the look of a service whose checks give status.

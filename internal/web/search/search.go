@@ -30,6 +30,9 @@ func Fold(text string) string {
 	}, cases.Fold().String(norm.NFKD.String(text))))
 }
 
+// WorstRank is that of a match which needs more than the title and the name.
+const WorstRank = 3
+
 // Query is the folded words of a search. An empty one matches everything.
 type Query []string
 
@@ -49,7 +52,7 @@ func (q Query) Rank(title, name string, others ...string) (rank int, matches boo
 	title = Fold(title)
 	own := title + " " + name
 	if !q.within(own) {
-		return 3, q.within(own + " " + Fold(strings.Join(others, " ")))
+		return WorstRank, q.within(own + " " + Fold(strings.Join(others, " ")))
 	}
 	asked, titleWords, nameWords := words(strings.Join(q, " ")), words(title), words(name)
 	missing := func(word string) bool { return !slices.Contains(titleWords, word) && !slices.Contains(nameWords, word) }

@@ -2,20 +2,23 @@ package status
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"net/http"
 	"strings"
+	"time"
 
+	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/web/page"
 )
 
 // byKey finds the public service that has the path's key as an alias, or as its name.
-func (s *server) byKey(r *http.Request) (*service, error) {
-	roster, err := s.roster(r.Context())
+func (s *server) byKey(r *http.Request) (*manage.PublicService, error) {
+	public, err := s.public(r.Context())
 	if err != nil {
 		return nil, err
 	}
-	if svc := cmp.Or(roster.byAlias[r.PathValue("key")], roster.byName[r.PathValue("key")]); svc != nil {
+	if svc := cmp.Or(public.Aliased(r.PathValue("key")), public.Named(r.PathValue("key"))); svc != nil {
 		return svc, nil
 	}
 	return nil, errHidden
@@ -58,7 +61,7 @@ func sendShields(w http.ResponseWriter, b badge) error {
 // kuma answers Uptime Kuma's badge routes, for the service with the alias
 // "kuma:<id>". As there, what is missing or private gets a badge that says N/A.
 func (s *server) kuma(w http.ResponseWriter, r *http.Request) error {
-	roster, err := s.roster(r.Context())
+	public, err := s.public(r.Context())
 	if err != nil {
 		return err
 	}
@@ -72,16 +75,18 @@ func (s *server) kuma(w http.ResponseWriter, r *http.Request) error {
 	}
 	kind := r.PathValue("kind")
 	b := badge{label: kind, value: "N/A", look: page.Unknown}
-	switch svc := roster.byAlias["kuma:"+r.PathValue("id")]; {
+	switch svc := public.Aliased("kuma:" + r.PathValue("id")); {
 	case svc == nil:
 	case kind == "status":
-		b = badge{label: "Status", value: cmp.Or(r.FormValue(string(svc.Look)+"Label"), svc.Look.Word()), look: svc.Look}
+		b = badge{label: "Status", value: cmp.Or(r.FormValue(string(svc.State)+"Label"), page.Look(svc.State).Word()), look: page.Look(svc.State)}
 	case kind == "uptime":
 		b, err = s.uptimeBadge(r.Context(), svc, period)
 	case kind == "ping" || kind == "avg-response":
 		b, err = s.responseBadge(r.Context(), svc, period)
 	case kind == "response":
-		b = timeBadge("response", svc.latest)
+		var took time.Duration
+		took, err = s.latest.get(r.Context(), svc.Name, func(ctx context.Context) (time.Duration, error) { return public.ResponseTime(ctx, svc.Name) })
+		b = timeBadge("response", took)
 	}
 	if err != nil {
 		return err

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/web/page"
 )
 
@@ -20,7 +20,7 @@ const longestPeriod = 366 * monitor.Day
 var errHidden = refusal{http.StatusNotFound, "There is no such public service."}
 
 // measure makes one kind of badge. period is as the request spelt it.
-type measure func(ctx context.Context, svc *service, period string) (badge, error)
+type measure func(ctx context.Context, svc *manage.PublicService, period string) (badge, error)
 
 // lookBack is a span of one service that ends now.
 type lookBack struct {
@@ -30,11 +30,11 @@ type lookBack struct {
 
 func (s *server) ownBadge(measure measure) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		roster, err := s.roster(r.Context())
+		public, err := s.public(r.Context())
 		if err != nil {
 			return err
 		}
-		svc := roster.byName[r.PathValue("name")]
+		svc := public.Named(r.PathValue("name"))
 		if svc == nil {
 			return errHidden
 		}
@@ -52,11 +52,11 @@ func sendBadge(w http.ResponseWriter, b badge) error {
 	return nil
 }
 
-func (*server) statusBadge(_ context.Context, svc *service, _ string) (badge, error) {
-	return badge{label: svc.Label, value: strings.ToLower(svc.Look.Word()), look: svc.Look}, nil
+func (*server) statusBadge(_ context.Context, svc *manage.PublicService, _ string) (badge, error) {
+	return badge{label: svc.Label, value: strings.ToLower(page.Look(svc.State).Word()), look: page.Look(svc.State)}, nil
 }
 
-func (s *server) uptimeBadge(ctx context.Context, svc *service, period string) (badge, error) {
+func (s *server) uptimeBadge(ctx context.Context, svc *manage.PublicService, period string) (badge, error) {
 	p, err := s.period(ctx, svc, period)
 	b := badge{label: "uptime " + period, value: "no data", look: page.Unknown}
 	if share, observed := p.Availability(); observed {
@@ -73,7 +73,7 @@ func (s *server) uptimeBadge(ctx context.Context, svc *service, period string) (
 	return b, err
 }
 
-func (s *server) responseBadge(ctx context.Context, svc *service, period string) (badge, error) {
+func (s *server) responseBadge(ctx context.Context, svc *manage.PublicService, period string) (badge, error) {
 	p, err := s.period(ctx, svc, period)
 	return timeBadge("response "+period, p.P50), err
 }
@@ -85,12 +85,12 @@ func timeBadge(label string, took time.Duration) badge {
 	return badge{label: label, value: page.Millis(took), number: strconv.FormatInt(took.Milliseconds(), 10), look: page.Up}
 }
 
-func (s *server) period(ctx context.Context, svc *service, text string) (monitor.Period, error) {
+func (s *server) period(ctx context.Context, svc *manage.PublicService, text string) (monitor.Period, error) {
 	length, err := monitor.ParseDuration(text)
 	if err != nil || length.Std() < time.Minute || length.Std() > longestPeriod {
 		return monitor.Period{}, refusal{http.StatusBadRequest, "A period is from 1m to 366d, such as 24h or 30d."}
 	}
-	span := lookBack{svc.name, length.Std().Truncate(time.Minute)}
+	span := lookBack{svc.Name, length.Std().Truncate(time.Minute)}
 	return s.periods.get(ctx, span, func(ctx context.Context) (monitor.Period, error) {
 		now := time.Now()
 		from := now.Add(-span.length)
@@ -98,10 +98,22 @@ func (s *server) period(ctx context.Context, svc *service, text string) (monitor
 			// Whole hours are read from rollups, which outlive the checks.
 			from = from.Truncate(time.Hour)
 		}
-		periods, err := s.store.Uptime(ctx, store.UptimeQuery{Services: []string{svc.name}, Bounds: []time.Time{from, now}, Latency: true})
+		periods, err := s.uptime(ctx, svc.Name, []time.Time{from, now})
 		if err != nil {
 			return monitor.Period{}, err
 		}
-		return periods[svc.name][0], nil
+		return periods[0], nil
 	})
+}
+
+func (s *server) uptime(ctx context.Context, name string, bounds []time.Time) ([]monitor.Period, error) {
+	public, err := s.public(ctx)
+	if err != nil {
+		return nil, err
+	}
+	periods, err := public.Uptime(ctx, []string{name}, bounds, true)
+	if err == nil && periods[name] == nil {
+		return nil, errHidden
+	}
+	return periods[name], err
 }

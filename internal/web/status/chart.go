@@ -11,7 +11,6 @@ import (
 
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/monitor/uptime"
-	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/web/page"
 )
 
@@ -36,7 +35,7 @@ func (s *server) gatusTrend(answer func(http.ResponseWriter, *trend) error) hand
 		if !known {
 			return refusal{http.StatusBadRequest, "The period is 24h, 7d, 30d or 365d."}
 		}
-		span := lookBack{svc.name, time.Duration(days) * monitor.Day}
+		span := lookBack{svc.Name, time.Duration(days) * monitor.Day}
 		t, err := s.trends.get(r.Context(), span, func(ctx context.Context) (*trend, error) { return s.readTrend(ctx, span) })
 		if err != nil {
 			return err
@@ -56,8 +55,8 @@ func (s *server) readTrend(ctx context.Context, span lookBack) (*trend, error) {
 	if err != nil {
 		return nil, err
 	}
-	periods, err := s.store.Uptime(ctx, store.UptimeQuery{Services: []string{span.service}, Bounds: bounds, Latency: true})
-	for _, p := range periods[span.service] {
+	periods, err := s.uptime(ctx, span.service, bounds)
+	for _, p := range periods {
 		if p.P50 >= 0 {
 			t.Timestamps, t.Values = append(t.Timestamps, p.Start.UnixMilli()), append(t.Values, p.P50.Round(time.Millisecond).Milliseconds())
 		}

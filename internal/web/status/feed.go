@@ -1,6 +1,9 @@
 package status
 
 import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
 	"encoding/xml"
 	"fmt"
 	"net/http"
@@ -8,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/web/page"
 )
 
@@ -37,45 +41,75 @@ type atomEntry struct {
 }
 
 func (s *server) feed(w http.ResponseWriter, r *http.Request) error {
-	p, err := s.pages.get(r.Context(), struct{}{}, s.publish)
+	p, err := s.published(r.Context(), 1)
 	if err != nil {
 		return err
 	}
-	home := s.site().URL(r, "/status")
+	var home bytes.Buffer
+	if err := xml.EscapeText(&home, []byte(s.site().URL(r, "/status"))); err != nil {
+		return err
+	}
+	send(w, "application/atom+xml; charset=utf-8", bytes.Join(p.feed, home.Bytes()))
+	return nil
+}
+
+// feedOf returns the feed, cut where the page's address goes. It is dated by the report,
+// since a note that was deleted changes it too.
+func feedOf(r *report) ([][]byte, error) {
+	home := rand.Text() // No title or note can have it.
 	feed := atomFeed{
-		ID: home, Title: p.Title, Author: p.Title, Updated: time.Unix(0, 0).UTC(),
+		ID: home, Title: r.Title, Author: r.Title, Updated: r.At.UTC().Truncate(time.Second),
 		Links: []atomLink{{"alternate", home}, {"self", home + "/feed.atom"}},
 	}
-	for _, i := range slices.Concat(p.Ongoing, p.Past) {
-		entry := entryOf(i, fmt.Sprint(home, "#incident-", i.ID))
-		feed.Entries, feed.Updated = append(feed.Entries, entry), later(feed.Updated, entry.Updated)
+	for _, i := range slices.Concat(r.Ongoing, r.Past) {
+		feed.Entries = append(feed.Entries, entryOf(i, fmt.Sprint(home, "#incident-", i.ID)))
+	}
+	for _, w := range slices.Concat(r.Planned, r.Done) {
+		feed.Entries = append(feed.Entries, maintenanceEntry(w, home+"#maintenance-"+w.Key, r.At))
 	}
 	body, err := xml.Marshal(feed)
-	if err == nil {
-		send(w, "application/atom+xml; charset=utf-8", append([]byte(xml.Header), body...))
+	return bytes.Split(append([]byte(xml.Header), body...), []byte(home)), err
+}
+
+const feedClock = "2006-01-02 15:04 UTC"
+
+// maintenanceEntry is dated by the last time that its words changed. When it was planned is
+// not kept, so until it begins that is the earliest that it could have been shown.
+func maintenanceEntry(w manage.PublicWindow, link string, now time.Time) atomEntry {
+	announced := w.Start.Add(-manage.PlannedAhead).UTC()
+	stage, updated := "is planned", announced
+	switch {
+	case !w.End.After(now):
+		stage, updated = "is over", w.End
+	case !w.Start.After(now):
+		stage, updated = "is in progress", w.Start
 	}
-	return err
+	services := cmp.Or(strings.Join(w.Services, ", "), "All services")
+	if w.Others > 0 {
+		services += fmt.Sprintf(" and %d more", w.Others)
+	}
+	return atomEntry{
+		ID: link, Link: atomLink{"alternate", link}, Title: page.Isolate(w.Title) + " " + stage, Published: announced, Updated: updated.UTC(),
+		Content: fmt.Sprintf("%s to %s: %s", w.Start.UTC().Format(feedClock), w.End.UTC().Format(feedClock), services),
+	}
 }
 
 func entryOf(i incident, link string) atomEntry {
 	entry := atomEntry{ID: link, Link: atomLink{"alternate", link}, Title: page.Isolate(i.Label) + " is down", Published: i.StartedAt.UTC()}
-	story := append([]note{{"Went down.", i.StartedAt}}, i.Notes...)
+	story := append([]manage.PublicNote{{Text: "Went down.", At: i.StartedAt}}, i.Notes...)
 	if !i.EndedAt.IsZero() {
 		entry.Title = page.Isolate(i.Label) + " was down for " + page.Span(i.Length)
-		story = append(story, note{"The incident ended.", i.EndedAt})
+		end := manage.PublicNote{Text: "The incident ended.", At: i.EndedAt}
+		if i.Unwatched {
+			entry.Title, end.Text = entry.Title+", until its checks stopped", "Checks stopped."
+		}
+		story = append(story, end)
 	}
-	slices.SortStableFunc(story, func(a, b note) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(story, func(a, b manage.PublicNote) int { return a.At.Compare(b.At) })
 	var lines []string
 	for _, n := range story {
-		entry.Updated, lines = n.At.UTC(), append(lines, n.At.UTC().Format("2006-01-02 15:04 UTC: ")+n.Text)
+		entry.Updated, lines = n.At.UTC(), append(lines, n.At.UTC().Format(feedClock)+": "+n.Text)
 	}
 	entry.Content = strings.Join(lines, "\n")
 	return entry
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a.UTC()
-	}
-	return b.UTC()
 }

@@ -6,19 +6,19 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/monitor/uptime"
-	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/web/page"
 )
 
 const (
 	daysShown = 90
-	// pastShown bounds the incidents that are over.
-	pastShown = 30
 	// Past mostWithBars services the page leaves their bars out, since a browser
 	// would stall on 90 elements for each.
 	mostWithBars = 300
+	// Past servicesPerPage it has several pages, and begins with those in trouble.
+	servicesPerPage = 500
 )
 
 // report is all that the page and the feed say.
@@ -28,8 +28,12 @@ type report struct {
 	Look               page.Look
 	Verdict            string
 	Groups             []*group
-	Planned            []planned
-	Ongoing, Past      []incident
+	// Previous and Next are the numbers of pages, or zero.
+	Previous, Next int
+	Planned, Done  []manage.PublicWindow
+	Ongoing, Past  []incident
+	// MoreOngoing counts the services that are down beyond those of Ongoing.
+	MoreOngoing int
 }
 
 type group struct {
@@ -38,103 +42,92 @@ type group struct {
 }
 
 type record struct {
-	*service
+	manage.PublicService
+	Look  page.Look
 	Days  page.Strip
 	Total monitor.Period
 }
 
-// incident leaves out the reason, and a note its author.
 type incident struct {
-	ID                 int64
-	Label              string
-	StartedAt, EndedAt time.Time
-	Length             time.Duration
-	// Notes are newest first.
-	Notes []note
+	manage.PublicIncident
+	Length time.Duration
 }
 
-type note struct {
-	Text string
-	At   time.Time
+func pagesFor(public *manage.Public) int {
+	return max(1, (len(public.Services)+servicesPerPage-1)/servicesPerPage)
 }
 
-func (s *server) report(ctx context.Context) (*report, error) {
-	roster, err := s.readRoster(ctx)
+func (s *server) report(ctx context.Context, number int) (*report, error) {
+	public, err := s.manage.Public(ctx)
 	if err != nil {
 		return nil, err
 	}
 	words := s.config().StatusPage
-	r := &report{Title: cmp.Or(words.Title, "Status"), Description: words.Description, At: roster.at, Planned: roster.planned}
-	if r.Look, r.Verdict = verdict(roster.services); len(roster.services) == 0 {
+	r := &report{Title: cmp.Or(words.Title, "Status"), Description: words.Description, At: public.At, Look: page.Unknown, Verdict: "No service is public"}
+	if len(public.Services) == 0 {
 		return r, nil
 	}
+	counts := map[page.Look]int{}
+	for _, svc := range public.Services {
+		counts[page.Look(svc.State)]++
+	}
+	r.Look, r.Verdict = page.Verdict(counts)
 
 	end := r.At.Truncate(monitor.Day).Add(monitor.Day)
 	bounds, err := uptime.Bounds(end.Add(-daysShown*monitor.Day), end, monitor.Day)
 	if err != nil {
 		return nil, err
 	}
+	if err := r.addServices(ctx, public, number, bounds); err != nil {
+		return nil, err
+	}
+	r.Planned, r.Done = public.Maintenance(bounds[0])
+	ongoing, past, err := public.Incidents(ctx, bounds[0])
+	for _, i := range ongoing {
+		r.Ongoing = append(r.Ongoing, incident{PublicIncident: i})
+	}
+	for _, i := range past {
+		r.Past = append(r.Past, incident{i, i.EndedAt.Sub(i.StartedAt)})
+	}
+	r.MoreOngoing = max(counts[page.Down]-len(ongoing), 0)
+	return r, err
+}
+
+func (r *report) addServices(ctx context.Context, public *manage.Public, number int, bounds []time.Time) (err error) {
+	services, pages := public.Services, pagesFor(public)
+	troubled := func(svc manage.PublicService) bool {
+		return pages > 1 && (svc.State == manage.PublicDown || svc.State == manage.PublicDegraded)
+	}
+	if pages > 1 {
+		fine := func(svc manage.PublicService) bool { return !troubled(svc) }
+		services = append(slices.DeleteFunc(slices.Clone(services), fine), slices.DeleteFunc(services, troubled)...)
+		number = min(number, pages)
+		services, r.Previous = services[(number-1)*servicesPerPage:min(number*servicesPerPage, len(services))], number-1
+		if number < pages {
+			r.Next = number + 1
+		}
+	}
 	var days map[string][]monitor.Period
-	if len(roster.services) <= mostWithBars {
-		if days, err = s.store.Uptime(ctx, store.UptimeQuery{Services: roster.names(), Bounds: bounds}); err != nil {
-			return nil, err
+	if len(services) <= mostWithBars && pages == 1 {
+		names := make([]string, len(services))
+		for i, svc := range services {
+			names[i] = svc.Name
+		}
+		if days, err = public.Uptime(ctx, names, bounds, false); err != nil {
+			return err
 		}
 	}
 	var last *group
-	for _, svc := range roster.services {
-		if last == nil || last.Name != svc.group {
-			last = &group{Name: svc.group}
+	for _, svc := range services {
+		name := svc.Group
+		if troubled(svc) {
+			name = "Needs attention"
+		}
+		if last == nil || last.Name != name {
+			last = &group{Name: name}
 			r.Groups = append(r.Groups, last)
 		}
-		last.Services = append(last.Services, record{svc, page.PeriodStrip(days[svc.name]), page.Total(days[svc.name])})
-	}
-	return r, s.addIncidents(ctx, r, roster, bounds[0], end)
-}
-
-func (s *server) addIncidents(ctx context.Context, r *report, roster *roster, from, to time.Time) error {
-	found, err := s.store.IncidentsDuring(ctx, roster.names(), from, to)
-	if err != nil {
-		return err
-	}
-	var ids []int64
-	var past int
-	found = slices.DeleteFunc(found, func(i monitor.Incident) bool {
-		if !i.EndedAt.IsZero() {
-			past++
-			return past > pastShown
-		}
-		return false
-	})
-	for _, i := range found {
-		ids = append(ids, i.ID)
-	}
-	notes, err := s.store.Notes(ctx, ids, true)
-	if err != nil {
-		return err
-	}
-	for _, i := range found {
-		shown := incident{ID: i.ID, Label: roster.byName[i.Service].Label, StartedAt: i.StartedAt, EndedAt: i.EndedAt}
-		shown.Length = cmp.Or(i.EndedAt, r.At).Sub(i.StartedAt)
-		for _, n := range slices.Backward(notes[i.ID]) {
-			shown.Notes = append(shown.Notes, note{n.Text, n.CreatedAt})
-		}
-		if i.EndedAt.IsZero() {
-			r.Ongoing = append(r.Ongoing, shown)
-		} else {
-			r.Past = append(r.Past, shown)
-		}
+		last.Services = append(last.Services, record{svc, page.Look(svc.State), page.PeriodStrip(days[svc.Name]), page.Total(days[svc.Name])})
 	}
 	return nil
-}
-
-// verdict says that all is up only if it is known to be.
-func verdict(services []*service) (page.Look, string) {
-	counts := map[page.Look]int{}
-	for _, svc := range services {
-		counts[svc.Look]++
-	}
-	if len(services) == 0 {
-		return page.Unknown, "No service is public"
-	}
-	return page.Verdict(counts)
 }

@@ -1,6 +1,6 @@
 // Package status serves what anyone may see: the status page, its feed and the
-// badges. It works from a copy of the catalog that holds public services only,
-// and answers from memory, so a crowd costs the database what one reader does.
+// badges. Package manage says what is public. This one answers from memory, so a
+// crowd costs the database what one reader does.
 package status
 
 import (
@@ -13,12 +13,15 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/tocsin/tocsin/internal/config"
+	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/web/page"
 )
 
@@ -29,13 +32,15 @@ var files embed.FS
 const picturePolicy = "default-src 'none'"
 
 type server struct {
-	store     *store.Store
+	manage    *manage.Manager
 	config    func() *config.Config
 	log       *slog.Logger
 	templates page.Templates
 
-	rosters memo[struct{}, *roster]
-	pages   memo[struct{}, *published]
+	pace    *rate.Limiter
+	publics memo[struct{}, *manage.Public]
+	pages   memo[int, *published]
+	latest  memo[string, time.Duration]
 	periods memo[lookBack, monitor.Period]
 	trends  memo[lookBack, *trend]
 }
@@ -43,17 +48,18 @@ type server struct {
 // handler answers a request, or returns the error that stands in for the answer.
 type handler func(http.ResponseWriter, *http.Request) error
 
-// published is a report with its page, ready to send.
+// published is a report with its page and its feed, ready to send.
 type published struct {
-	*report
 	html, gzipped []byte
 	etag          string
+	// feed is cut where the page's address goes, which may differ from one request to the next.
+	feed [][]byte
 }
 
 // Mount adds the routes. It calls config on each use, so that a reload takes effect.
-func Mount(mux *http.ServeMux, st *store.Store, config func() *config.Config, log *slog.Logger) (err error) {
-	s := &server{store: st, config: config, log: log}
-	s.rosters.log, s.pages.log, s.periods.log, s.trends.log = log, log, log, log
+func Mount(mux *http.ServeMux, manager *manage.Manager, config func() *config.Config, log *slog.Logger) (err error) {
+	s := &server{manage: manager, config: config, log: log, pace: rate.NewLimiter(paceUnits, paceUnits/10)}
+	s.publics.log, s.pages.log, s.latest.log, s.periods.log, s.trends.log = log, log, log, log, log
 	for pattern, handle := range map[string]handler{
 		"/status":           s.page,
 		"/status/feed.atom": s.feed,
@@ -74,10 +80,24 @@ func Mount(mux *http.ServeMux, st *store.Store, config func() *config.Config, lo
 		"/api/badge/{id}/{kind}":          s.kuma,
 		"/api/badge/{id}/{kind}/{period}": s.kuma,
 	} {
-		mux.Handle("GET "+pattern, serve(handle))
+		mux.Handle("GET "+pattern, s.serve(handle))
 	}
 	s.templates, err = page.Parse(s.site, files)
 	return err
+}
+
+func (s *server) public(ctx context.Context) (*manage.Public, error) {
+	return s.publics.get(ctx, struct{}{}, s.manage.Public)
+}
+
+// published returns one page of the status page. A number past the last gives the last.
+func (s *server) published(ctx context.Context, number int) (*published, error) {
+	public, err := s.public(ctx)
+	if err != nil {
+		return nil, err
+	}
+	number = min(max(number, 1), pagesFor(public))
+	return s.pages.get(ctx, number, func(ctx context.Context) (*published, error) { return s.publish(ctx, number) })
 }
 
 func (s *server) site() page.Site { return page.SiteAt(s.config().ExternalURL) }
@@ -90,13 +110,18 @@ type refusal struct {
 
 func (r refusal) Error() string { return r.text }
 
-func serve(handle handler) http.Handler {
+func (s *server) serve(handle handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		page.Protect(w.Header(), picturePolicy)
 		w.Header().Set("Access-Control-Allow-Origin", "*")
 		// Image proxies would otherwise keep a badge for hours.
 		w.Header().Set("Cache-Control", "no-cache")
-		err := handle(w, r)
+		sent := &counted{ResponseWriter: w}
+		err := s.awaitTurn(r.Context())
+		if err == nil {
+			err = handle(sent, r)
+		}
+		s.charge(sent.bytes)
 		if refused, ok := errors.AsType[refusal](err); ok {
 			http.Error(w, refused.text, refused.status)
 		} else if err != nil {
@@ -106,7 +131,8 @@ func serve(handle handler) http.Handler {
 }
 
 func (s *server) page(w http.ResponseWriter, r *http.Request) error {
-	p, err := s.pages.get(r.Context(), struct{}{}, s.publish)
+	number, _ := strconv.Atoi(r.FormValue("page")) // What is no number is the first.
+	p, err := s.published(r.Context(), number)
 	if err != nil {
 		return err
 	}
@@ -124,8 +150,8 @@ func (s *server) page(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (s *server) publish(ctx context.Context) (*published, error) {
-	report, err := s.report(ctx)
+func (s *server) publish(ctx context.Context, number int) (*published, error) {
+	report, err := s.report(ctx, number)
 	if err != nil {
 		return nil, err
 	}
@@ -136,8 +162,9 @@ func (s *server) publish(ctx context.Context) (*published, error) {
 	var gzipped bytes.Buffer
 	zipper := gzip.NewWriter(&gzipped)
 	_, err = zipper.Write(html)
-	err = errors.Join(err, zipper.Close())
-	return &published{report, html, gzipped.Bytes(), fmt.Sprintf(`W/"%.12x"`, sha256.Sum256(html))}, err
+	feed, unwritten := feedOf(report)
+	err = errors.Join(err, zipper.Close(), unwritten)
+	return &published{html, gzipped.Bytes(), fmt.Sprintf(`W/"%.12x"`, sha256.Sum256(html)), feed}, err
 }
 
 func send(w http.ResponseWriter, contentType string, body []byte) {

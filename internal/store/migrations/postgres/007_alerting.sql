@@ -4,9 +4,16 @@
 -- on until it is replaced, and still writes incidents.announced, which is unused here.
 UPDATE settings SET value = '7' WHERE name = 'oldest_reader';
 
--- waiting marks the states that are reviewed without a result.
-ALTER TABLE health_status ADD COLUMN waiting boolean NOT NULL DEFAULT false;
-UPDATE health_status SET waiting = true WHERE status = 'DOWN';
+-- waiting marks the states that are reviewed without a result. The others let a list of
+-- services do without the JSON: duration is the last check's, in nanoseconds, and
+-- valid_until is when that check stops speaking for the service.
+ALTER TABLE health_status
+    ADD COLUMN waiting     boolean NOT NULL DEFAULT false,
+    ADD COLUMN in_outage   boolean NOT NULL DEFAULT false,
+    ADD COLUMN duration    bigint NOT NULL DEFAULT 0,
+    ADD COLUMN valid_until timestamptz;
+UPDATE health_status SET waiting = status = 'DOWN', in_outage = state::json -> 'outage' IS NOT NULL,
+    duration = coalesce((state::json ->> 'duration')::bigint, 0);
 CREATE INDEX health_status_waiting ON health_status (service) WHERE waiting;
 
 -- unwatched is set if the incident ended because its service was no longer watched.

@@ -4,8 +4,12 @@
 
 UPDATE settings SET value = '7' WHERE name = 'oldest_reader';
 
-ALTER TABLE health_status ADD COLUMN waiting BOOLEAN NOT NULL DEFAULT false;
-UPDATE health_status SET waiting = true WHERE status = 'DOWN';
+ALTER TABLE health_status ADD COLUMN waiting     BOOLEAN NOT NULL DEFAULT false;
+ALTER TABLE health_status ADD COLUMN in_outage   BOOLEAN NOT NULL DEFAULT false;
+ALTER TABLE health_status ADD COLUMN duration    INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE health_status ADD COLUMN valid_until INTEGER;
+UPDATE health_status SET waiting = status = 'DOWN', in_outage = state -> 'outage' IS NOT NULL,
+    duration = coalesce(state ->> 'duration', 0);
 CREATE INDEX health_status_waiting ON health_status (service) WHERE waiting;
 
 ALTER TABLE incidents ADD COLUMN unwatched BOOLEAN NOT NULL DEFAULT false;

@@ -1,0 +1,142 @@
+package manage
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tocsin/tocsin/internal/monitor"
+)
+
+// PublicIncident leaves out the reason, and a note its author.
+type PublicIncident struct {
+	ID                 int64
+	Label              string
+	StartedAt, EndedAt time.Time
+	// Unwatched is set if it ended with the checks, and not with a recovery.
+	Unwatched bool
+	// Notes are newest first.
+	Notes []PublicNote
+}
+
+// PublicNote is what someone wrote for the status page.
+type PublicNote struct {
+	Text string
+	At   time.Time
+}
+
+// Incidents returns the latest of the services that are down, and of those that have ended since a time.
+func (p *Public) Incidents(ctx context.Context, since time.Time) (ongoing, past []PublicIncident, _ error) {
+	open, err := p.store.LatestIncidents(ctx, time.Time{}, p.has, ongoingShown)
+	if err != nil {
+		return nil, nil, err
+	}
+	ended, err := p.store.LatestIncidents(ctx, since, p.has, pastShown)
+	if err != nil {
+		return nil, nil, err
+	}
+	var ids []int64
+	all := slices.Concat(open, ended)
+	all = slices.DeleteFunc(all, func(i monitor.Incident) bool {
+		seen := slices.Contains(ids, i.ID) // It may have ended between the two looks.
+		ids = append(ids, i.ID)
+		return seen
+	})
+	notes, err := p.store.PublicNotes(ctx, ids, noteBytesShown)
+	for _, i := range all {
+		svc := p.Named(i.Service)
+		shown := PublicIncident{ID: i.ID, Label: svc.Label, StartedAt: i.StartedAt, EndedAt: i.EndedAt, Unwatched: i.Unwatched}
+		for _, n := range slices.Backward(notes[i.ID]) {
+			shown.Notes = append(shown.Notes, PublicNote{n.Text, n.CreatedAt})
+		}
+		// The lists go by the same states as the rows, although those were read a moment before.
+		switch state := p.found.states[i.Service]; {
+		case svc.State == PublicDown && (i.EndedAt.IsZero() || i.EndedAt.After(p.found.readAt)):
+			shown.EndedAt = time.Time{}
+			ongoing = append(ongoing, shown)
+		case !i.EndedAt.IsZero():
+			past = append(past, shown)
+		case svc.State == PublicPaused && state != nil:
+			shown.EndedAt, shown.Unwatched = state.Since, true
+			past = append(past, shown)
+		}
+	}
+	return ongoing, past, err
+}
+
+// PublicWindow is an occurrence of a maintenance window.
+type PublicWindow struct {
+	// Key is the same each time that the occurrence is shown.
+	Key string
+	Occurrence
+	// Services has the labels of the first that it covers, and is empty if it covers all.
+	// Others counts the rest.
+	Services []string
+	Others   int
+}
+
+// Maintenance returns the next occurrence of each window that covers a public service, and
+// the last of each that has ended since a time.
+func (p *Public) Maintenance(since time.Time) (planned, past []PublicWindow) {
+	byGroup, hasPrivate := map[string][]string{}, map[string]bool{}
+	for _, svc := range p.Services {
+		byGroup[svc.Group] = append(byGroup[svc.Group], svc.Name)
+	}
+	for name, svc := range p.catalog.Services {
+		hasPrivate[svc.Group] = hasPrivate[svc.Group] || !p.has(name) && !svc.Meta.Archived
+	}
+	for _, w := range p.catalog.Windows {
+		shown, covers := p.showWindow(w, byGroup, hasPrivate)
+		if !covers {
+			continue
+		}
+		at := func(start, end time.Time) PublicWindow {
+			shown.Start, shown.End = start, end
+			shown.Key = fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, w.Name, start.Unix())))
+			return shown
+		}
+		if start, end, ok := w.Next(p.At); ok && start.Sub(p.At) <= PlannedAhead {
+			planned = append(planned, at(start, end))
+		}
+		// A schedule does not say since when it has held, so only a single window has a past.
+		if start, end, ok := w.Next(since); ok && w.Cron == "" && !end.After(p.At) {
+			past = append(past, at(start, end))
+		}
+	}
+	slices.SortStableFunc(planned, func(a, b PublicWindow) int { return a.Start.Compare(b.Start) })
+	slices.SortStableFunc(past, func(a, b PublicWindow) int { return b.Start.Compare(a.Start) })
+	return planned[:min(len(planned), plannedShown)], past[:min(len(past), plannedShown)]
+}
+
+func (p *Public) showWindow(w *monitor.Window, byGroup map[string][]string, hasPrivate map[string]bool) (shown PublicWindow, covers bool) {
+	shown.Title = w.Title
+	private := func(name string) bool { return !p.has(name) }
+	// A title that was written about a private service may name it.
+	if w.Title == "" || slices.ContainsFunc(w.Services, private) || slices.ContainsFunc(w.Groups, func(group string) bool { return hasPrivate[group] }) {
+		shown.Title = "Maintenance"
+	}
+	lists := [][]string{slices.DeleteFunc(slices.Clone(w.Services), func(name string) bool {
+		return private(name) || slices.Contains(w.Groups, p.catalog.Services[name].Group)
+	})}
+	for _, group := range w.Groups {
+		lists = append(lists, byGroup[group])
+	}
+	if len(w.Services)+len(w.Groups) == 0 {
+		lists = slices.Collect(maps.Values(byGroup))
+	}
+	total := 0
+	for _, names := range lists {
+		total += len(names)
+		for _, name := range names[:min(len(names), namesShown-len(shown.Services))] {
+			shown.Services = append(shown.Services, p.catalog.Services[name].Label())
+		}
+	}
+	shown.Others = total - len(shown.Services)
+	if total == len(p.Services) && total > 1 {
+		shown.Services, shown.Others = nil, 0
+	}
+	return shown, total > 0
+}

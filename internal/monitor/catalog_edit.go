@@ -1,0 +1,67 @@
+package monitor
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// keptEdits bounds a catalog's memory of what has changed.
+const keptEdits = 1000
+
+type serviceEdit struct {
+	revision int64
+	name     string
+}
+
+// Inherit gives a new catalog, which has all but its services, those of an earlier one
+// with these edited. It keeps the indexes that the edits leave alone, so that changing
+// one service of many does not have all looked at again.
+func (c *Catalog) Inherit(earlier *Catalog, edited []*Service) {
+	c.Services, c.edits, c.editsFrom = earlier.Services, slices.Clip(earlier.edits), cmp.Or(earlier.editsFrom, earlier.Revision)
+	if len(edited) > 0 {
+		c.Services = maps.Clone(earlier.Services)
+	}
+	sameParents, sameUsage := true, slices.Equal(c.Notices, earlier.Notices) &&
+		maps.EqualFunc(c.Channels, earlier.Channels, func(a, b *Channel) bool { return a.Fallback == b.Fallback })
+	known := earlier.usage.value.Load()
+	for _, svc := range edited {
+		old := cmp.Or(c.Services[svc.Name], &Service{})
+		sameParents = sameParents && slices.Equal(old.DependsOn, svc.DependsOn) && old.Meta.Archived == svc.Meta.Archived
+		sameUsage = sameUsage && known != nil && known.survives(c, old, svc)
+		c.Services[svc.Name], c.edits = svc, append(c.edits, serviceEdit{c.Revision, svc.Name})
+	}
+	if extra := len(c.edits) - keptEdits; extra > 0 {
+		c.edits, c.editsFrom = slices.Clone(c.edits[extra:]), c.edits[extra-1].revision
+	}
+	if sameParents {
+		c.circles.value.Store(earlier.circles.value.Load())
+	}
+	if sameUsage {
+		c.usage.value.Store(known)
+	}
+}
+
+// survives reports whether the usage is the same after an edit of one service.
+func (u *usage) survives(c *Catalog, before, after *Service) bool {
+	plain := func(s *Service) bool {
+		return slices.Equal(s.CheckedFrom(), []string{Local}) && len(c.Existing(s.Alert.Channels)) == len(s.Alert.Channels)
+	}
+	alerts := func(s *Service) bool { return !s.Meta.Archived && len(s.Alert.Channels) > 0 }
+	return plain(before) && plain(after) && (alerts(before) == alerts(after) || alerts(after) && u.alerts)
+}
+
+// EditedSince lists the services that differ from those of an earlier catalog, which may
+// be nil. ok is false if that is not known.
+func (c *Catalog) EditedSince(earlier *Catalog) (names []string, ok bool) {
+	if earlier == nil || c.editsFrom == 0 || earlier.Revision < c.editsFrom || earlier.Revision > c.Revision {
+		return nil, false
+	}
+	for _, edit := range c.edits {
+		if edit.revision > earlier.Revision {
+			names = append(names, edit.name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), true
+}
