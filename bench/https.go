@@ -19,8 +19,8 @@ const httpsChecks = "HTTPS checks a CPU-second"
 
 // https measures checks that each make a full handshake, with a leaf for each service.
 func (b *bench) https(ctx context.Context) error {
-	services := b.scaled(400)
-	if err := b.targets.secure(services); err != nil {
+	leaves := b.scaled(1000)
+	if err := b.targets.secure(leaves); err != nil {
 		return err
 	}
 	b.roots = filepath.Join(b.dir, "roots.pem")
@@ -36,6 +36,8 @@ func (b *bench) https(ctx context.Context) error {
 		return err
 	}
 	b.table.note(httpsChecks, "bare loop", bare.String())
+	// As with plain HTTP, the load is what the bare loop got through with the cores to itself.
+	services := min(leaves, int(bare.perSecond()))
 	if b.cloudprober != "" {
 		theirs, err := b.cloudproberCost(ctx, services/2)
 		if err != nil {

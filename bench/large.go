@@ -125,7 +125,7 @@ func (b *bench) readLarge(r reader, db *database, f fleet) error {
 	}{
 		{"/", `id="service-`, 50, 200 * time.Millisecond},
 		{"/status", "<h3><bdi>service-", min(500, f.services), 500 * time.Millisecond},
-		{"/metrics", "\ntocsin_service_up{", f.services, time.Second},
+		{"/metrics", "\ntocsin_service_up{", f.services + 1, time.Second}, // With the one from the API.
 		{"/api/v1/monitoring/services?size=1000", `"etag"`, min(1000, f.services), 200 * time.Millisecond},
 	} {
 		var body []byte

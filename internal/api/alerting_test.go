@@ -60,7 +60,7 @@ func TestIncidentsTakeNotesAndAnAcknowledgementThroughTheirOwnServiceOnly(t *tes
 }
 
 func TestASilenceHoldsAnAlertUntilItIsEnded(t *testing.T) {
-	onEach(t, func(t *testing.T, r *rig) {
+	onEach(t, func(_ *testing.T, r *rig) {
 		r.alerting()
 		r.bob.add("own")
 		deliveries := services + "/api/deliveries"

@@ -26,7 +26,7 @@ func Repeat(ctx context.Context, log *slog.Logger, every time.Duration, what str
 }
 
 // RepeatGently is Repeat for a step whose cost grows with the trouble that there is. It
-// gets at most half a minute, and then rests for nine times as long as it took, up to 5 s.
+// gets at most half a minute, and then rests for twenty times as long as it took, up to 5 s.
 func RepeatGently(ctx context.Context, log *slog.Logger, every time.Duration, what string, step func(context.Context) error) {
 	const limit, longestRest = 30 * time.Second, 5 * time.Second
 	Repeat(ctx, log, every, what, func(ctx context.Context) error {
@@ -34,7 +34,7 @@ func RepeatGently(ctx context.Context, log *slog.Logger, every time.Duration, wh
 		defer cancel()
 		began := time.Now()
 		err := step(limited)
-		Sleep(ctx, min(9*time.Since(began), longestRest))
+		Sleep(ctx, min(20*time.Since(began), longestRest))
 		return err
 	})
 }

@@ -86,7 +86,9 @@ func (m *Manager) Public(ctx context.Context) (*Public, error) {
 	if p.found, err = m.exceptions(ctx, catalog); err != nil {
 		return nil, err
 	}
-	for _, e := range m.rosterOf(catalog).byGroup {
+	entries := m.rosterOf(catalog).byGroup
+	p.Services = make([]PublicService, 0, len(entries))
+	for _, e := range entries {
 		if !e.def.Public {
 			continue
 		}

@@ -81,6 +81,9 @@ type PublicWindow struct {
 // Maintenance returns the next occurrence of each window that covers a public service, and
 // the last of each that has ended since a time.
 func (p *Public) Maintenance(since time.Time) (planned, past []PublicWindow) {
+	if len(p.catalog.Windows) == 0 {
+		return nil, nil
+	}
 	byGroup, hasPrivate := map[string][]string{}, map[string]bool{}
 	for _, svc := range p.Services {
 		byGroup[svc.Group] = append(byGroup[svc.Group], svc.Name)

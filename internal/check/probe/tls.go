@@ -54,7 +54,7 @@ func (p *Probe) tlsFor(host string) *tls.Config {
 }
 
 // secure runs a TLS handshake on conn, which stays the caller's to close.
-func (a *attempt) secure(ctx context.Context, conn net.Conn, config *tls.Config) (net.Conn, error) {
+func (a *attempt) secure(ctx context.Context, conn net.Conn, config *tls.Config) (*tls.Conn, error) {
 	a.enter(handshaking)
 	secured := tls.Client(conn, config)
 	if err := secured.HandshakeContext(ctx); err != nil {

@@ -3,6 +3,7 @@ package probe
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"math"
@@ -11,6 +12,7 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync/atomic"
 )
 
 // maxHeaderBytes bounds the headers of a response, and whatever a server says
@@ -27,7 +29,7 @@ func (a *attempt) roundTrip(request *http.Request) (*http.Response, error) {
 	switch {
 	case a.kept != nil && address == a.address && request.URL.Scheme == a.target.Scheme:
 		transport = a.kept.transport(a.Probe)
-	case request.URL.Scheme == "http" && a.dialer.proxy == nil && request.Body == nil && strings.HasPrefix(a.target.Scheme, "http"):
+	case a.dialer.proxy == nil && request.Body == nil && strings.HasPrefix(a.target.Scheme, "http"):
 		return a.roundTripDirectly(request, address)
 	default:
 		transport = a.newTransport(request.URL.Scheme, hostOf(address))
@@ -63,14 +65,27 @@ func (p *Probe) newTransport(scheme, host string) *http.Transport {
 	return transport
 }
 
-// roundTripDirectly is the commonest check: plain HTTP with no request body. It
-// does without the three goroutines that a Transport starts for a connection.
+// roundTripDirectly is the commonest check: no proxy and no request body. Unless the
+// server chooses HTTP/2, it does without the goroutines that a Transport starts.
 func (a *attempt) roundTripDirectly(request *http.Request, address string) (*http.Response, error) {
 	conn, err := a.connect(request.Context(), address)
 	if err != nil {
 		return nil, err
 	}
 	request.Close = true
+	if request.URL.Scheme == "https" {
+		config := a.tlsFor(hostOf(address))
+		config.NextProtos = []string{"h2", "http/1.1"}
+		secured, err := a.secure(request.Context(), conn, config)
+		if err != nil {
+			_ = conn.Close()
+			return nil, err
+		}
+		if secured.ConnectionState().NegotiatedProtocol == "h2" {
+			return a.roundTripHTTP2(request, secured, config)
+		}
+		conn = secured
+	}
 	response, err := converse(conn, request)
 	if err != nil {
 		_ = conn.Close()
@@ -82,6 +97,26 @@ func (a *attempt) roundTripDirectly(request *http.Request, address string) (*htt
 		io.Closer
 	}{response.Body, conn}
 	return response, nil
+}
+
+// roundTripHTTP2 hands a connection to a Transport, which dials again only if the
+// server turns the request away unread.
+func (a *attempt) roundTripHTTP2(request *http.Request, first *tls.Conn, config *tls.Config) (*http.Response, error) {
+	var taken atomic.Bool
+	transport := a.newTransport("https", request.URL.Hostname())
+	defer transport.CloseIdleConnections()
+	transport.DisableKeepAlives = true
+	transport.DialTLSContext = func(ctx context.Context, _, address string) (net.Conn, error) {
+		if !taken.Swap(true) {
+			return first, nil
+		}
+		conn, err := a.dialer.stream(ctx, address)
+		if err != nil {
+			return nil, err
+		}
+		return tls.Client(conn, config), nil
+	}
+	return transport.RoundTrip(request)
 }
 
 func converse(conn net.Conn, request *http.Request) (*http.Response, error) {

@@ -58,7 +58,7 @@ func Load(path string) (*File, error) {
 func (r *reader) file(root *yaml.Node) *File {
 	f := &File{}
 	e := &f.Experiment
-	found := r.fields(root, "the experiment", keys{
+	found := r.fields(root, wholeFile, keys{
 		"setup":         func(n *yaml.Node) { e.Setup = r.setup(n) },
 		"before-each":   func(n *yaml.Node) { e.BeforeEach = r.command(n).succeed },
 		"env":           func(n *yaml.Node) { r.env = r.variables(n) },

@@ -29,7 +29,7 @@ var faultyFiles = map[string]string{
 	"actors: [a]":                             ":1: in actors: expected keys with values",
 	"actors:\n\ta: one":                       ":2: not valid YAML",
 	"actors:\n  a: POST /x":                   ":2: a request needs an app",
-	twoActors + "chek: x":                     `:4: in the experiment: unknown key "chek"; did you mean "check"?`,
+	twoActors + "chek: x":                     `:4: unknown key "chek"; did you mean "check"?`,
 	twoActors + "  a: three":                  `:4: the key "a" is already set on line 2`,
 	twoActors + "  c:":                        ":4: this value is empty",
 	twoActors + "  c: ! grep x y":             ":4: put a value that starts with ! in quotes",

@@ -26,10 +26,13 @@ type reader struct {
 	assignments []yamltree.Pair // of every env in the file
 }
 
+// wholeFile is how a message names the top level.
+const wholeFile = "the experiment"
+
 func newReader(path, dir string) *reader {
 	r := &reader{path: path, dir: dir}
 	r.Fail = func(n *yaml.Node, what string, err error) {
-		if what != "" {
+		if what != "" && what != wholeFile {
 			err = fmt.Errorf("in %s: %w", what, err)
 		}
 		r.fail(n, "%s", err)
