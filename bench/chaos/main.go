@@ -19,6 +19,7 @@ import (
 type flags struct {
 	Seed   uint64 `default:"1"    help:"Fixes the faults and the flapping."`
 	Faults uint16 `default:"200"  help:"How many faults; 200 take about ten minutes."`
+	Crowd  uint16 `default:"300"  help:"How many services fail together in a mass outage."`
 	SQLite bool   `name:"sqlite"  help:"Run one instance on SQLite, in place of three on PostgreSQL."`
 	Broker bool   `default:"true" help:"Add RabbitMQ, a queue of events and an agent." negatable:""`
 	Logs   string `help:"Write the log of every process to this file." placeholder:"FILE"`
@@ -43,7 +44,7 @@ func run(f flags) (_ chaos.Report, err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	o := chaos.Options{
-		Seed: f.Seed, Faults: int(f.Faults), SQLite: f.SQLite, Broker: f.Broker,
+		Seed: f.Seed, Faults: int(f.Faults), Crowd: int(f.Crowd), SQLite: f.SQLite, Broker: f.Broker,
 		Progress: func(line string) { fmt.Fprintln(os.Stderr, line) },
 	}
 	if f.Logs != "" {

@@ -83,10 +83,12 @@ func (p *PrivatePostgres) create(ctx context.Context, bin string, settings Setti
 		args = append(args, "-c", name+"="+value)
 	}
 	p.URL = fmt.Sprintf("postgres://postgres:%s@127.0.0.1:%s/postgres?sslmode=disable", password, all["port"])
-	p.program = program{name: "PostgreSQL", args: args, env: env, crash: "QUIT", ready: func(ctx context.Context) error {
-		return p.withConn(ctx, func(*pgx.Conn) error { return nil })
-	}}
+	p.program = program{name: "PostgreSQL", args: args, env: env, crash: "QUIT", ready: p.accepts}
 	return p.Start(ctx)
+}
+
+func (p *PrivatePostgres) accepts(ctx context.Context) error {
+	return p.withConn(ctx, func(*pgx.Conn) error { return nil })
 }
 
 // hasCheapPasswords reports whether the cost of a login can be set, as it can

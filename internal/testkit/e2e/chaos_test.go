@@ -17,7 +17,7 @@ import (
 func TestAShortChaosRunFindsNothing(t *testing.T) {
 	t.Parallel()
 	// RabbitMQ is left to its own test: each start of it costs seconds of CPU.
-	for name, o := range map[string]chaos.Options{"postgres": {Seed: 1, Faults: 10}, "sqlite": {Seed: 1, Faults: 6, SQLite: true}} {
+	for name, o := range map[string]chaos.Options{"postgres": {Seed: 1, Faults: 10, Crowd: 10}, "sqlite": {Seed: 1, Faults: 6, Crowd: 10, SQLite: true}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			var logs strings.Builder

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -86,6 +87,53 @@ func TestChecksMadeWhilePostgreSQLIsStoppedAreStoredAfterwards(t *testing.T) {
 	}
 }
 
+func TestChecksThatSIGTERMFindsUnstoredAreStoredAfterTheNextStart(t *testing.T) {
+	t.Parallel()
+	postgres := servers.OwnPostgres(t, nil)
+	r := newRig(t, postgres.URL, "api")
+	instance := r.serve(harness.AnyPort)
+	r.awaitRow(instance, monitor.Up, "api")
+
+	r.must(postgres.Stop())
+	r.setAll(harness.Fails)
+	r.awaitRequests(r.targets["api"], harness.Threshold+1)
+	r.setAll(harness.Works)
+	r.must(instance.Stop(r.patient()))
+	checks := r.targets["api"].Requests()
+
+	r.must(postgres.Start(r.patient()))
+	restarted := time.Now()
+	instance = r.serve(instance.Address)
+	r.awaitEvents(2, "api")
+	r.audit(instance, 1, restarted)
+	stored := slices.DeleteFunc(r.read(instance, "api").Rows, func(row harness.Row) bool { return row.CheckedAt.After(restarted) })
+	if left, err := os.ReadDir(r.spool); len(stored) != checks || len(left) > 0 || err != nil {
+		t.Errorf("%d rows for %d checks, and the spool has %v (%v)", len(stored), checks, left, err)
+	}
+}
+
+func TestStoringFollowsThePrimaryThroughTwoFailovers(t *testing.T) {
+	t.Parallel()
+	postgres, err := servers.StartReplicatedPostgres(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = postgres.Close() })
+	r := newRig(t, postgres.URL, "api")
+	instance := r.serve(harness.AnyPort)
+	r.awaitRow(instance, monitor.Up, "api")
+	// After the first, the server that the URL names first is a standby.
+	for i, behaviour := range []harness.Behaviour{harness.Fails, harness.Works} {
+		r.must(postgres.Primary.Kill())
+		r.setAll(behaviour)
+		r.awaitRequests(r.targets["api"], harness.Threshold)
+		r.must(postgres.Promote(r.patient()))
+		r.awaitEvents(int64(i+1), "api")
+		r.awaitReady(r.serve(harness.AnyPort))
+	}
+	r.audit(instance, 1)
+}
+
 func (r *rig) awaitReady(instance *harness.Instance) {
 	r.Helper()
 	ctx := r.patient()
@@ -102,9 +150,13 @@ func TestARestartOfRabbitMQLosesNoEventAndNoAgentResult(t *testing.T) {
 	far := r.watch("far", "eu")
 	r.config += fmt.Sprintf("broker: { url: %q }\n", rabbit.URL)
 	instance := r.serve(harness.AnyPort)
-	agent, err := harness.Start(harness.Command{Dir: t.TempDir(), Args: []string{"agent", "--location", "eu", "--broker", rabbit.URL}})
-	r.must(err)
-	r.adopt(agent)
+	startAgent := func() *harness.Process {
+		agent, err := harness.Start(harness.Command{Dir: r.spool, Args: []string{"agent", "--location", "eu", "--broker", rabbit.URL}})
+		r.must(err)
+		r.adopt(agent)
+		return agent
+	}
+	agent := startAgent()
 	subscriber, err := harness.Subscribe(r.patient(), rabbit.URL)
 	r.must(err)
 	r.awaitRow(instance, monitor.Up, "far")
@@ -116,7 +168,10 @@ func TestARestartOfRabbitMQLosesNoEventAndNoAgentResult(t *testing.T) {
 	r.awaitRequests(far, harness.Threshold)
 	r.setAll(harness.Works)
 	r.awaitRequests(far, harness.Threshold)
+	r.must(agent.Stop(r.patient())) // Its results go to the spool.
 	r.must(rabbit.Start(r.patient()))
+	restarted := time.Now()
+	agent = startAgent()
 	r.awaitEvents(2, "near", "far")
 	r.must(agent.Stop(r.patient()))
 
@@ -126,5 +181,5 @@ func TestARestartOfRabbitMQLosesNoEventAndNoAgentResult(t *testing.T) {
 		findings := slices.Concat(record.Complete(far.Requests()), record.Alerts(published), r.read(instance, "near").Alerts(published))
 		return errors.Join(err, expect(len(findings) == 0, "%v", findings))
 	})
-	r.audit(instance, 1)
+	r.audit(instance, 1, restarted)
 }

@@ -24,12 +24,14 @@ func TestMain(m *testing.M) {
 type rig struct {
 	*testing.T
 	database, config string
-	receiver         *harness.Receiver
-	targets          map[string]*harness.Target
+	// spool is the folder that all processes share for that.
+	spool    string
+	receiver *harness.Receiver
+	targets  map[string]*harness.Target
 }
 
 func newRig(t *testing.T, database string, services ...string) *rig {
-	r := &rig{T: t, database: database, receiver: harness.NewReceiver(), targets: map[string]*harness.Target{}}
+	r := &rig{T: t, database: database, spool: t.TempDir(), receiver: harness.NewReceiver(), targets: map[string]*harness.Target{}}
 	t.Cleanup(r.receiver.Close)
 	r.config = harness.Config(r.receiver)
 	for _, name := range services {
@@ -95,7 +97,7 @@ func (r *rig) serve(listen string) *harness.Instance {
 	r.Helper()
 	dir := r.TempDir()
 	r.must(os.WriteFile(filepath.Join(dir, "tocsin.yaml"), []byte(r.config), 0o600))
-	command := harness.Command{Dir: dir, Args: []string{"--database", r.database}}
+	command := harness.Command{Dir: dir, Args: []string{"--database", r.database, "--spool", r.spool}}
 	instance, err := harness.Serve(r.patient(), listen, command)
 	if err != nil && strings.Contains(err.Error(), "address already in use") {
 		instance, err = harness.Serve(r.patient(), harness.AnyPort, command)

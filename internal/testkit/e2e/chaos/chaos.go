@@ -26,6 +26,8 @@ const patience = 2 * time.Minute
 type Options struct {
 	Seed   uint64
 	Faults int
+	// Crowd is how many services fail together in a mass outage.
+	Crowd int
 	// SQLite runs one instance on a file, in place of three on PostgreSQL.
 	SQLite bool
 	// Broker adds RabbitMQ, a queue of events, and an agent.
@@ -66,7 +68,9 @@ func (w *world) storm(ctx context.Context) (faults []*fault, _ error) {
 	// The group's context ends with its Wait, and the flapping with it.
 	group, ctx := errgroup.WithContext(ctx)
 	for _, s := range w.services {
-		flapping.Go(func() { flap(ctx, s.target, newRandom(w.Seed, s.name)) })
+		if s.target != w.crowd {
+			flapping.Go(func() { flap(ctx, s.target, newRandom(w.Seed, s.name)) })
+		}
 	}
 	dealing, enough := context.WithCancel(ctx)
 	defer enough()

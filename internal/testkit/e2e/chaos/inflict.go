@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"syscall"
 	"time"
 
@@ -31,28 +30,32 @@ func (w *world) inflict(ctx context.Context, f *fault) error {
 func (w *world) strike(ctx context.Context, f *fault) (mend func(context.Context) error, _ error) {
 	switch f.kind {
 	case postgresStop:
-		return w.postgres.Start, w.postgres.Stop()
+		return w.postgres.Primary.Start, w.postgres.Primary.Stop()
 	case postgresCrash:
-		return w.postgres.Start, w.postgres.Kill()
+		return w.postgres.Primary.Start, w.postgres.Primary.Kill()
+	case failover:
+		return w.postgres.Promote, w.postgres.Primary.Kill()
+	case massOutage:
+		return upset(w.crowd, harness.Fails), nil
 	case rabbitStop:
 		return w.rabbit.Start, w.rabbit.Stop()
 	case rabbitCrash:
 		return w.rabbit.Start, w.rabbit.Kill()
 	case receiverFails:
-		return w.upsetReceiver(harness.Fails), nil
+		return upset(w.receiver, harness.Fails), nil
 	case receiverHangs:
-		return w.upsetReceiver(harness.Hangs), nil
+		return upset(w.receiver, harness.Hangs), nil
 	case receiverDrops:
-		return w.upsetReceiver(harness.Drops), nil
+		return upset(w.receiver, harness.Drops), nil
 	default:
 		return w.strikeProcess(ctx, f)
 	}
 }
 
-func (w *world) upsetReceiver(b harness.Behaviour) func(context.Context) error {
-	w.receiver.Set(b)
+func upset(endpoint interface{ Set(harness.Behaviour) }, b harness.Behaviour) func(context.Context) error {
+	endpoint.Set(b)
 	return func(context.Context) error {
-		w.receiver.Set(harness.Works)
+		endpoint.Set(harness.Works)
 		return nil
 	}
 }
@@ -88,11 +91,10 @@ func (w *world) strikeProcess(ctx context.Context, f *fault) (mend func(context.
 	}, err
 }
 
-// stop accepts one bad end: that of an instance which outwaited a stopped database.
 func stop(ctx context.Context, instance *harness.Instance) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if err := instance.Stop(ctx); err != nil && !strings.Contains(instance.Log(), "results were not stored") {
+	if err := instance.Stop(ctx); err != nil {
 		return fmt.Errorf("%w\n%s", err, instance.Log())
 	}
 	return nil

@@ -17,12 +17,16 @@ const (
 	terminate     kind = "SIGTERM"
 	postgresStop  kind = "PostgreSQL stop"
 	postgresCrash kind = "PostgreSQL crash"
+	failover      kind = "failover to a standby"
+	massOutage    kind = "mass outage"
 	rabbitStop    kind = "RabbitMQ stop"
 	rabbitCrash   kind = "RabbitMQ kill -9"
 	receiverFails kind = "receiver 503"
 	receiverHangs kind = "receiver hangs"
 	receiverDrops kind = "receiver hangs up"
 )
+
+var databaseFaults = []kind{postgresStop, postgresCrash, failover}
 
 // fault is one thing that goes wrong, and is then put right.
 type fault struct {
@@ -67,12 +71,13 @@ func plan(o Options) []*lane {
 	lanes := []*lane{
 		processes,
 		{kinds: []kind{receiverFails, receiverHangs, receiverDrops}, pause: span{1, 4}, short: span{0.5, 5}, long: span{16, 18}, longOdds: 0.05},
+		{kinds: []kind{massOutage}, pause: span{15, 45}, short: span{4, 12}},
 	}
 	if o.SQLite {
 		processes.longOdds = 0 // There is nobody to take over.
 	} else {
 		processes.kinds = []kind{kill, kill, freeze, freeze, terminate, killAll}
-		lanes = append(lanes, &lane{kinds: []kind{postgresStop, postgresCrash}, pause: span{5, 50}, short: span{0, 3}, long: span{9, 12}, longOdds: 0.5})
+		lanes = append(lanes, &lane{kinds: slices.Clone(databaseFaults), pause: span{5, 50}, short: span{0, 3}, long: span{9, 12}, longOdds: 0.5})
 	}
 	if o.Broker {
 		lanes = append(lanes, &lane{kinds: []kind{rabbitStop, rabbitCrash}, pause: span{15, 40}, short: span{0, 4}})

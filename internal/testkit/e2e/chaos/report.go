@@ -91,7 +91,7 @@ func (r *Report) takeover(f *fault) (time.Duration, bool) {
 		took = max(took, record.Resumed(f.began).Sub(f.began))
 	}
 	return took, !slices.ContainsFunc(r.faults, func(outage *fault) bool {
-		return (outage.kind == postgresStop || outage.kind == postgresCrash) &&
+		return slices.Contains(databaseFaults, outage.kind) &&
 			outage.began.Before(f.began.Add(took)) && outage.ended.After(f.began.Add(-cluster.Term))
 	})
 }

@@ -30,11 +30,13 @@ type world struct {
 	Options
 	dir, database string
 	services      []service
-	receiver      *harness.Receiver
-	postgres      *servers.PrivatePostgres
-	rabbit        *servers.PrivateRabbitMQ
-	subscriber    *harness.Subscriber
-	agent         *harness.Process
+	// crowd is the one target of all the services that a mass outage strikes.
+	crowd      *harness.Target
+	receiver   *harness.Receiver
+	postgres   *servers.ReplicatedPostgres
+	rabbit     *servers.PrivateRabbitMQ
+	subscriber *harness.Subscriber
+	agent      *harness.Process
 
 	// One lane alone changes these.
 	running []*harness.Instance
@@ -51,7 +53,7 @@ func (w *world) start(ctx context.Context) (err error) {
 	}
 	w.closers = append(w.closers, func() error { return os.RemoveAll(w.dir) })
 	if w.database = "tocsin.db"; !w.SQLite {
-		if w.postgres, err = servers.StartPostgres(ctx, nil); err != nil {
+		if w.postgres, err = servers.StartReplicatedPostgres(ctx); err != nil {
 			return err
 		}
 		w.database, w.closers = w.postgres.URL, append(w.closers, w.postgres.Close)
@@ -88,17 +90,21 @@ func (w *world) start(ctx context.Context) (err error) {
 func (w *world) startTargets() string {
 	w.receiver = harness.NewReceiver()
 	config := harness.Config(w.receiver)
-	add := func(location string, n int) {
+	add := func(prefix, location string, n int, target func() *harness.Target) {
 		for i := range n {
-			s := service{fmt.Sprintf("%s-%d", location, i), location, harness.NewTarget()}
+			s := service{fmt.Sprintf("%s-%d", prefix, i), location, target()}
 			w.services, config = append(w.services, s), config+s.target.Service(s.name, location)
 		}
 	}
-	if add(monitor.Local, localServices); w.Broker {
-		add(agentLocation, remoteServices)
+	w.crowd = harness.NewTarget()
+	add("local", monitor.Local, localServices, harness.NewTarget)
+	add("crowd", monitor.Local, w.Crowd, func() *harness.Target { return w.crowd })
+	if w.Broker {
+		add("remote", agentLocation, remoteServices, harness.NewTarget)
 	}
 	w.closers = append(w.closers, func() error {
 		w.receiver.Close()
+		w.crowd.Close()
 		for _, s := range w.services {
 			s.target.Close()
 		}
