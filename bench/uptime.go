@@ -31,7 +31,7 @@ func (b *bench) uptime(ctx context.Context, e *engine) error {
 			for i := 1; i < services; i++ {
 				others = append(others, serviceName(i))
 			}
-			if _, err := s.CreatePaused(ctx, others); err != nil {
+			if _, err := s.CreatePlaceholders(ctx, monitor.Placeholders(others...)); err != nil {
 				return err
 			}
 			var rows []monitor.Result

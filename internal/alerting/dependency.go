@@ -37,7 +37,7 @@ func (s *service) dependencyVerdict(name string, at time.Time) dependencyVerdict
 	switch back := answeringSince(state); {
 	case isFailing(parent, state, at):
 		if !hasChannel(s.Catalog, s.def) || s.accountedFor(parent, state, at) ||
-			hasChannel(s.Catalog, parent) && at.Sub(failedAt).Abs() < timeToOpen(parent) {
+			hasChannel(s.Catalog, parent) && at.Sub(failedAt).Abs() < TimeToOpen(parent) {
 			return parentHolds
 		}
 		return parentUnheard
@@ -98,8 +98,8 @@ func (d *decision) accountedFor(def *monitor.Service, state *monitor.State, at t
 	return answer
 }
 
-// timeToOpen is the longest that a service takes from failing to its incident.
-func timeToOpen(def *monitor.Service) time.Duration {
+// TimeToOpen is the longest that a service takes from failing to its incident.
+func TimeToOpen(def *monitor.Service) time.Duration {
 	failures, _ := def.Thresholds()
 	return time.Duration(max(failures, def.Alert.OutOf)+1)*def.Every() + def.Deadline()
 }

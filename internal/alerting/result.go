@@ -18,8 +18,9 @@ func (d *decision) applyResult(r monitor.Result) {
 		return
 	}
 	r.Detail.Maintenance = d.Catalog.Calendar().Covers(s.def, r.CheckedAt)
+	r.Detail.Stray = !s.expects(&r)
 	d.out.History = append(d.out.History, r)
-	if !s.expects(&r) || from != nil && !r.Order.Follows(from.Order) {
+	if r.Detail.Stray || from != nil && !r.Order.Follows(from.Order) {
 		return
 	}
 

@@ -18,10 +18,14 @@ func (s *server) exportRoute() {
 	}
 	register(s, export, func(ctx context.Context, p auth.Principal, in *struct {
 		Named
-		Span
+		Checks
 		Format formats.Format `query:"format" default:"csv" enum:"csv,ndjson,parquet"`
 	}) (*huma.StreamResponse, error) {
-		rows, err := s.manage.Export(ctx, p, in.ID, in.From.std(), in.To.ifGiven())
+		query, err := in.query()
+		if err != nil {
+			return nil, err
+		}
+		rows, err := s.manage.Export(ctx, p, in.ID, query)
 		return &huma.StreamResponse{Body: func(ctx huma.Context) {
 			r, w := humago.Unwrap(ctx)
 			if err := formats.Download(r.Context(), w, s.log, in.ID, in.Format, rows); err != nil {

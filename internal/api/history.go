@@ -24,22 +24,36 @@ func showCheck(r monitor.Result) check {
 	return check{id(r.ID), r.Service, r.Status, instant(r.CheckedAt), millis(r.Duration), r.Location, r.Reason, r.Detail.Conditions, r.Detail.Maintenance}
 }
 
+// Checks is the input of a route that selects some of a service's checks.
+type Checks struct {
+	Span
+	Status []string `query:"status" doc:"Only checks with one of these statuses."`
+}
+
+func (c Checks) query() (manage.HistoryQuery, error) {
+	query := manage.HistoryQuery{From: c.From.std(), To: c.To.ifGiven()}
+	for _, text := range c.Status {
+		status, err := monitor.ParseStatus(text)
+		if err != nil {
+			return query, badRequest("status", err.Error())
+		}
+		query.Statuses = append(query.Statuses, status)
+	}
+	return query, nil
+}
+
 func (s *server) historyRoutes() {
 	route(s, op{id: "walk-service-history", route: "GET /monitoring/services/{id}/history", summary: "Walk a service's history, newest first"},
 		func(ctx context.Context, p auth.Principal, in *struct {
 			Named
 			Paged
-			Span
-			Status []string `query:"status" doc:"Only checks with one of these statuses."`
+			Checks
 		}) (page[check], error) {
-			query := manage.HistoryQuery{Size: in.Size, Cursor: in.Cursor, From: in.From.std(), To: in.To.ifGiven()}
-			for _, text := range in.Status {
-				status, err := monitor.ParseStatus(text)
-				if err != nil {
-					return page[check]{}, badRequest("status", err.Error())
-				}
-				query.Statuses = append(query.Statuses, status)
+			query, err := in.query()
+			if err != nil {
+				return page[check]{}, err
 			}
+			query.Size, query.Cursor = in.Size, in.Cursor
 			found, err := s.manage.History(ctx, p, in.ID, query)
 			return pageOf(found, showCheck), err
 		})

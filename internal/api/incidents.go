@@ -15,6 +15,9 @@ type incident struct {
 	StartedAt      instant  `json:"startedAt"`
 	EndedAt        *instant `json:"endedAt"                  nullable:"true" doc:"Null while it is open."`
 	Unwatched      bool     `json:"unwatched,omitempty" doc:"It ended because the service was no longer watched, and not by a recovery."`
+	DownMs         int64    `json:"downMs" doc:"How much of it counts as down in the uptime."`
+	MaintenanceMs  int64    `json:"maintenanceMs"`
+	UnknownMs      int64    `json:"unknownMs" doc:"How much of it nobody watched."`
 	Reason         string   `json:"reason"`
 	AcknowledgedBy string   `json:"acknowledgedBy,omitempty"`
 	AcknowledgedAt *instant `json:"acknowledgedAt,omitempty"`
@@ -22,7 +25,11 @@ type incident struct {
 }
 
 func showIncident(i manage.Incident) incident {
-	return incident{id(i.ID), i.Service, instant(i.StartedAt), when(i.EndedAt), i.Unwatched, i.Reason, i.AcknowledgedBy, when(i.AcknowledgedAt), each(i.Notes, showNote)}
+	return incident{
+		id(i.ID), i.Service, instant(i.StartedAt), when(i.EndedAt), i.Unwatched,
+		i.Spent.Down.Milliseconds(), i.Spent.Maintenance.Milliseconds(), i.Spent.Unknown.Milliseconds(),
+		i.Reason, i.AcknowledgedBy, when(i.AcknowledgedAt), each(i.Notes, showNote),
+	}
 }
 
 type note struct {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tocsin/tocsin/internal/auth"
+	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
@@ -42,13 +43,20 @@ func (s *server) uptimeRoute() {
 			Named
 			Span
 			Step     string `query:"step"     doc:"The length of a period: a duration such as 1h or 7d, or hour or day."`
+			Timezone string `query:"timezone" doc:"A step of whole days then ends at this zone's midnights."`
 			Location string `query:"location" doc:"Only what this location saw."`
 		}) (list[period], error) {
 			step, err := monitor.ParseDuration(cmp.Or(map[string]string{"hour": "1h", "day": "1d"}[in.Step], in.Step, "0s"))
 			if err != nil || in.Step != "" && step == 0 {
 				return list[period]{}, badRequest("step", fmt.Sprintf("%.40q is not a step: write a duration such as 1h or 7d", in.Step))
 			}
-			periods, err := s.manage.Uptime(ctx, p, in.ID, in.From.ifGiven(), in.To.ifGiven(), step.Std(), in.Location)
+			query := manage.UptimeQuery{From: in.From.ifGiven(), To: in.To.ifGiven(), Step: step.Std(), Location: in.Location}
+			if in.Timezone != "" {
+				if query.Zone, err = monitor.LoadZone(in.Timezone); err != nil {
+					return list[period]{}, badRequest("timezone", err.Error())
+				}
+			}
+			periods, err := s.manage.Uptime(ctx, p, in.ID, query)
 			return list[period]{each(periods, showPeriod)}, err
 		})
 }

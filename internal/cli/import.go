@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/tocsin/tocsin/internal/history/backfill"
 	"github.com/tocsin/tocsin/internal/importer/gatus"
 	"github.com/tocsin/tocsin/internal/importer/kuma"
+	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
 )
 
@@ -56,27 +55,29 @@ func (c *importKumaCommand) Run(ctx context.Context, term *terminal) (err error)
 }
 
 func copyKumaHistory(ctx context.Context, source *kuma.Source, s *store.Store, term *terminal) error {
-	days, err := source.Days(ctx)
+	pasts, err := source.Pasts(ctx)
 	if err != nil {
 		return err
+	}
+	placeholders := map[string]*monitor.Service{}
+	for name, past := range pasts {
+		placeholders[name] = past.Placeholder(name)
+	}
+	if _, err := s.CreatePlaceholders(ctx, placeholders); err != nil {
+		return err
+	}
+	days := 0
+	for name, past := range pasts {
+		if err := errors.Join(s.ImportSummaries(ctx, name, append(past.Hours(), past.Days...)), s.ImportIncidents(ctx, name, past.Incidents())); err != nil {
+			return err
+		}
+		days += len(past.Days)
 	}
 	progress := newMeter(term.stderr)
 	summary, err := backfill.Import(ctx, s, progress.show, source.Checks(ctx))
 	progress.clear()
-	if err != nil {
-		return err
+	if err == nil {
+		fmt.Fprintf(term.stderr, "Checks: %d read, %d added. Daily statistics: %d.\n", summary.Read, summary.Added, days)
 	}
-	// A monitor that was paused long ago may have statistics but no checks.
-	if _, err := s.CreatePaused(ctx, slices.Sorted(maps.Keys(days))); err != nil {
-		return err
-	}
-	total := 0
-	for service, own := range days {
-		if err := s.ImportDays(ctx, service, own); err != nil {
-			return err
-		}
-		total += len(own)
-	}
-	fmt.Fprintf(term.stderr, "Checks: %d read, %d added. Daily statistics: %d.\n", summary.Read, summary.Added, total)
-	return nil
+	return err
 }

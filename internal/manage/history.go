@@ -52,13 +52,13 @@ func (m *Manager) NumberedHistory(ctx context.Context, p auth.Principal, name st
 	return m.store.HistoryPage(ctx, name, int64(page), size)
 }
 
-// Export returns a service's checks to a member, from one snapshot, oldest first.
-func (m *Manager) Export(ctx context.Context, p auth.Principal, name string, from time.Time, to *time.Time) (formats.Rows, error) {
+// Export returns all the checks that a query's filters select to a member, from one snapshot, oldest first.
+func (m *Manager) Export(ctx context.Context, p auth.Principal, name string, q HistoryQuery) (formats.Rows, error) {
 	_, err := m.need(ctx, p, name, monitor.Viewer)
-	if err := cmp.Or(err, checkSpan(from, to)); err != nil {
+	if err := cmp.Or(err, checkSpan(q.From, q.To)); err != nil {
 		return nil, err
 	}
-	return m.store.Export(ctx, store.ExportFilter{Service: name, From: from, To: to}), nil
+	return m.store.Export(ctx, store.ExportFilter{Service: name, From: q.From, To: q.To, Statuses: q.Statuses}), nil
 }
 
 func (m *Manager) history(ctx context.Context, name string, q HistoryQuery) (page Page[monitor.Result], err error) {

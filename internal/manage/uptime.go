@@ -1,6 +1,7 @@
 package manage
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -10,29 +11,57 @@ import (
 	"github.com/tocsin/tocsin/internal/store"
 )
 
-// Uptime tells a member how a service spent each step of a span. The span is by
-// default the day up to now, the step all of it, and the location all together.
-func (m *Manager) Uptime(ctx context.Context, p auth.Principal, name string, from, to *time.Time, step time.Duration, location string) ([]monitor.Period, error) {
+// UptimeQuery asks how a service spent each step of a span.
+type UptimeQuery struct {
+	// The span is by default the day up to now, and the step all of it.
+	From, To *time.Time
+	Step     time.Duration
+	// Zone, unless nil, has steps of whole days end at its midnights.
+	Zone *time.Location
+	// Location is empty for all together.
+	Location string
+}
+
+// Uptime answers a member.
+func (m *Manager) Uptime(ctx context.Context, p auth.Principal, name string, q UptimeQuery) ([]monitor.Period, error) {
 	if _, err := m.need(ctx, p, name, monitor.Viewer); err != nil {
 		return nil, err
 	}
-	if err := monitor.CheckName(location); location != "" && err != nil {
+	if err := monitor.CheckName(q.Location); q.Location != "" && err != nil {
 		return nil, invalid("location", "%v", err)
 	}
-	if to == nil {
-		to = new(time.Now())
+	bounds, err := q.bounds()
+	if err != nil {
+		return nil, err
 	}
-	if from == nil {
-		// Steps that start on the hour are read from rollups.
-		from = new(to.Add(-monitor.Day).Truncate(min(step, monitor.Day)))
-	}
-	if err := uptime.CheckSpan(*from, *to); err != nil {
+	periods, err := m.store.Uptime(ctx, store.UptimeQuery{Services: []string{name}, Location: q.Location, Bounds: bounds, Latency: true})
+	return periods[name], err
+}
+
+func (q UptimeQuery) bounds() ([]time.Time, error) {
+	to := *cmp.Or(q.To, new(time.Now()))
+	// Steps that start on the hour are read from rollups.
+	from := *cmp.Or(q.From, new(to.Add(-monitor.Day).Truncate(min(q.Step, monitor.Day))))
+	if err := uptime.CheckSpan(from, to); err != nil {
 		return nil, invalid("from", "%v", err)
 	}
-	bounds, err := uptime.Bounds(*from, *to, step)
+	origin := from.UTC()
+	if q.Zone != nil && q.Step > 0 && q.Step%monitor.Day == 0 && from.Before(to) {
+		if q.From == nil {
+			from = midnight(to.Add(-monitor.Day), q.Zone)
+		}
+		origin = midnight(from, q.Zone)
+	}
+	bounds, err := uptime.Bounds(origin, to, q.Step)
 	if err != nil {
 		return nil, invalid("", "%v", err)
 	}
-	periods, err := m.store.Uptime(ctx, store.UptimeQuery{Services: []string{name}, Location: location, Bounds: bounds, Latency: true})
-	return periods[name], err
+	bounds[0] = from
+	return bounds, nil
+}
+
+// midnight is the start of the day that t is in.
+func midnight(t time.Time, zone *time.Location) time.Time {
+	year, month, day := t.In(zone).Date()
+	return monitor.OnClock(time.Date(year, month, day, 0, 0, 0, 0, time.UTC), zone).In(zone)
 }

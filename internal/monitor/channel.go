@@ -39,6 +39,8 @@ type Channel struct {
 	Thread int64 `json:"thread,omitempty" yaml:"thread,omitempty"`
 	// Mention goes before a message that has bad news, in the provider's own markup.
 	Mention string `json:"mention,omitempty" yaml:"mention,omitempty"`
+	// ThreadName is the title of the post that each message starts in a Discord forum.
+	ThreadName string `json:"threadName,omitempty" yaml:"thread-name,omitempty"`
 	// Priority is that of bad news, on the provider's own scale.
 	Priority *int   `json:"priority,omitempty" yaml:"priority,omitempty"`
 	Sound    string `json:"sound,omitempty"    yaml:"sound,omitempty"`
@@ -81,7 +83,7 @@ func ChannelKinds() []ChannelKind {
 	return []ChannelKind{
 		{"webhook", "Webhook", "the URL to post to", nil, keys{"secret", "headers"}, func(c *Channel) *secret.Text { return &c.Webhook }},
 		{"slack", "Slack", "the incoming webhook's URL", nil, keys{"mention", "group-wait"}, func(c *Channel) *secret.Text { return &c.Slack }},
-		{"discord", "Discord", "the webhook's URL", nil, keys{"mention", "group-wait"}, func(c *Channel) *secret.Text { return &c.Discord }},
+		{"discord", "Discord", "the webhook's URL", nil, keys{"mention", "thread-name", "group-wait"}, func(c *Channel) *secret.Text { return &c.Discord }},
 		{"teams", "Microsoft Teams", "the workflow's URL", nil, keys{"group-wait"}, func(c *Channel) *secret.Text { return &c.Teams }},
 		{"mattermost", "Mattermost", "the incoming webhook's URL", nil, keys{"to", "mention", "group-wait"}, func(c *Channel) *secret.Text { return &c.Mattermost }},
 		{"telegram", "Telegram", "the bot's token", keys{"to"}, keys{"thread", "api-url", "group-wait"}, func(c *Channel) *secret.Text { return &c.Telegram }},

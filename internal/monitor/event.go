@@ -16,6 +16,24 @@ type Incident struct {
 	// AcknowledgedBy is the subject who took it on, which stops its reminders.
 	AcknowledgedBy string
 	AcknowledgedAt time.Time
+	// Spent is nil until it has been measured.
+	Spent *Spent
+}
+
+// Spent is how an incident's time counts in the uptime. The rest of it was up.
+type Spent struct{ Down, Maintenance, Unknown time.Duration }
+
+// Span is the incident's time. That of an open one runs far into the future.
+func (i Incident) Span() Span {
+	if i.EndedAt.IsZero() {
+		return Span{i.StartedAt, i.StartedAt.AddDate(100, 0, 0)}
+	}
+	return Span{i.StartedAt, i.EndedAt}
+}
+
+// Overlaps reports whether some of the incident is in a span.
+func (i Incident) Overlaps(s Span) bool {
+	return i.StartedAt.Before(s.To) && (i.Span().To.After(s.From) || !i.StartedAt.Before(s.From))
 }
 
 // EventType names what happened to a service.

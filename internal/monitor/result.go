@@ -70,10 +70,12 @@ type Detail struct {
 	Conditions []Observation `json:"conditions,omitempty"`
 	// Maintenance is set by the store on a check made inside a window.
 	Maintenance bool `json:"maintenance,omitempty"`
+	// Stray is set by the store on a check that an edit had made pointless by then.
+	Stray bool `json:"stray,omitempty"`
 }
 
 // IsZero reports whether there is nothing to keep.
-func (d Detail) IsZero() bool { return len(d.Conditions) == 0 && !d.Maintenance }
+func (d Detail) IsZero() bool { return len(d.Conditions) == 0 && !d.Maintenance && !d.Stray }
 
 // Observation is one condition with the value that it saw.
 type Observation struct {

@@ -135,6 +135,25 @@ type Alert struct {
 	Degraded bool `json:"degraded,omitempty" yaml:"degraded,omitempty"`
 }
 
+// Placeholder is the service that an import makes for checks under a name that has none.
+func Placeholder(name string) *Service {
+	return &Service{Name: name, Paused: true, Meta: Meta{Source: FromImport}}
+}
+
+// Placeholders has one for each name.
+func Placeholders(names ...string) map[string]*Service {
+	all := make(map[string]*Service, len(names))
+	for _, name := range names {
+		all[name] = Placeholder(name)
+	}
+	return all
+}
+
+// IsPlaceholder is true until somebody says what the service is.
+func (s *Service) IsPlaceholder() bool {
+	return s.Meta.Source == FromImport && s.URL == "" && s.Heartbeat == nil
+}
+
 // Label is what people call the service.
 func (s *Service) Label() string { return cmp.Or(s.Title, s.Name) }
 

@@ -45,6 +45,22 @@ func (w *Window) Next(t time.Time) (start, end time.Time, ok bool) {
 	return start, end, end.After(t)
 }
 
+// During returns the parts of a span that are inside an occurrence, oldest first.
+func (w *Window) During(in Span) (spans []Span) {
+	occurrence := func(start time.Time) Span { return Span{start, start.Add(w.Duration.Std())}.Within(in.From, in.To) }
+	if w.Cron == "" {
+		return Merge([]Span{occurrence(w.Start)})
+	}
+	cron, err := ParseCron(w.Cron, w.Timezone)
+	if err != nil {
+		return nil
+	}
+	for start, ok := cron.After(in.From.Add(-w.Duration.Std())); ok && start.Before(in.To); start, ok = cron.After(start) {
+		spans = append(spans, occurrence(start))
+	}
+	return Merge(spans)
+}
+
 // Active reports whether t is inside an occurrence.
 func (w *Window) Active(t time.Time) bool {
 	start, _, ok := w.Next(t)

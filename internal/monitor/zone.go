@@ -1,6 +1,9 @@
 package monitor
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // OnClock is when the zone's clocks show wall, which is given in UTC. A time that
 // the spring change removes happens that much after the change (02:30 becomes
@@ -17,4 +20,14 @@ func OnClock(wall time.Time, zone *time.Location) time.Time {
 func zoneOffset(t time.Time, zone *time.Location) time.Duration {
 	_, seconds := t.In(zone).Zone()
 	return time.Duration(seconds) * time.Second
+}
+
+// LoadZone finds an IANA zone by its name, and UTC for none. It refuses "Local", which
+// would differ from one instance to the next.
+func LoadZone(name string) (*time.Location, error) {
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "Local" {
+		return nil, fmt.Errorf("%.60q is not a time zone: use a name such as Europe/Berlin", name)
+	}
+	return zone, nil
 }

@@ -3,10 +3,14 @@ package store
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // IsPostgres reports whether database is a PostgreSQL URL rather than a path.
@@ -47,6 +51,17 @@ var serverAddress = regexp.MustCompile(`(?i)://|(^|[\s;])(host|hostaddr|server|d
 func checkPath(path string) error {
 	if serverAddress.MatchString(path) {
 		return errors.New("a database is a SQLite path, or a URL such as postgres://user:password@host:5432/name")
+	}
+	return nil
+}
+
+// checkWritable comes before SQLite's first look. Even to read, that makes two more files
+// with the database's own mode, which would stay read-only after the database was mended.
+func checkWritable(path string) error {
+	for _, needed := range []string{path, path + "-wal", path + "-shm", filepath.Dir(path)} {
+		if err := unix.Access(needed, unix.W_OK); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("the database %s cannot be used, since %s is not writable for this user: %w", path, needed, err)
+		}
 	}
 	return nil
 }

@@ -63,6 +63,7 @@ var editSteps = []func(context.Context, *edit) error{
 	windows.write,
 	services.write,
 	addServiceRows,
+	keepPast,
 }
 
 // after returns every definition as the edit leaves it.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -28,8 +29,9 @@ var errEnough = errors.New("the reader has stopped")
 type ExportFilter struct {
 	Service string
 	// From is included and To is not.
-	From time.Time
-	To   *time.Time
+	From     time.Time
+	To       *time.Time
+	Statuses []monitor.Status
 }
 
 // Export streams history from one snapshot, service by service, oldest first. An
@@ -39,7 +41,13 @@ func (s *Store) Export(ctx context.Context, f ExportFilter) iter.Seq2[monitor.Re
 	if f.To != nil {
 		to = ceilMicro(*f.To)
 	}
-	return s.streamHistory(ctx, func(view conn, visit func(monitor.Result) error) error {
+	return s.streamHistory(ctx, func(view conn, emit func(monitor.Result) error) error {
+		visit := func(r monitor.Result) error {
+			if len(f.Statuses) > 0 && !slices.Contains(f.Statuses, r.Status) {
+				return nil
+			}
+			return emit(r)
+		}
 		if f.Service != "" {
 			return walkHistory(ctx, view, monitor.Cursor{Service: f.Service, CheckedAt: from}, to, visit)
 		}

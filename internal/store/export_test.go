@@ -40,7 +40,7 @@ func TestAnExportTakesFromAndLeavesTo(t *testing.T) {
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		storetest.Backfill(t, s, slices.Concat(storetest.Checks("api", cutoff, time.Microsecond, 3), storetest.Checks("web", cutoff, time.Microsecond, 3)))
-		for filter, want := range map[store.ExportFilter][]int64{
+		for filter, want := range map[*store.ExportFilter][]int64{
 			{}:                                      {1, 2, 3, 4, 5, 6},
 			{Service: "web"}:                        {4, 5, 6},
 			{Service: "none"}:                       nil,
@@ -50,7 +50,7 @@ func TestAnExportTakesFromAndLeavesTo(t *testing.T) {
 			{Service: "api", From: cutoff.Add(time.Nanosecond), To: new(cutoff.Add(1001 * time.Nanosecond))}: {2},
 		} {
 			var got []int64
-			for row, err := range s.Export(t.Context(), filter) {
+			for row, err := range s.Export(t.Context(), *filter) {
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/monitor/uptime"
 )
 
 // HistoryAfter returns up to limit rows of a service that follow a position,
@@ -23,11 +24,10 @@ func (s *Store) HistoryAfter(ctx context.Context, after monitor.Cursor, limit in
 	return rows, err
 }
 
-// CreatePaused makes a paused service of each name that none has, and returns
-// those names.
-func (s *Store) CreatePaused(ctx context.Context, names []string) (created []string, _ error) {
+// CreatePlaceholders stores each one whose name no service has, and returns those names.
+func (s *Store) CreatePlaceholders(ctx context.Context, placeholders map[string]*monitor.Service) (created []string, _ error) {
 	const servicesPerEdit = 200
-	for some := range slices.Chunk(names, servicesPerEdit) {
+	for some := range slices.Chunk(sortedKeys(placeholders), servicesPerEdit) {
 		known, err := collect(ctx, s.read, scalar[string], `SELECT name FROM services WHERE name {in $1}`, some)
 		if err != nil {
 			return created, err
@@ -37,9 +37,9 @@ func (s *Store) CreatePaused(ctx context.Context, names []string) (created []str
 		}
 		start, all := time.Now(), created
 		err = s.edit(ctx, monitor.Actor{Kind: monitor.ByImport}, func(e *edit) error {
-			for _, name := range slices.Compact(slices.Sorted(slices.Values(some))) {
+			for _, name := range some {
 				if e.before.Services[name] == nil {
-					services.put(&e.Changes, nil, &monitor.Service{Name: name, Paused: true, Meta: monitor.Meta{Source: monitor.FromImport}})
+					services.put(&e.Changes, nil, new(*placeholders[name]))
 					all = append(all, name)
 				}
 			}
@@ -64,4 +64,30 @@ func (s *Store) Import(ctx context.Context, lock JobLock, rows []monitor.Result)
 		}
 		return insertHistory(ctx, tx, rows)
 	})
+}
+
+// Summary is what another monitor knew of an hour or a day of UTC, whose checks are gone.
+type Summary struct {
+	Grain                 uptime.Grain
+	Start                 time.Time
+	Up, Down, Maintenance time.Duration
+	Checks                int64
+	// Latency is the mean, which stands for every percentile. It is ignored if negative.
+	Latency time.Duration
+}
+
+// ImportSummaries stores them as rollups, except where one of more checks exists.
+func (s *Store) ImportSummaries(ctx context.Context, service string, summaries []Summary) error {
+	defer s.giveWay(ctx, time.Now())
+	rows := make([]rollupRow, len(summaries))
+	for i, summary := range summaries {
+		tally := uptime.Tally{Up: summary.Up, Down: summary.Down, Maintenance: summary.Maintenance, Checks: summary.Checks}
+		if summary.Latency >= 0 {
+			if err := tally.AddLatency(summary.Latency, summary.Checks); err != nil {
+				return err
+			}
+		}
+		rows[i] = newRollupRow(service, uptime.Whole, summary.Grain, summary.Grain.Floor(summary.Start), &tally)
+	}
+	return s.inTx(ctx, func(tx conn) error { return putRollups(ctx, tx, rows, time.Time{}) })
 }

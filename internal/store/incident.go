@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"math"
 	"slices"
 	"time"
 
@@ -11,51 +10,70 @@ import (
 )
 
 const selectIncidents = `
-	SELECT id, service, started_at, ended_at, unwatched, reason, coalesce(acknowledged_by, ''), acknowledged_at FROM incidents `
+	SELECT id, service, started_at, ended_at, unwatched, reason, coalesce(acknowledged_by, ''), acknowledged_at,
+	       coalesce(down, -1), coalesce(maintenance, 0), coalesce(unknown, 0) FROM incidents `
 
 func scanIncident(scan scanFunc) (monitor.Incident, error) {
 	var i monitor.Incident
-	err := scan(&i.ID, &i.Service, &i.StartedAt, &i.EndedAt, &i.Unwatched, &i.Reason, &i.AcknowledgedBy, &i.AcknowledgedAt)
+	var down, maintenance, unknown int64
+	err := scan(&i.ID, &i.Service, &i.StartedAt, &i.EndedAt, &i.Unwatched, &i.Reason, &i.AcknowledgedBy, &i.AcknowledgedAt, &down, &maintenance, &unknown)
+	if micros := func(n int64) time.Duration { return time.Duration(n) * time.Microsecond }; down >= 0 {
+		i.Spent = &monitor.Spent{Down: micros(down), Maintenance: micros(maintenance), Unknown: micros(unknown)}
+	}
 	return i, err
 }
 
-// Incidents returns a service's incidents with an id below before, newest first.
-// A before of 0 starts at the newest.
+// Incidents returns a service's incidents with their figures, newest first: those that
+// began before the one with an id, or from the newest on if that is 0.
 func (s *Store) Incidents(ctx context.Context, service string, before int64, limit int) ([]monitor.Incident, error) {
-	if before == 0 {
-		before = math.MaxInt64
+	if err := s.catchUp(ctx, `service = $1`, service); err != nil {
+		return nil, err
 	}
-	return collect(ctx, s.read, scanIncident,
-		selectIncidents+`WHERE service = $1 AND id < $2 ORDER BY id DESC LIMIT $3`, service, before, limit)
+	query, args := selectIncidents+`WHERE service = $1`, []any{service, limit}
+	if before != 0 {
+		query, args = query+` AND (started_at, id) < (SELECT started_at, id FROM incidents WHERE service = $1 AND id = $3)`, append(args, before)
+	}
+	found, err := collect(ctx, s.read, scanIncident, query+` ORDER BY started_at DESC, id DESC LIMIT $2`, args...)
+	if err != nil {
+		return nil, err
+	}
+	return found, s.measure(ctx, found)
 }
 
 // IncidentsDuring returns the incidents of the services that overlap the time
 // from from up to to, newest first.
 func (s *Store) IncidentsDuring(ctx context.Context, services []string, from, to time.Time) ([]monitor.Incident, error) {
+	if err := s.catchUp(ctx, `service {in $1}`, services); err != nil {
+		return nil, err
+	}
 	return collect(ctx, s.read, scanIncident, selectIncidents+`
 		WHERE service {in $1} AND started_at < $3 AND (ended_at IS NULL OR ended_at > $2)
 		ORDER BY started_at DESC, id DESC`, services, from, to)
 }
 
 // LatestIncidents returns up to limit incidents of the wanted services, newest first: the
-// open ones, or else those that ended after a time.
+// open ones, or else those that ended after a time, with their figures.
 func (s *Store) LatestIncidents(ctx context.Context, endedAfter time.Time, wanted func(service string) bool, limit int) (found []monitor.Incident, _ error) {
-	query, args := selectIncidents+`WHERE ended_at IS NULL`, []any{}
+	query, args := selectIncidents+`WHERE ended_at IS NULL ORDER BY id DESC`, []any{}
 	if !endedAfter.IsZero() {
-		query, args = selectIncidents+`WHERE ended_at > $1`, []any{endedAfter}
+		query, args = selectIncidents+`WHERE ended_at > $1 ORDER BY ended_at DESC`, []any{endedAfter}
 	}
 	err := s.read.each(ctx, func(scan scanFunc) error {
 		incident, err := scanIncident(scan)
 		if err != nil || !wanted(incident.Service) {
 			return err
 		}
-		if found = append(found, incident); len(found) == limit {
+		found = append(found, incident)
+		if len(found) == limit {
 			return errLastRow
 		}
 		return nil
-	}, query+` ORDER BY id DESC`, args...)
+	}, query, args...)
 	slices.SortStableFunc(found, func(a, b monitor.Incident) int { return b.StartedAt.Compare(a.StartedAt) })
-	return found, err
+	if err != nil || endedAfter.IsZero() {
+		return found, err
+	}
+	return found, s.measure(ctx, found)
 }
 
 // Incident returns one incident of a service, or ErrNotFound.

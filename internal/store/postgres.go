@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -77,6 +78,15 @@ func (s *Store) adaptToIsolation(ctx context.Context) error {
 	level, err := scalar[string](s.read.row(ctx, `SHOW default_transaction_isolation`))
 	if err == nil && level != "read committed" {
 		s.write.wrap = s.inTx
+	}
+	return err
+}
+
+// explainGrant adds the next step to the error that a new role gets from PostgreSQL 15 on.
+func explainGrant(err error) error {
+	const insufficientPrivilege, noSchema = "42501", "3F000"
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok && (refusal.Code == insufficientPrivilege || refusal.Code == noSchema) {
+		return fmt.Errorf("%w; the role must be able to create tables: make it the database's owner, or run GRANT CREATE ON SCHEMA public TO it in that database", err)
 	}
 	return err
 }

@@ -22,7 +22,7 @@ func BenchmarkRecord(b *testing.B) {
 		for i := range names {
 			names[i] = fmt.Sprintf("service-%05d", i)
 		}
-		if _, err := s.CreatePaused(b.Context(), names); err != nil {
+		if _, err := s.CreatePlaceholders(b.Context(), monitor.Placeholders(names...)); err != nil {
 			b.Fatal(err)
 		}
 		var rows []monitor.Result

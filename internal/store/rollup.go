@@ -25,6 +25,7 @@ const (
 // roll is the new hourly rollups of one run of a service's marked hours.
 type roll struct {
 	marks []mark
+	span  monitor.Span
 	rows  []rollupRow
 	// next is the hour after the run, if a result reaches into it and it has not
 	// been counted. A nightly job's one result fills many hours so.
@@ -44,7 +45,13 @@ func (s *Store) RollUpBefore(ctx context.Context, cutoff time.Time) error {
 	if rolled := rolledUntil(now); cutoff.IsZero() || cutoff.After(rolled) {
 		cutoff = rolled
 	}
-	return s.rollUp(ctx, cutoff, rolledUntil(now), `SELECT DISTINCT service FROM rollups_pending WHERE hour < $1`, cutoff)
+	if err := s.catchUp(ctx, `true`); err != nil {
+		return err
+	}
+	if err := s.rollUp(ctx, cutoff, rolledUntil(now), `SELECT DISTINCT service FROM rollups_pending WHERE hour < $1`, cutoff); err != nil {
+		return err
+	}
+	return s.measureEnded(ctx, rolledUntil(now))
 }
 
 // rollUp goes on until the query, which lists services with marks before cutoff, finds none.
@@ -54,7 +61,11 @@ func (s *Store) rollUp(ctx context.Context, cutoff, rolled time.Time, pending st
 		if err != nil || len(names) == 0 {
 			return err
 		}
-		catalog, err := s.Catalog(ctx)
+		oldest, err := scalar[time.Time](s.read.row(ctx, `SELECT `+oldestUnrolled))
+		if err != nil || oldest.IsZero() {
+			return err
+		}
+		past, err := s.Past(ctx, names, oldest)
 		if err != nil {
 			return err
 		}
@@ -63,7 +74,7 @@ func (s *Store) rollUp(ctx context.Context, cutoff, rolled time.Time, pending st
 		var rolls []roll
 		rows := 0
 		for i, name := range names {
-			made, err := s.makeRolls(ctx, definedOrDefault(catalog, name), cutoff, rolled)
+			made, err := s.makeRolls(ctx, past.Life(name), cutoff, rolled)
 			if err != nil {
 				return fmt.Errorf("roll up %s: %w", name, err)
 			}
@@ -71,7 +82,7 @@ func (s *Store) rollUp(ctx context.Context, cutoff, rolled time.Time, pending st
 				rolls, rows = append(rolls, r), rows+len(r.rows)+1
 			}
 			if rows >= rollsPerCommit || i == len(names)-1 {
-				if err := s.saveRolls(ctx, rolls); err != nil {
+				if err := s.saveRolls(ctx, rolls, past.Revision); err != nil {
 					return fmt.Errorf("store rollups: %w", err)
 				}
 				rolls, rows = nil, 0
@@ -80,13 +91,9 @@ func (s *Store) rollUp(ctx context.Context, cutoff, rolled time.Time, pending st
 	}
 }
 
-func definedOrDefault(catalog *monitor.Catalog, name string) *monitor.Service {
-	return cmp.Or(catalog.Services[name], &monitor.Service{Name: name})
-}
-
 // makeRolls reads the history of a service's oldest marks, outside any transaction.
-func (s *Store) makeRolls(ctx context.Context, svc *monitor.Service, cutoff, rolled time.Time) ([]roll, error) {
-	marks, err := readMarks(ctx, s.read, svc.Name, time.Time{}, cutoff, ``)
+func (s *Store) makeRolls(ctx context.Context, life uptime.Life, cutoff, rolled time.Time) ([]roll, error) {
+	marks, err := readMarks(ctx, s.read, life.Name(), time.Time{}, cutoff, ``)
 	if err != nil || len(marks) == 0 {
 		return nil, err
 	}
@@ -99,56 +106,49 @@ func (s *Store) makeRolls(ctx context.Context, svc *monitor.Service, cutoff, rol
 		// A run goes as far as a result in its last marked hour can reach.
 		from, to, n := marks[0].hour, marks[0].hour, 0
 		for ; n < len(marks) && !marks[n].hour.After(to) && marks[n].hour.Before(limit); n++ {
-			to = uptime.Hourly.Ceil(marks[n].hour.Add(time.Hour).Add(uptime.Reach(svc)))
+			to = uptime.Hourly.Ceil(marks[n].hour.Add(time.Hour).Add(life.Reach()))
 		}
 		cut := to.After(limit)
 		if cut {
 			to = limit
 		}
-		r, reachesOn, err := s.makeRoll(ctx, svc, from, to)
+		r, reachesOn, err := s.makeRoll(ctx, life, from, to)
 		if err != nil {
 			return nil, err
 		}
-		if r.marks, marks = marks[:n], marks[n:]; cut && reachesOn {
-			r.next = []mark{{service: svc.Name, hour: to}}
+		r.marks, marks = marks[:n], marks[n:]
+		if cut && reachesOn {
+			r.next = []mark{{service: life.Name(), hour: to}}
 		}
 		rolls = append(rolls, r)
 	}
 	return rolls, nil
 }
 
-func (s *Store) makeRoll(ctx context.Context, svc *monitor.Service, from, to time.Time) (r roll, reachesOn bool, err error) {
+func (s *Store) makeRoll(ctx context.Context, life uptime.Life, from, to time.Time) (r roll, reachesOn bool, err error) {
 	hours, err := uptime.Bounds(from, to, time.Hour)
 	if err != nil {
 		return r, false, err
 	}
-	timeline, err := s.timeline(ctx, svc, hours)
+	timeline, err := s.timeline(ctx, life, hours)
 	if err != nil {
 		return r, false, err
 	}
-	reachesOn = timeline.Close()
+	r.span, reachesOn = monitor.Span{From: from, To: to}, timeline.Close()
 	for location, tallies := range timeline.Tallies {
-		if rollupLocation(svc, location) != location {
-			continue
-		}
 		// An empty hour is written too: a late result may have cut short one that filled it.
 		for i := range tallies {
-			r.rows = append(r.rows, newRollupRow(svc.Name, location, uptime.Hourly, hours[i], &tallies[i]))
+			if life.Key(location, hours[i]) == location {
+				r.rows = append(r.rows, newRollupRow(life.Name(), location, uptime.Hourly, hours[i], &tallies[i]))
+			}
 		}
 	}
 	return r, reachesOn, nil
 }
 
-// rollupLocation spares the usual service a second set of equal rows.
-func rollupLocation(svc *monitor.Service, location string) string {
-	if slices.Equal(svc.CheckedFrom(), []string{location}) {
-		return uptime.Whole
-	}
-	return location
-}
-
-// saveRolls skips a roll whose marks have changed: its hours are rolled up again.
-func (s *Store) saveRolls(ctx context.Context, rolls []roll) error {
+// saveRolls skips a roll whose marks have changed, or whose service has been edited since
+// the revision that it was made at. Its hours are rolled up again.
+func (s *Store) saveRolls(ctx context.Context, rolls []roll, revision int64) error {
 	slices.SortStableFunc(rolls, func(a, b roll) int { return cmp.Compare(a.marks[0].service, b.marks[0].service) })
 	return s.inTx(ctx, func(tx conn) error {
 		if tx.postgres {
@@ -157,6 +157,10 @@ func (s *Store) saveRolls(ctx context.Context, rolls []roll) error {
 				return err
 			}
 		}
+		edited, err := collect(ctx, tx, scalar[string], `SELECT name FROM services WHERE revision > $1`, revision)
+		if err != nil {
+			return err
+		}
 		var hours []rollupRow
 		for _, r := range rolls {
 			service, from, to := r.marks[0].service, r.marks[0].hour, r.marks[len(r.marks)-1].hour.Add(time.Hour)
@@ -164,7 +168,7 @@ func (s *Store) saveRolls(ctx context.Context, rolls []roll) error {
 			if err != nil {
 				return err
 			}
-			if !slices.Equal(current, r.marks) {
+			if !slices.Equal(current, r.marks) || slices.Contains(edited, service) {
 				continue
 			}
 			if err := dropMarks(ctx, tx, r.marks); err != nil {
@@ -184,7 +188,10 @@ func (s *Store) saveRolls(ctx context.Context, rolls []roll) error {
 		if err := putRollups(ctx, tx, hours, expired); err != nil {
 			return err
 		}
-		return sumDays(ctx, tx, hours)
+		if err := sumDays(ctx, tx, hours); err != nil || len(hours) == 0 {
+			return err
+		}
+		return forgetMeasures(ctx, tx, rolls, expired)
 	})
 }
 

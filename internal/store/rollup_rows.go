@@ -113,27 +113,3 @@ func sumDays(ctx context.Context, tx conn, hours []rollupRow) error {
 	}
 	return putRollups(ctx, tx, days, time.Time{})
 }
-
-// Day is another monitor's summary of one day of UTC, whose checks are gone.
-type Day struct {
-	Day                   time.Time
-	Up, Down, Maintenance time.Duration
-	Checks                int64
-	// Latency is the mean, which stands for every percentile. It is ignored if negative.
-	Latency time.Duration
-}
-
-// ImportDays stores daily rollups, except where one of more checks exists.
-func (s *Store) ImportDays(ctx context.Context, service string, days []Day) error {
-	rows := make([]rollupRow, len(days))
-	for i, day := range days {
-		tally := uptime.Tally{Up: day.Up, Down: day.Down, Maintenance: day.Maintenance, Checks: day.Checks}
-		if day.Latency >= 0 {
-			if err := tally.AddLatency(day.Latency, day.Checks); err != nil {
-				return err
-			}
-		}
-		rows[i] = newRollupRow(service, uptime.Whole, uptime.Daily, uptime.Daily.Floor(day.Day), &tally)
-	}
-	return s.inTx(ctx, func(tx conn) error { return putRollups(ctx, tx, rows, time.Time{}) })
-}

@@ -57,7 +57,7 @@ func Open(ctx context.Context, database string) (*Store, error) {
 		return nil, err
 	}
 	if err := s.migrate(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("open %s: %w", Describe(database), err), s.Close())
+		return nil, errors.Join(fmt.Errorf("open %s: %w", Describe(database), explainGrant(err)), s.Close())
 	}
 	return s, nil
 }
@@ -84,6 +84,9 @@ func connectSQLite(path string) (*Store, error) {
 		if err := file.Close(); err != nil {
 			return nil, err
 		}
+	}
+	if err := checkWritable(path); err != nil {
+		return nil, err
 	}
 	dsn := "file:" + url.PathEscape(path) + "?_pragma=busy_timeout(30000)"
 	write, err := sql.Open("sqlite", dsn+"&_txlock=immediate&_pragma=foreign_keys(1)&_pragma=synchronous(FULL)"+

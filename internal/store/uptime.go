@@ -25,24 +25,60 @@ type UptimeQuery struct {
 
 // Uptime returns the periods of each service.
 func (s *Store) Uptime(ctx context.Context, q UptimeQuery) (map[string][]monitor.Period, error) {
+	periods := make(map[string][]monitor.Period, len(q.Services))
+	return periods, s.tally(ctx, q, func(name string, tallies []uptime.Tally, now time.Time) (err error) {
+		periods[name] = make([]monitor.Period, len(tallies))
+		for i := 0; i < len(tallies) && err == nil; i++ {
+			periods[name][i], err = tallies[i].Period(q.Bounds[i], q.Bounds[i+1], now)
+		}
+		return err
+	})
+}
+
+// UptimeOver is one period made of some spans, which are in order and apart.
+func (s *Store) UptimeOver(ctx context.Context, service string, spans []monitor.Span) (whole monitor.Period, _ error) {
+	q := UptimeQuery{Services: []string{service}, Latency: true}
+	for _, span := range spans {
+		q.Bounds = append(q.Bounds, span.From, span.To)
+	}
+	err := s.tally(ctx, q, func(_ string, tallies []uptime.Tally, now time.Time) (err error) {
+		var sum uptime.Tally
+		start, end := spans[0].From, spans[0].From
+		for i, span := range spans {
+			end = end.Add(max(span.Within(time.Time{}, now).To.Sub(span.From), 0))
+			if err := sum.Add(tallies[2*i], tallies[2*i].Latencies()); err != nil {
+				return err
+			}
+		}
+		whole, err = sum.Period(start, end, end)
+		whole.End = spans[len(spans)-1].To
+		return err
+	})
+	return whole, err
+}
+
+// tally calls visit with each service's tallies, as they stand now.
+func (s *Store) tally(ctx context.Context, q UptimeQuery, visit func(name string, tallies []uptime.Tally, now time.Time) error) error {
 	now, err := s.Now(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	catalog, err := s.Catalog(ctx)
-	if err != nil {
-		return nil, err
+	if err := s.catchUp(ctx, `service {in $1}`, q.Services); err != nil {
+		return err
 	}
 	rolled := rolledUntil(now)
 	err = s.rollUp(ctx, rolled, rolled, `SELECT DISTINCT service FROM rollups_pending WHERE service {in $1} AND hour < $2`, q.Services, rolled)
 	if err != nil {
-		return nil, err
+		return err
 	}
-
-	plan, periods := uptime.Plan(q.Bounds, rolled, now), make(map[string][]monitor.Period, len(q.Services))
+	past, err := s.Past(ctx, q.Services, q.Bounds[0])
+	if err != nil {
+		return err
+	}
+	plan := uptime.Plan(q.Bounds, rolled, now)
 	// A few services at a time bound the memory that their sketches take.
 	for names := range slices.Chunk(q.Services, 100) {
-		sums := uptimeSums{q, catalog, make(map[string][]uptime.Tally, len(names))}
+		sums := uptimeSums{q, past, make(map[string][]uptime.Tally, len(names))}
 		for _, name := range names {
 			sums.tallies[name] = make([]uptime.Tally, len(q.Bounds)-1)
 		}
@@ -52,24 +88,21 @@ func (s *Store) Uptime(ctx context.Context, q UptimeQuery) (map[string][]monitor
 				add = sums.addRaw
 			}
 			if err := add(ctx, s, stretch); err != nil {
-				return nil, fmt.Errorf("read the uptime: %w", err)
+				return fmt.Errorf("read the uptime: %w", err)
 			}
 		}
 		for name, tallies := range sums.tallies {
-			periods[name] = make([]monitor.Period, len(tallies))
-			for i := range tallies {
-				if periods[name][i], err = tallies[i].Period(q.Bounds[i], q.Bounds[i+1], now); err != nil {
-					return nil, err
-				}
+			if err := visit(name, tallies, now); err != nil {
+				return err
 			}
 		}
 	}
-	return periods, nil
+	return nil
 }
 
 type uptimeSums struct {
 	UptimeQuery
-	catalog *monitor.Catalog
+	past    *Past
 	tallies map[string][]uptime.Tally
 }
 
@@ -79,13 +112,11 @@ func (u *uptimeSums) periodOf(t time.Time) int {
 }
 
 func (u *uptimeSums) addRollups(ctx context.Context, s *Store, in uptime.Stretch) error {
-	byLocation := map[string][]string{}
-	for name := range u.tallies {
-		location := rollupLocation(definedOrDefault(u.catalog, name), u.Location)
-		byLocation[location] = append(byLocation[location], name)
-	}
-	for location, names := range byLocation {
-		err := eachRollup(ctx, s.read, names, location, in, u.Latency, func(row rollupRow) error {
+	for _, key := range slices.Compact([]string{uptime.Whole, u.Location}) {
+		err := eachRollup(ctx, s.read, sortedKeys(u.tallies), key, in, u.Latency, func(row rollupRow) error {
+			if u.Location != uptime.Whole && u.past.Life(row.service).Key(u.Location, row.start) != key {
+				return nil
+			}
 			return u.tallies[row.service][u.periodOf(row.start)].Add(row.tally, row.latency)
 		})
 		if err != nil {
@@ -99,13 +130,18 @@ func (u *uptimeSums) addRaw(ctx context.Context, s *Store, in uptime.Stretch) er
 	first, last := u.periodOf(in.From), u.periodOf(in.To.Add(-1))
 	bounds := slices.Concat([]time.Time{in.From}, u.Bounds[first+1:last+1], []time.Time{in.To})
 	for name, sums := range u.tallies {
-		svc := definedOrDefault(u.catalog, name)
-		timeline, err := s.timeline(ctx, svc, bounds)
+		life := u.past.Life(name)
+		timeline, err := s.timeline(ctx, life, bounds)
 		if err != nil {
 			return err
 		}
 		timeline.Close()
-		for i, tally := range timeline.Tallies[rollupLocation(svc, u.Location)] {
+		for i := range len(bounds) - 1 {
+			own := timeline.Tallies[life.Key(u.Location, bounds[i])]
+			if own == nil {
+				continue
+			}
+			tally := own[i]
 			var latencies []byte
 			if u.Latency {
 				latencies = tally.Latencies()
@@ -120,24 +156,25 @@ func (u *uptimeSums) addRaw(ctx context.Context, s *Store, in uptime.Stretch) er
 
 // timeline feeds a service's raw rows between the bounds into a Timeline, after
 // the few from before them that may reach in.
-func (s *Store) timeline(ctx context.Context, svc *monitor.Service, bounds []time.Time) (*uptime.Timeline, error) {
+func (s *Store) timeline(ctx context.Context, life uptime.Life, bounds []time.Time) (*uptime.Timeline, error) {
 	const rows = `
-		SELECT status, checked_at, coalesce(duration_ms, -1), coalesce(location, 'local'), coalesce(detail LIKE '%"maintenance":true%', false)
+		SELECT status, checked_at, coalesce(duration_ms, -1), coalesce(location, 'local'),
+		       coalesce(detail LIKE '%"maintenance":true%', false), coalesce(detail LIKE '%"stray":true%', false)
 		FROM health_check_history WHERE service = $1 AND checked_at >= $2 AND checked_at < $3 `
 	read := func(scan scanFunc) (monitor.Result, error) {
 		var r monitor.Result
 		var milliseconds int64
-		err := scan((*string)(&r.Status), &r.CheckedAt, &milliseconds, &r.Location, &r.Detail.Maintenance)
+		err := scan((*string)(&r.Status), &r.CheckedAt, &milliseconds, &r.Location, &r.Detail.Maintenance, &r.Detail.Stray)
 		r.Duration = time.Duration(milliseconds) * time.Millisecond
 		return r, err
 	}
 	from, to := ceilMicro(bounds[0]), ceilMicro(bounds[len(bounds)-1])
 	before, err := collect(ctx, s.read, read, rows+`ORDER BY checked_at DESC, id DESC LIMIT $4`,
-		svc.Name, from.Add(-uptime.Reach(svc)), from, 16*len(svc.CheckedFrom()))
+		life.Name(), from.Add(-life.Reach()), from, 16*life.MostLocations())
 	if err != nil {
 		return nil, err
 	}
-	timeline := uptime.NewTimeline(svc, bounds)
+	timeline := uptime.NewTimeline(life, bounds)
 	for _, r := range slices.Backward(before) {
 		if err := timeline.Add(r); err != nil {
 			return nil, err
@@ -149,5 +186,5 @@ func (s *Store) timeline(ctx context.Context, svc *monitor.Service, bounds []tim
 			return err
 		}
 		return timeline.Add(r)
-	}, rows+`ORDER BY checked_at, id`, svc.Name, from, to)
+	}, rows+`ORDER BY checked_at, id`, life.Name(), from, to)
 }

@@ -194,7 +194,7 @@ func TestRollupsMatchTheRawRowsWhateverOrderTheyArriveIn(t *testing.T) {
 
 func onePass(t *testing.T, svc *monitor.Service, rows []monitor.Result, bounds []time.Time) (periods []monitor.Period) {
 	t.Helper()
-	timeline := uptime.NewTimeline(svc, bounds)
+	timeline := uptime.NewTimeline(uptime.Unedited(svc), bounds)
 	for _, r := range rows {
 		if err := timeline.Add(r); err != nil {
 			t.Fatal(err)
@@ -227,8 +227,8 @@ func TestTheCurrentHourIsCountedBeforeItIsRolledUp(t *testing.T) {
 func TestImportedDaysYieldOnlyToFullerOnes(t *testing.T) {
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		day := store.Day{Day: midnight, Up: 23 * time.Hour, Down: time.Hour, Checks: 1440, Latency: 40 * time.Millisecond}
-		if err := s.ImportDays(t.Context(), "api", []store.Day{day}); err != nil {
+		day := store.Summary{Grain: uptime.Daily, Start: midnight, Up: 23 * time.Hour, Down: time.Hour, Checks: 1440, Latency: 40 * time.Millisecond}
+		if err := s.ImportSummaries(t.Context(), "api", []store.Summary{day}); err != nil {
 			t.Fatal(err)
 		}
 		addHistory(t, s, checkAt("api", monitor.Down, time.Hour))

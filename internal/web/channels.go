@@ -115,6 +115,7 @@ func channelForm(c *monitor.Channel, kind monitor.ChannelKind) *form.Form {
 		form.Text("from", "From", &c.From),
 		form.Text("to", "To", &c.To).Explain(to[kind.Key]),
 		form.Number("thread", "Topic number", &c.Thread),
+		form.Text("thread-name", "Forum post's title", &c.ThreadName).Explain("Only for a forum, where each message starts a post."),
 		form.Text("mention", "Mention", &c.Mention).Code().Explain("Goes before bad news, in the provider's own markup."),
 		form.OptionalNumber("priority", "Priority of bad news", &c.Priority).Explain("On the provider's own scale."),
 		form.Text("sound", "Sound", &c.Sound),

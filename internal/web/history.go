@@ -62,7 +62,7 @@ func export(v *visit) error {
 	if !slices.Contains([]formats.Format{"csv", "ndjson", "parquet"}, format) {
 		return refusal{http.StatusBadRequest, "the format is csv, ndjson or parquet"}
 	}
-	rows, err := v.manage.Export(v.ctx, v.who, v.name(), time.Time{}, nil)
+	rows, err := v.manage.Export(v.ctx, v.who, v.name(), manage.HistoryQuery{})
 	if err != nil {
 		return err
 	}

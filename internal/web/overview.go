@@ -87,11 +87,11 @@ func (o *overviewBody) addCharts(v *visit, s *serviceView) error {
 	step := chosen.stepFor(s.Service.Service)
 	to := time.Now().Truncate(step).Add(step)
 	from := to.Add(-chosen.length).Truncate(step)
-	periods, err := v.manage.Uptime(v.ctx, v.who, v.name(), &from, &to, step, location)
+	periods, err := v.manage.Uptime(v.ctx, v.who, v.name(), manage.UptimeQuery{From: &from, To: &to, Step: step, Location: location})
 	if err != nil {
 		return err
 	}
-	whole, err := v.manage.Uptime(v.ctx, v.who, v.name(), &from, &to, 0, location)
+	whole, err := v.manage.Uptime(v.ctx, v.who, v.name(), manage.UptimeQuery{From: &from, To: &to, Location: location})
 	if err != nil {
 		return err
 	}

@@ -55,6 +55,7 @@ func discordRequest(c *monitor.Channel, m message) (request, error) {
 		post["content"] = mention
 		post["allowed_mentions"] = object{"parse": []string{"users", "roles", "everyone"}}
 	}
+	setIf(post, "thread_name", clip(oneLine(c.ThreadName), 100))
 	// Without wait, Discord answers 204 even for a message that it then fails to save.
 	return jsonRequest(http.MethodPost, withQuery(discordVersion.ReplaceAllString(string(c.Discord), "/api/v10/webhooks/"), url.Values{"wait": {"true"}}), post)
 }

@@ -157,7 +157,7 @@ func period(e monitor.Event) string {
 	case e.Type == monitor.ProblemResolved:
 		return fmt.Sprintf("It lasted %s, from %s", lasted, clock(e.Since))
 	case e.Type == monitor.ServiceUp && e.Incident != 0:
-		return fmt.Sprintf("Was down for %s, from %s", lasted, clock(e.Since))
+		return fmt.Sprintf("The outage lasted %s, from %s", lasted, clock(e.Since))
 	case e.Type == monitor.ServiceUp:
 		return fmt.Sprintf("Was degraded for %s, from %s", lasted, clock(e.Since))
 	case e.Type == monitor.ServiceReminder:

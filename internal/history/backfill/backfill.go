@@ -10,8 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/tocsin/tocsin/internal/history/formats"
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -39,8 +37,8 @@ type Summary struct {
 }
 
 // Import adds to history the rows that it lacks, under new ids that rise as the
-// rows' own do, and in the order of the input where those are equal. It sets no
-// status and raises no event. Equal rows in one source all count; one that is
+// rows' own do, and in the order of the input where those are equal. It finds their
+// incidents, and sets no status and raises no event. Equal rows in one source all count; one that is
 // in several sources counts once. Each source is read once. progress may be nil.
 //
 // Imports take turns, so that two of one file do not both find its rows missing.
@@ -51,8 +49,7 @@ func Import(ctx context.Context, st *store.Store, progress Progress, sources ...
 	}
 	im := importer{store: st, progress: progress, input: sorter{limit: runBytes}, missing: sorter{limit: runBytes}}
 	defer func() { err = errors.Join(err, im.input.close(), im.missing.close()) }()
-	services, err := im.read(ctx, sources)
-	if err != nil {
+	if err := im.read(ctx, sources); err != nil {
 		return im.Summary, fmt.Errorf("nothing was imported: %w", err)
 	}
 	waiting := func() { progress("waiting for another import", 0, 0) }
@@ -61,10 +58,13 @@ func Import(ctx context.Context, st *store.Store, progress Progress, sources ...
 		if err != nil {
 			return err
 		}
-		if im.Created, err = st.CreatePaused(ctx, services); err != nil {
+		if im.Created, err = st.CreatePlaceholders(ctx, im.survey.placeholders()); err != nil {
 			return err
 		}
-		return im.insert(ctx, lock, total)
+		if err := im.insert(ctx, lock, total); err != nil {
+			return err
+		}
+		return im.findIncidents(ctx)
 	})
 	if err != nil {
 		err = fmt.Errorf("stopped after %d rows, and the same import again adds the rest: %w", im.Added, err)
@@ -77,32 +77,32 @@ type importer struct {
 	store          *store.Store
 	progress       Progress
 	input, missing sorter
+	survey         survey
 }
 
-func (im *importer) read(ctx context.Context, sources []formats.Rows) ([]string, error) {
-	services, goodNames := map[string]bool{}, map[string]bool{}
+func (im *importer) read(ctx context.Context, sources []formats.Rows) error {
+	goodNames := map[string]bool{}
 	var record []byte
 	for source, rows := range sources {
 		for result, err := range rows {
 			if err := errors.Join(err, ctx.Err()); err != nil {
-				return nil, err
+				return err
 			}
 			im.Read++
 			r := row{result, int64(source), im.Read}
 			if err := r.check(goodNames); err != nil {
-				return nil, fmt.Errorf("row %d: %w", im.Read, err)
+				return fmt.Errorf("row %d: %w", im.Read, err)
 			}
-			services[r.Service] = true
 			if record, err = r.append(record[:0]); err != nil {
-				return nil, err
+				return err
 			}
 			if err := im.input.add(record); err != nil {
-				return nil, err
+				return err
 			}
 			im.progress("reading", im.Read, 0)
 		}
 	}
-	return slices.Sorted(maps.Keys(services)), nil
+	return nil
 }
 
 func (im *importer) compare(ctx context.Context) (missing int64, _ error) {
@@ -117,6 +117,7 @@ func (im *importer) compare(ctx context.Context) (missing int64, _ error) {
 		if err != nil {
 			return 0, err
 		}
+		im.survey.add(&r.Result)
 		lacking, err := stored.lacks(ctx, r)
 		if err != nil {
 			return 0, err
@@ -154,6 +155,18 @@ func (im *importer) insert(ctx context.Context, lock store.JobLock, total int64)
 		im.Added += int64(len(batch))
 		im.progress("writing", im.Added, total)
 		batch, size = batch[:0], 0
+	}
+	return nil
+}
+
+func (im *importer) findIncidents(ctx context.Context) error {
+	for i, s := range im.survey.services {
+		if !s.failing.From.IsZero() {
+			if err := im.store.ReplayIncidents(ctx, s.name, s.failing); err != nil {
+				return err
+			}
+		}
+		im.progress("finding incidents", int64(i+1), int64(len(im.survey.services)))
 	}
 	return nil
 }

@@ -50,6 +50,7 @@ func readCSV(text *bufio.Reader, o Options, emit func(monitor.Result) bool) erro
 		if !slices.ContainsFunc(fields, isFilled) {
 			continue
 		}
+		p.at = place{"line", line}
 		r, err := p.parseFields(fields, columns)
 		if errors.Is(err, errMissing) {
 			// It is often no check at all, but a total or a note.

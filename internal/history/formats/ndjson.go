@@ -25,6 +25,7 @@ func readNDJSON(text io.Reader, o Options, emit func(monitor.Result) bool) error
 		if len(object) == 0 {
 			continue
 		}
+		p.at = place{"line", line}
 		r, err := p.parseObject(object)
 		if err != nil {
 			return atLine(line, err)

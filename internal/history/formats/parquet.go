@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/big"
 	"strconv"
 	"strings"
 	"time"
@@ -83,6 +84,7 @@ func readParquet(r io.Reader, o Options, emit func(monitor.Result) bool) (err er
 		})
 		for _, row := range batch[:n] {
 			number++
+			p.at = place{"row", number}
 			result, err := table.parse(&p, row)
 			if err != nil {
 				return fmt.Errorf("row %d: %w", number, err)
@@ -116,6 +118,8 @@ type parquetTable struct {
 	rows    parquet.Rows
 	total   int64
 	columns []int
+	// scales has the decimal places of each DECIMAL column, by its index.
+	scales map[int]int
 	// tick is the unit of checked_at if that is a timestamp, and utc says that it
 	// is an instant rather than a reading of some clock.
 	tick time.Duration
@@ -140,11 +144,13 @@ func (t *parquetTable) open(r io.Reader, o Options) error {
 		return fmt.Errorf("the Parquet file is damaged or cut short: %w", err)
 	}
 	var headings []string
+	t.scales = map[int]int{}
 	for _, path := range file.Schema().Columns() {
 		heading := strings.Join(path, ".")
 		headings = append(headings, heading)
-		if leaf, _ := file.Schema().Lookup(path...); columnOf(heading) == colCheckedAt {
-			t.tick, t.utc = timestampUnit(leaf.Node.Type())
+		leaf, _ := file.Schema().Lookup(path...)
+		if logical := leaf.Node.Type().LogicalType(); logical != nil {
+			t.noteType(leaf.ColumnIndex, columnOf(heading), logical)
 		}
 	}
 	if t.columns, err = o.layout(headings); err != nil {
@@ -154,22 +160,45 @@ func (t *parquetTable) open(r io.Reader, o Options) error {
 	return nil
 }
 
-func timestampUnit(typ parquet.Type) (tick time.Duration, utc bool) {
-	if logical := typ.LogicalType(); logical != nil {
-		if stamp, ok := logical.Value.(*format.TimestampType); ok {
-			return stamp.Unit.Value.Duration(), stamp.IsAdjustedToUTC
+func (t *parquetTable) noteType(index, column int, logical *format.LogicalType) {
+	switch typ := logical.Value.(type) {
+	case *format.DecimalType:
+		t.scales[index] = int(typ.Scale)
+	case *format.TimestampType:
+		if column == colCheckedAt {
+			t.tick, t.utc = typ.Unit.Value.Duration(), typ.IsAdjustedToUTC
 		}
 	}
-	return 0, false
+}
+
+// decimal writes out a DECIMAL, which is stored as a whole number of its smallest unit.
+func decimal(value parquet.Value, scale int) string {
+	units := big.NewInt(value.Int64())
+	switch value.Kind() {
+	case parquet.Int32:
+		units.SetInt64(int64(value.Int32()))
+	case parquet.ByteArray, parquet.FixedLenByteArray: // Big-endian, in two's complement.
+		bytes := value.ByteArray()
+		units.SetBytes(bytes)
+		if len(bytes) > 0 && bytes[0] >= 0x80 {
+			units.Sub(units, new(big.Int).Lsh(big.NewInt(1), 8*uint(len(bytes))))
+		}
+	}
+	const mostPlaces = 76
+	scale = min(max(scale, 0), mostPlaces)
+	return new(big.Rat).SetFrac(units, new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)).FloatString(scale)
 }
 
 func (t *parquetTable) parse(p *parser, row parquet.Row) (monitor.Result, error) {
 	var cells record
 	for _, value := range row {
+		scale, isDecimal := t.scales[value.Column()]
 		switch column := t.columns[value.Column()]; {
 		case column == unknownColumn || value.IsNull():
 		case value.Kind() == parquet.ByteArray && len(value.ByteArray()) > maxRowBytes:
 			return monitor.Result{}, errRowTooLong
+		case isDecimal:
+			cells[column] = decimal(value, scale)
 		case column == colCheckedAt && t.tick != 0:
 			cells[column] = t.timestamp(value.Int64())
 		case value.Kind() == parquet.Double:

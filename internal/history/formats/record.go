@@ -46,6 +46,15 @@ type parser struct {
 	decimalComma bool
 	// lastID places a row that has no id after the row above it.
 	lastID int64
+	// at is where the present record stands in the file.
+	at           place
+	firstOrdered orderedDate
+}
+
+// place is a line or a row.
+type place struct {
+	unit   string
+	number int
 }
 
 func (p *parser) parse(cells *record) (monitor.Result, error) {

@@ -11,27 +11,52 @@ import (
 
 var errNoTime = errors.New("is not a date with a time of day: write it like 2024-01-31 15:04:05+00, and in a spreadsheet give the column the format yyyy-mm-dd hh:mm:ss")
 
-func (o Options) time(cell string) (time.Time, error) {
-	t, err := o.instant(cell)
+func (p *parser) time(cell string) (time.Time, error) {
+	t, err := p.instant(cell)
 	if err != nil {
 		return time.Time{}, fmt.Errorf("%.60q %w", cell, err)
 	}
 	return t.UTC().Truncate(time.Microsecond), monitor.CheckTime(t)
 }
 
-func (o Options) instant(cell string) (time.Time, error) {
-	typed, err := monitor.ParseTimeInOrder(cell, o.DateOrder)
+func (p *parser) instant(cell string) (time.Time, error) {
+	typed, err := monitor.ParseTimeInOrder(cell, p.DateOrder)
 	switch {
 	case errors.Is(err, monitor.ErrUnclearOrder), errors.Is(err, monitor.ErrShortYear):
 		return time.Time{}, fmt.Errorf("%w: pass --date-order dmy or --date-order mdy", err)
-	case err != nil && o.DateOrder != "":
-		return time.Time{}, fmt.Errorf("is not a date in the order %s, with a time of day", o.DateOrder)
+	case err != nil && p.DateOrder != "":
+		return time.Time{}, fmt.Errorf("is not a date in the order %s, with a time of day", p.DateOrder)
 	case err != nil || !typed.HasClock:
 		return time.Time{}, errNoTime
-	case typed.HasOffset:
+	}
+	if err := p.keepOrder(typed.Order, cell); err != nil {
+		return time.Time{}, err
+	}
+	if typed.HasOffset {
 		return typed.Time, nil
 	}
-	return o.inZone(typed.Time, typed.Abbreviation)
+	return p.inZone(typed.Time, typed.Abbreviation)
+}
+
+// orderedDate is a date that can be read in one order only.
+type orderedDate struct {
+	order monitor.DateOrder
+	cell  string
+	at    place
+}
+
+// keepOrder refuses a date in another order than the file's first that showed one.
+func (p *parser) keepOrder(order monitor.DateOrder, cell string) error {
+	switch first := p.firstOrdered; {
+	case order == "" || order == first.order:
+	case first.order == "":
+		p.firstOrdered = orderedDate{order, cell, p.at}
+	default:
+		unit := map[monitor.DateOrder]string{monitor.DayFirst: "day", monitor.MonthFirst: "month"}
+		return fmt.Errorf("has the %s first, and %.60q in %s %d has the %s first: a file has one order, so correct one of them",
+			unit[order], first.cell, first.at.unit, first.at.number, unit[first.order])
+	}
+	return nil
 }
 
 // inZone finds the one instant at which clocks in the zone showed wall.

@@ -5,6 +5,7 @@ package report
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -22,60 +23,87 @@ type Report struct {
 // Line is one service in a Report.
 type Line struct {
 	Service *monitor.Service
+	// Group is the one that it was in at the end of its spans, the time that the line is about.
+	Group string
+	spans []monitor.Span
 	monitor.Period
 	// Incidents counts those that overlap the period, and Recovered those that
-	// ended in it. Recovery is the whole length of the latter, added up.
+	// recovered in it. Recovery is the whole length of the latter, added up.
 	Incidents, Recovered int
 	Recovery             time.Duration
 }
 
-// Build reports on a group, or on every service if group is empty. An archived
-// service is listed only if it was watched in the period.
+// Build reports on every service, or on those of a group for the time that they were in
+// it. An archived service is listed only if it was watched in the period.
 func Build(ctx context.Context, s *store.Store, from, to time.Time, group string) (Report, error) {
 	if err := uptime.CheckSpan(from, to); err != nil {
 		return Report{}, err
 	}
-	catalog, err := s.Catalog(ctx)
+	lines, err := members(ctx, s, monitor.Span{From: from, To: to}, group)
 	if err != nil {
 		return Report{}, err
 	}
-	var names []string
-	for name, svc := range catalog.Services {
-		if group == "" || svc.Group == group {
-			names = append(names, name)
-		}
-	}
-	if group != "" && len(names) == 0 {
-		return Report{}, fmt.Errorf("no service is in the group %q", group)
-	}
-	slices.Sort(names)
+	names := slices.Sorted(maps.Keys(lines))
 	periods, err := s.Uptime(ctx, store.UptimeQuery{Services: names, Bounds: []time.Time{from, to}, Latency: true})
 	if err != nil {
 		return Report{}, err
 	}
-	all, err := s.IncidentsDuring(ctx, names, from, to)
+	incidents, err := s.IncidentsDuring(ctx, names, from, to)
 	if err != nil {
 		return Report{}, err
 	}
-	incidents := map[string][]monitor.Incident{}
-	for _, incident := range all {
-		incidents[incident.Service] = append(incidents[incident.Service], incident)
+	for _, incident := range incidents {
+		lines[incident.Service].count(incident)
 	}
-
 	r := Report{From: from, To: to.In(from.Location())}
 	for _, name := range names {
-		line := Line{Service: catalog.Services[name], Period: periods[name][0], Incidents: len(incidents[name])}
-		for _, incident := range incidents[name] {
-			if !incident.EndedAt.IsZero() && !incident.EndedAt.After(to) {
-				line.Recovered++
-				line.Recovery += incident.EndedAt.Sub(incident.StartedAt)
+		line := lines[name]
+		line.Period = periods[name][0]
+		if first := line.spans[0]; !first.From.Equal(from) || !first.To.Equal(to) {
+			if line.Period, err = s.UptimeOver(ctx, name, line.spans); err != nil {
+				return Report{}, err
 			}
 		}
-		if !line.Service.Meta.Archived || line.Checks > 0 {
-			r.Lines = append(r.Lines, line)
+		if !line.Service.Meta.Archived || line.Checks > 0 || line.Up+line.Down+line.Maintenance > 0 {
+			r.Lines = append(r.Lines, *line)
 		}
 	}
 	return r, nil
+}
+
+// members begins a line for each service that was in the group during the period.
+func members(ctx context.Context, s *store.Store, period monitor.Span, group string) (map[string]*Line, error) {
+	catalog, err := s.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	past, err := s.Past(ctx, slices.Collect(maps.Keys(catalog.Services)), period.From)
+	if err != nil {
+		return nil, err
+	}
+	lines := map[string]*Line{}
+	for name, svc := range catalog.Services {
+		life := past.Life(name)
+		if spans := life.Where(period, func(s *monitor.Service) bool { return group == "" || s.Group == group }); len(spans) > 0 {
+			lines[name] = &Line{Service: svc, Group: life.At(spans[len(spans)-1].To.Add(-1)).Group, spans: spans}
+		}
+	}
+	if group != "" && len(lines) == 0 {
+		return nil, fmt.Errorf("no service is in the group %q in that period", group)
+	}
+	return lines, nil
+}
+
+func (l *Line) count(incident monitor.Incident) {
+	if !slices.ContainsFunc(l.spans, incident.Overlaps) {
+		return
+	}
+	l.Incidents++
+	endsIn := func(s monitor.Span) bool { return incident.EndedAt.After(s.From) && !incident.EndedAt.After(s.To) }
+	if !incident.Unwatched && slices.ContainsFunc(l.spans, endsIn) {
+		l.Recovered++
+		l.Recovery += incident.EndedAt.Sub(incident.StartedAt)
+	}
 }
 
 // MeanRecovery is the mean time to recover. ok is false if no incident ended.

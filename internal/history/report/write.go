@@ -75,7 +75,7 @@ func (l Line) record() record {
 	latency := func(d time.Duration) *float64 { return optional(float64(d.Milliseconds()), d >= 0) }
 	mean, recovered := l.MeanRecovery()
 	return record{
-		Service: l.Service.Name, Title: l.Service.Label(), Group: l.Service.Group,
+		Service: l.Service.Name, Title: l.Service.Label(), Group: l.Group,
 		Availability: optional(l.Availability()), Observed: l.Observed(),
 		UpSeconds: l.Up.Seconds(), DownSeconds: l.Down.Seconds(),
 		MaintenanceSeconds: l.Maintenance.Seconds(), UnknownSeconds: l.Unknown.Seconds(),

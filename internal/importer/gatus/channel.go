@@ -36,15 +36,18 @@ func fill(kind string, b *block, channel *importer.Entry) bool {
 	case "pagerduty":
 		carry("pagerduty", "integration-key")
 	case "gotify":
-		carry("gotify", "server-url", "token", "token", "priority", "priority")
+		carry("gotify", "server-url", "token", "token")
+		priority(b, channel, "5")
 	case "pushover":
-		carry("pushover", "application-token", "to", "user-key", "priority", "priority", "sound", "sound", "device", "device")
+		carry("pushover", "application-token", "to", "user-key", "sound", "sound", "device", "device")
+		priority(b, channel, "0")
 	case "matrix":
 		channel.Set("matrix", cmp.Or(b.text("server-url"), "https://matrix-client.matrix.org"))
 		carry("token", "access-token", "to", "internal-room-id")
 	case "ntfy":
 		channel.Set("ntfy", strings.TrimRight(cmp.Or(b.text("url"), "https://ntfy.sh"), "/")+"/"+b.text("topic"))
-		carry("token", "token", "priority", "priority")
+		carry("token", "token")
+		priority(b, channel, "3")
 	case "email":
 		mail(b, channel)
 	case "googlechat", "rocketchat":
@@ -58,6 +61,15 @@ func fill(kind string, b *block, channel *importer.Entry) bool {
 		return false
 	}
 	return true
+}
+
+// priority writes Gatus's default out, since ours is louder. Gatus takes 0 for unset too.
+func priority(b *block, channel *importer.Entry, usual string) {
+	given := b.text("priority")
+	if given == "" || given == "0" {
+		given = usual
+	}
+	channel.SetNumber("priority", given)
 }
 
 func mail(b *block, channel *importer.Entry) {

@@ -38,6 +38,9 @@ func read(path string) (*yaml.Node, error) {
 // unwrap finds the config where Kubernetes users keep it: in a ConfigMap among
 // other manifests, or in the values of Gatus's Helm chart.
 func (r *reader) unwrap(file string, root *yaml.Node) error {
+	if mac := under(root, "sops", "mac"); mac != nil {
+		return &yamltree.Error{File: file, Line: mac.Line, Cause: "the file is encrypted with SOPS: import what `sops decrypt` prints"}
+	}
 	if under(root, "apiVersion") == nil || under(root, "kind") == nil {
 		if chart := under(root, "config"); under(chart, "endpoints") != nil {
 			root = chart

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -150,21 +151,36 @@ func (w *watch) recordConditions() []string {
 		w.unusedConditions()
 		return nil
 	}
-	// Kuma sees a host's name without the dot that ends it in DNS.
-	dot := map[string]string{"CNAME": ".", "MX": ".", "NS": ".", "PTR": ".", "SRV": "?"}[w.raw("dns_resolve_type")]
 	conditions := []string{"[DNS_RCODE] == NOERROR", "has([BODY]) == true"}
 	for i, e := range expressions {
 		operator, negated := strings.CutPrefix(e.Operator, "not_")
-		form := map[string]string{"equals": "%s" + dot, "contains": "*%s*", "starts_with": "%s*", "ends_with": "*%s" + dot}[operator]
-		if form == "" || dot == "?" || e.Type != "expression" || (i > 0 && e.AndOr == "or") {
+		form := map[string]string{"equals": "%[1]s", "contains": "%[2]s%[1]s%[2]s", "starts_with": "%[1]s%[2]s", "ends_with": "%[2]s%[1]s"}[operator]
+		if form == "" || e.Type != "expression" || (i > 0 && e.AndOr == "or") {
 			w.unusedConditions()
 			return nil
 		}
 		sign := map[bool]string{false: "==", true: "!="}[negated]
-		conditions = append(conditions, "[BODY] "+sign+" pat("+fmt.Sprintf(form, glob(e.Value))+")")
+		conditions = append(conditions, "[BODY] "+sign+" "+recordPattern(w.raw("dns_resolve_type"), form, e.Value))
 		if negated || i > 0 {
 			w.note("Kuma wanted one DNS record that meets every condition; here each == needs some record to match, and each != needs none to")
 		}
 	}
 	return conditions
+}
+
+// recordPattern matches the part of a record that Kuma compares. A form has the place of
+// the value, and then that of any other text.
+func recordPattern(kind, form, value string) string {
+	field := map[string]struct{ record, anything string }{
+		"CAA": {`^\d+ issue \x22%s\x22$`, `.*`}, "SOA": {`^%s\.\s`, `\S*`}, "SRV": {`^%s\.:\d+$`, `.*`},
+	}[kind]
+	if field.record != "" {
+		return "regex(" + config.Literal(fmt.Sprintf(field.record, fmt.Sprintf(form, regexp.QuoteMeta(value), field.anything))) + ")"
+	}
+	pattern := fmt.Sprintf(form, glob(value), "*")
+	// Kuma sees a host's name without the dot that ends it in DNS.
+	if slices.Contains([]string{"CNAME", "MX", "NS", "PTR"}, kind) && !strings.HasSuffix(form, "%[2]s") {
+		pattern += "."
+	}
+	return "pat(" + pattern + ")"
 }

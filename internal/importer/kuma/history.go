@@ -18,7 +18,11 @@ const (
 	beatMaintenance
 )
 
-const maxReason = 500
+const (
+	maxReason = 500
+	// The cast keeps the driver from reading the time its own way.
+	beatColumns = "*, CAST(time AS TEXT) AS time_text"
+)
 
 // HasHistory reports whether the source is of the kind that holds checks.
 func (s *Source) HasHistory() bool { return s.db != nil }
@@ -26,16 +30,21 @@ func (s *Source) HasHistory() bool { return s.db != nil }
 // Checks streams the stored checks of the monitors that were converted.
 func (s *Source) Checks(ctx context.Context) formats.Rows {
 	return func(yield func(monitor.Result, error) bool) {
-		// The cast keeps the driver from reading the time its own way.
-		for beat, err := range s.scan(ctx, "heartbeat", "id, monitor_id, status, msg, ping, CAST(time AS TEXT) AS time") {
+		for beat, err := range s.scan(ctx, "heartbeat", beatColumns) {
 			if err != nil {
 				yield(monitor.Result{}, err)
 				return
 			}
-			if service := s.services[beat.id("monitor_id")]; service != "" {
-				if result, err := check(service, beat); !yield(result, err) || err != nil {
-					return
-				}
+			service := s.services[beat.id("monitor_id")]
+			if service == "" {
+				continue
+			}
+			result, err := check(service, beat)
+			if err == nil && result.CheckedAt.Before(s.complete[service]) {
+				continue // It belongs to the Past.
+			}
+			if !yield(result, err) || err != nil {
+				return
 			}
 		}
 	}
@@ -44,8 +53,8 @@ func (s *Source) Checks(ctx context.Context) formats.Rows {
 func check(service string, beat row) (monitor.Result, error) {
 	result := monitor.Result{ID: int64(beat.id("id")), Service: service, Location: monitor.Local, Duration: monitor.NoDuration}
 	var ok bool
-	if result.CheckedAt, ok = wallTime(beat.raw("time"), time.UTC); !ok {
-		return result, fmt.Errorf("heartbeat %d: %.40q is not a time", result.ID, beat.raw("time"))
+	if result.CheckedAt, ok = wallTime(beat.raw("time_text"), time.UTC); !ok {
+		return result, fmt.Errorf("heartbeat %d: %.40q is not a time", result.ID, beat.raw("time_text"))
 	}
 	if ping := beat.number("ping"); beat.raw("ping") != "" && ping >= 0 && ping < float64(monitor.Day.Milliseconds()) {
 		result.Duration = seconds(ping / 1000).Std()

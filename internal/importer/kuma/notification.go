@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tocsin/tocsin/internal/importer"
@@ -78,7 +79,10 @@ func (n *notification) fill() (prefixes string) {
 		}
 	case "discord":
 		n.carry("discord", "discordWebhookUrl", "mention", "discordPrefixMessage")
-		if n.raw("discordChannelType") != "createNewForumPost" && n.take("discordChannelType") == "postToThread" {
+		switch n.take("discordChannelType") {
+		case "createNewForumPost":
+			n.carry("thread-name", "postName")
+		case "postToThread":
 			n.channel.Set("discord", n.channel.Get("discord")+"?thread_id="+n.take("threadId"))
 		}
 	case "teams":
@@ -86,7 +90,8 @@ func (n *notification) fill() (prefixes string) {
 	case "telegram":
 		n.carry("telegram", "telegramBotToken", "to", "telegramChatID", "thread", "telegramMessageThreadID", "api-url", "telegramServerUrl")
 	case "mattermost":
-		n.carry("mattermost", "mattermostWebhookUrl", "to", "mattermostchannel")
+		n.carry("mattermost", "mattermostWebhookUrl")
+		n.channel.Set("to", strings.ToLower(n.take("mattermostchannel")))
 	case "gotify":
 		n.carry("gotify", "gotifyserverurl", "token", "gotifyapplicationToken", "priority", "gotifyPriority")
 	case "PagerDuty":
@@ -127,7 +132,10 @@ func (n *notification) ntfy() {
 	}
 	n.used["ntfyusername"], n.used["ntfypassword"], n.used["ntfyaccesstoken"] = true, true, true
 	n.channel.Set("ntfy", server+"/"+n.take("ntfytopic"))
-	n.channel.SetNumber("priority", cmp.Or(n.take("ntfyPriorityDown"), n.take("ntfyPriority")))
+	// Unless it is told otherwise, Kuma sends an outage one step above the usual priority.
+	usual, _ := strconv.Atoi(n.take("ntfyPriority"))
+	down, _ := strconv.Atoi(n.take("ntfyPriorityDown"))
+	n.channel.SetNumber("priority", strconv.Itoa(cmp.Or(down, min(cmp.Or(usual, 4)+1, 5))))
 }
 
 func (n *notification) mail() {

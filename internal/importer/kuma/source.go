@@ -4,16 +4,19 @@ package kuma
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/tocsin/tocsin/internal/importer"
 	"github.com/tocsin/tocsin/internal/textfile"
@@ -33,12 +36,17 @@ type Source struct {
 	// services has the name of each monitor that was converted, by its id.
 	services map[int]string
 	channels map[int]string
+	// complete is the time from which a service has all of its checks.
+	complete map[string]time.Time
 }
 
 // Open reads and converts a database, the data folder that holds one, or a
 // backup. It changes none of them, and reaches no network.
 func Open(ctx context.Context, path string) (*Source, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		if err := checkEngine(path); err != nil {
+			return nil, err
+		}
 		path = filepath.Join(path, "kuma.db")
 		if _, err := os.Stat(path); err != nil {
 			return nil, fmt.Errorf("%w; only Kuma's SQLite database can be read, not MariaDB", err)
@@ -59,6 +67,26 @@ func Open(ctx context.Context, path string) (*Source, error) {
 	}
 	s.convert()
 	return s, nil
+}
+
+// checkEngine refuses a data folder whose Kuma has moved on from the kuma.db in it.
+func checkEngine(folder string) error {
+	path := filepath.Join(folder, "db-config.json")
+	data, err := yamltree.ReadFile(path, maxBackupBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	var config struct{ Type string }
+	if err == nil {
+		data, err = textfile.Decode(data)
+	}
+	if err := cmp.Or(err, json.Unmarshal(data, &config)); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if config.Type != "sqlite" {
+		return fmt.Errorf("%s says that Kuma uses %.40q, and only SQLite can be read, not MariaDB; a kuma.db beside it is out of date, and is read only if you name that file", path, config.Type)
+	}
+	return nil
 }
 
 // Close lets go of the database.

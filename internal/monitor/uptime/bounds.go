@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/tocsin/tocsin/internal/monitor"
 )
 
 // MaxPeriods bounds one question: it is a year by the hour, and a little more.
@@ -20,7 +22,7 @@ func CheckSpan(from, to time.Time) error {
 }
 
 // Bounds cuts the time from from to to into steps, the last of which may be
-// short. A step of 0 gives one period.
+// short. A step of 0 gives one period. Whole days follow the clock of from's zone.
 func Bounds(from, to time.Time, step time.Duration) ([]time.Time, error) {
 	if !from.Before(to) {
 		return nil, errors.New("from must be before to")
@@ -32,12 +34,23 @@ func Bounds(from, to time.Time, step time.Duration) ([]time.Time, error) {
 		return nil, errors.New("a step is at least 1s")
 	}
 	var bounds []time.Time
-	for t := from; t.Before(to); t = t.Add(step) {
-		if bounds = append(bounds, t); len(bounds) > MaxPeriods {
+	for t := from; t.Before(to); t = stepsOn(from, step, len(bounds)) {
+		bounds = append(bounds, t)
+		if len(bounds) > MaxPeriods {
 			return nil, fmt.Errorf("that is more than %d periods: use a longer step or a shorter range", MaxPeriods)
 		}
 	}
 	return append(bounds, to), nil
+}
+
+func stepsOn(from time.Time, step time.Duration, n int) time.Time {
+	if step%monitor.Day != 0 {
+		return from.Add(time.Duration(n) * step)
+	}
+	// The offset from just before also fits a day whose midnight the clocks skipped.
+	_, offset := from.Add(-1).Zone()
+	wall := from.UTC().Add(time.Duration(offset) * time.Second)
+	return monitor.OnClock(wall.AddDate(0, 0, n*int(step/monitor.Day)), from.Location())
 }
 
 // Grain is where the figures for a stretch of time are read.
@@ -96,6 +109,13 @@ func (g Grain) Ceil(t time.Time) time.Time { return g.Floor(t.Add(time.Duration(
 
 func earlier(a, b time.Time) time.Time {
 	if a.Before(b) {
+		return a
+	}
+	return b
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
 		return a
 	}
 	return b

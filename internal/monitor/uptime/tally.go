@@ -2,6 +2,7 @@ package uptime
 
 import (
 	"errors"
+	"math"
 	"time"
 
 	"github.com/DataDog/sketches-go/ddsketch"
@@ -73,7 +74,11 @@ func (t *Tally) Period(start, end, now time.Time) (monitor.Period, error) {
 	}
 	var failure error
 	quantile := func(q float64) time.Duration {
-		milliseconds, err := t.latency.GetValueAtQuantile(q)
+		// The sketch rounds a rank down, which would hide the slowest of 15 checks even
+		// from the 99th percentile. This asks it for the nearest rank.
+		const floatError = 1e-9
+		n := t.latency.GetCount()
+		milliseconds, err := t.latency.GetValueAtQuantile(min((math.Ceil(q*n-floatError)-0.5)/max(n-1, 1), 1))
 		failure = errors.Join(failure, err)
 		return time.Duration(milliseconds * float64(time.Millisecond)).Round(time.Millisecond)
 	}

@@ -2,6 +2,7 @@ package uptime
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -10,34 +11,23 @@ import (
 // Whole is the location under which a service is tallied by its quorum.
 const Whole = ""
 
-// Reach is the longest that one of the service's results can count for.
-func Reach(svc *monitor.Service) time.Duration { return span(svc, svc.Deadline()) }
-
-// span is how long a result counts if no newer one comes. The next check is due
-// within one and a half intervals of its end; past that, nobody was looking.
-func span(svc *monitor.Service, took time.Duration) time.Duration {
-	if svc.Heartbeat != nil {
-		return svc.Validity()
-	}
-	return min(max(took, 0), svc.Deadline()) + svc.Every()*3/2
-}
-
 // Timeline tallies one service's results into periods, for each location and for
-// the Whole.
+// the Whole. Every figure of uptime or downtime comes from one.
 type Timeline struct {
-	service *monitor.Service
-	bounds  []time.Time
+	life        Life
+	bounds      []time.Time
+	maintenance []monitor.Span
 	// Tallies has, for each location, one tally for each period.
 	Tallies map[string][]Tally
 
 	// at is how far the tallies reach, and period the one that at is in.
 	at     time.Time
 	period int
-	latest []sighting
+	latest []latestResult
 }
 
-// sighting is the newest result from a location.
-type sighting struct {
+// latestResult is the newest from a location.
+type latestResult struct {
 	location string
 	status   monitor.Status
 	// It counts as maintenance until excused, and then as its status until expires.
@@ -45,20 +35,33 @@ type sighting struct {
 }
 
 // NewTimeline returns a Timeline of the periods between the bounds.
-func NewTimeline(svc *monitor.Service, bounds []time.Time) *Timeline {
-	return &Timeline{service: svc, bounds: bounds, at: bounds[0], Tallies: map[string][]Tally{Whole: make([]Tally, len(bounds)-1)}}
+func NewTimeline(life Life, bounds []time.Time) *Timeline {
+	// A check from before the first bound may have been made in a window.
+	from, to := bounds[0], bounds[len(bounds)-1]
+	around := monitor.Span{From: from.Add(-oneCheck(life.At(from).Service)), To: to.Add(time.Microsecond)}
+	return &Timeline{
+		life: life, bounds: bounds, maintenance: life.Maintenance(around), at: from,
+		Tallies: map[string][]Tally{Whole: make([]Tally, len(bounds)-1)},
+	}
 }
+
+// oneCheck is the longest time from a probe's check to its next.
+func oneCheck(svc *monitor.Service) time.Duration { return svc.Deadline() + svc.Every()*3/2 }
 
 // Add takes the next result, in the order of time. One from before the first
 // bound counts for as long as it reaches past that.
 func (t *Timeline) Add(r monitor.Result) error {
 	t.advance(r.CheckedAt)
-	seen := sighting{location: r.Location, status: r.Status, expires: r.CheckedAt.Add(span(t.service, r.Duration))}
-	if r.Detail.Maintenance {
-		// A heartbeat's result may count for a day, of which the window is a part.
-		seen.excused = earlier(seen.expires, r.CheckedAt.Add(t.service.Deadline()+t.service.Every()*3/2))
+	seen := latestResult{location: r.Location, status: r.Status, expires: t.life.expiry(&r)}
+	switch window, inside := t.windowAt(r.CheckedAt); {
+	case inside && r.Status == monitor.Down && t.life.At(r.CheckedAt).Heartbeat == nil:
+		// A target that fails during its maintenance says nothing of the time after it.
+		seen.expires = earlier(seen.expires, window.To)
+	case !inside && r.Detail.Maintenance:
+		// An imported check has only this mark to tell of its window.
+		seen.excused = earlier(seen.expires, r.CheckedAt.Add(oneCheck(t.life.At(r.CheckedAt).Service)))
 	}
-	if i := slices.IndexFunc(t.latest, func(s sighting) bool { return s.location == r.Location }); i >= 0 {
+	if i := slices.IndexFunc(t.latest, func(s latestResult) bool { return s.location == r.Location }); i >= 0 {
 		t.latest[i] = seen
 	} else {
 		t.latest, t.Tallies[r.Location] = append(t.latest, seen), make([]Tally, len(t.bounds)-1)
@@ -79,11 +82,20 @@ func (t *Timeline) Add(r monitor.Result) error {
 	return nil
 }
 
+// windowAt returns the maintenance that a time is inside, or else the next, which may be empty.
+func (t *Timeline) windowAt(at time.Time) (window monitor.Span, inside bool) {
+	i := sort.Search(len(t.maintenance), func(i int) bool { return t.maintenance[i].To.After(at) })
+	if i == len(t.maintenance) {
+		return window, false
+	}
+	return t.maintenance[i], !t.maintenance[i].From.After(at)
+}
+
 // Close counts the time after the last result, and reports whether some result
 // reaches past the last bound.
 func (t *Timeline) Close() (reachesOn bool) {
 	t.advance(t.bounds[len(t.bounds)-1])
-	return slices.ContainsFunc(t.latest, func(s sighting) bool { return s.expires.After(t.at) })
+	return slices.ContainsFunc(t.latest, func(s latestResult) bool { return s.expires.After(t.at) })
 }
 
 func (t *Timeline) done() bool { return t.period == len(t.bounds)-1 }
@@ -92,28 +104,35 @@ func (t *Timeline) done() bool { return t.period == len(t.bounds)-1 }
 func (t *Timeline) advance(to time.Time) {
 	for !t.done() && t.at.Before(to) {
 		end := earlier(to, t.bounds[t.period+1])
-		for _, s := range t.latest {
-			for _, change := range [...]time.Time{s.excused, s.expires} {
+		stopAt := func(changes ...time.Time) {
+			for _, change := range changes {
 				if change.After(t.at) {
 					end = earlier(end, change)
 				}
 			}
 		}
-		t.count(end.Sub(t.at))
-		if t.at = end; !t.at.Before(t.bounds[t.period+1]) {
+		era := t.life.At(t.at)
+		window, inside := t.windowAt(t.at)
+		stopAt(era.Until, window.From, window.To)
+		for _, s := range t.latest {
+			stopAt(s.excused, s.expires)
+		}
+		t.count(era.Service, end.Sub(t.at), inside)
+		t.at = end
+		if !t.at.Before(t.bounds[t.period+1]) {
 			t.period++
 		}
 	}
 }
 
-func (t *Timeline) count(length time.Duration) {
+func (t *Timeline) count(svc *monitor.Service, length time.Duration, inWindow bool) {
 	var up, down int
 	var maintenance bool
 	for _, s := range t.latest {
 		if !s.expires.After(t.at) {
 			continue
 		}
-		excused := s.excused.After(t.at)
+		excused := inWindow || s.excused.After(t.at)
 		t.Tallies[s.location][t.period].spend(length, s.status, excused)
 		maintenance = maintenance || excused
 		if s.status.IsUp() {
@@ -122,7 +141,7 @@ func (t *Timeline) count(length time.Duration) {
 			down++
 		}
 	}
-	t.Tallies[Whole][t.period].spend(length, t.service.Verdict(up, 0, down, up+down), maintenance)
+	t.Tallies[Whole][t.period].spend(length, svc.Verdict(up, 0, down, up+down), maintenance)
 }
 
 func (t *Tally) spend(length time.Duration, status monitor.Status, maintenance bool) {

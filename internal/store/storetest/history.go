@@ -31,7 +31,7 @@ func Backfill(t testing.TB, s *store.Store, rows []monitor.Result) {
 		names[i] = rows[i].Service
 	}
 	slices.Sort(names)
-	if _, err := s.CreatePaused(t.Context(), slices.Compact(names)); err != nil {
+	if _, err := s.CreatePlaceholders(t.Context(), monitor.Placeholders(names...)); err != nil {
 		t.Fatal(err)
 	}
 	if err := errors.Join(s.AddHistory(t.Context(), rows), s.RollUp(t.Context())); err != nil {

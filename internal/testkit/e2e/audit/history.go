@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -52,24 +53,30 @@ func (r Record) falseDowns() (findings []Finding) {
 func (r Record) wrongIncidents() []Finding {
 	var want []harness.Incident
 	var contrary []harness.Row
+	var since, last time.Time
 	open := false
 	for _, row := range r.Rows {
+		if row.CheckedAt.Sub(last) > harness.Validity { // An outage is not dated from before a gap.
+			since = time.Time{}
+		}
+		last = row.CheckedAt
 		if row.Status == monitor.Unknown {
 			continue
 		}
 		if down := row.Status == monitor.Down; down == open {
-			contrary = nil
+			contrary, since = nil, time.Time{}
 			continue
 		}
-		if contrary = append(contrary, row); len(contrary) < harness.Threshold {
+		contrary, since = append(contrary, row), cmp.Or(since, row.CheckedAt)
+		if len(contrary) < harness.Threshold {
 			continue
 		}
 		if open {
 			want[len(want)-1].EndedAt = contrary[0].CheckedAt
 		} else {
-			want = append(want, harness.Incident{StartedAt: contrary[0].CheckedAt})
+			want = append(want, harness.Incident{StartedAt: since})
 		}
-		open, contrary = !open, nil
+		open, contrary, since = !open, nil, time.Time{}
 	}
 	for i, got := range r.Incidents[:min(len(r.Incidents), len(want))] {
 		if !got.StartedAt.Equal(want[i].StartedAt) || !got.EndedAt.Equal(want[i].EndedAt) {

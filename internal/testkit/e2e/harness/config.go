@@ -10,6 +10,9 @@ const (
 	Interval = time.Second
 	// Threshold is both after-failures and after-successes.
 	Threshold = 2
+	// Validity is how long a check speaks for its service.
+	Validity = 2*Interval + timeout
+	timeout  = 30 * time.Second
 )
 
 // Config is the start of a config whose services alert the receiver. Append
@@ -18,10 +21,10 @@ func Config(r *Receiver) string {
 	return Access + fmt.Sprintf(`channels: { ops: { webhook: %q } }
 defaults:
   interval: %s
-  timeout: 30s
-  alert: { channels: [ops], after-failures: %d, after-successes: %[3]d }
+  timeout: %s
+  alert: { channels: [ops], after-failures: %d, after-successes: %[4]d }
 services:
-`, r.URL, Interval, Threshold)
+`, r.URL, Interval, timeout, Threshold)
 }
 
 // Service is the line of config that has a target checked from one location.

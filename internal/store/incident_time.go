@@ -1,0 +1,77 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/tocsin/tocsin/internal/monitor"
+)
+
+// An incident's downtime is the uptime figure of its span. It is stored once that has
+// been rolled up, since retention will delete the checks at its two ends.
+
+// measure fills in the figures of those incidents that have none stored.
+func (s *Store) measure(ctx context.Context, incidents []monitor.Incident) error {
+	if !slices.ContainsFunc(incidents, func(i monitor.Incident) bool { return i.Spent == nil }) {
+		return nil
+	}
+	expired, err := expiredBefore(ctx, s.read)
+	if err != nil {
+		return err
+	}
+	for i := range incidents {
+		incident := &incidents[i]
+		if incident.Spent != nil {
+			continue
+		}
+		p, err := s.UptimeOver(ctx, incident.Service, []monitor.Span{incident.Span()})
+		if err != nil {
+			return err
+		}
+		if incident.StartedAt.Before(expired) { // The parts of an hour at its ends are gone.
+			gone := min(p.Unknown, 2*time.Hour)
+			p.Down, p.Unknown = p.Down+gone, p.Unknown-gone
+		}
+		incident.Spent = &monitor.Spent{Down: p.Down, Maintenance: p.Maintenance, Unknown: p.Unknown}
+	}
+	return nil
+}
+
+// measureEnded stores the figures of the incidents that ended by a time.
+func (s *Store) measureEnded(ctx context.Context, by time.Time) error {
+	const atOnce = 200
+	for {
+		ended, err := collect(ctx, s.read, scanIncident, selectIncidents+`WHERE down IS NULL AND ended_at <= $1 LIMIT $2`, by, atOnce)
+		if err != nil || len(ended) == 0 {
+			return err
+		}
+		if err := s.measure(ctx, ended); err != nil {
+			return err
+		}
+		rows := make([][]any, len(ended))
+		for i, incident := range ended {
+			rows[i] = []any{incident.ID, incident.Spent.Down.Microseconds(), incident.Spent.Maintenance.Microseconds(), incident.Spent.Unknown.Microseconds()}
+		}
+		_, err = s.write.exec(ctx, `
+			UPDATE incidents SET down = spent.down, maintenance = spent.maintenance, unknown = spent.unknown
+			FROM `+s.write.rowSet("id bigint", "down bigint", "maintenance bigint", "unknown bigint")+` spent WHERE incidents.id = spent.id`, jsonText{rows})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// forgetMeasures has the incidents in hours that were rolled up again measured again,
+// unless their checks have expired.
+func forgetMeasures(ctx context.Context, tx conn, rolls []roll, expired time.Time) error {
+	rows := make([][]any, len(rolls))
+	for i, r := range rolls {
+		rows[i] = []any{r.marks[0].service, r.span.From.UnixMicro(), r.span.To.UnixMicro()}
+	}
+	_, err := tx.exec(ctx, `
+		UPDATE incidents SET down = NULL FROM `+tx.rowSet("service text", "since timestamptz", "until timestamptz")+` rolled
+		WHERE incidents.service = rolled.service AND started_at >= $2 AND started_at < rolled.until AND ended_at > rolled.since AND down IS NOT NULL`,
+		jsonText{rows}, expired)
+	return err
+}
