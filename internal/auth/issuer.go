@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"sync/atomic"
 	"time"
 
@@ -27,6 +28,18 @@ const (
 
 // ErrIssuerAway is the failure to get the identity provider's settings or keys.
 var ErrIssuerAway = errors.New("the identity provider cannot be reached")
+
+// ShownCause words an ErrIssuerAway for anyone to read. The error's own text is for
+// the log, since it may quote the provider's answer or name an inner address.
+func ShownCause(err error) error {
+	if mismatch, ok := errors.AsType[*oidc.IssuerMismatchError](err); ok {
+		return fmt.Errorf("auth.issuer is %.200q, but the identity provider calls itself %.200q: the two must be equal, to the last slash", mismatch.Provided, mismatch.Discovered)
+	}
+	if errors.As(err, new(*url.Error)) {
+		return errors.New("the identity provider does not answer")
+	}
+	return errors.New("the identity provider answers, but not with its settings and keys: check auth.issuer, and see the log")
+}
 
 // issuer is an OpenID Connect provider. It is first asked when it is needed, so
 // that its outage cannot keep the monitor from starting.

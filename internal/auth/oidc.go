@@ -7,6 +7,7 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -41,6 +42,12 @@ func (a *Authority) BeginOIDC(ctx context.Context, callback string) (page, flow 
 	return page, state + "." + nonce + "." + verifier, nil
 }
 
+// StateOf returns the part of a flow that the provider sends back as "state".
+func StateOf(flow string) string {
+	state, _, _ := strings.Cut(flow, ".")
+	return state
+}
+
 // FinishOIDC turns the query that the provider sent to callback into a session.
 // client is the address that the request came from, against which attempts are counted.
 func (a *Authority) FinishOIDC(ctx context.Context, client, callback, flow string, query url.Values) (Session, error) {
@@ -53,7 +60,7 @@ func (a *Authority) FinishOIDC(ctx context.Context, client, callback, flow strin
 	}
 	nonce, verifier := parts[1], parts[2]
 	if code := query.Get("error"); code != "" {
-		return Session{}, Refusal(fmt.Sprintf("the identity provider refused: %.60q", code))
+		return Session{}, providerRefusal(code, query.Get("error_description"))
 	}
 	settings := a.settings()
 	idToken, err := a.exchange(ctx, settings, callback, query.Get("code"), verifier)
@@ -86,8 +93,15 @@ func (a *Authority) exchange(ctx context.Context, settings config.Auth, callback
 	}
 	token, err := client.Exchange(oidc.ClientContext(ctx, a.issuerAt(settings.Issuer).client), code, oauth2.VerifierOption(verifier))
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		// The body is left out, as a provider may repeat the request's secret in it.
-		return "", Refusal(fmt.Sprintf("the identity provider refused: %.60q", cmp.Or(refused.ErrorCode, refused.Response.Status)))
+		code, description := cmp.Or(refused.ErrorCode, refused.Response.Status), refused.ErrorDescription
+		// A description of a bad client may repeat its secret, in any spelling.
+		if code == "invalid_client" || code == "unauthorized_client" || refused.Response.StatusCode == http.StatusUnauthorized {
+			return "", providerRefusal(code, "") + ": check auth.client-id and auth.client-secret"
+		}
+		if secret := client.ClientSecret; secret != "" {
+			description = strings.NewReplacer(secret, "[hidden]", url.QueryEscape(secret), "[hidden]").Replace(description)
+		}
+		return "", providerRefusal(code, description)
 	} else if err != nil {
 		return "", fmt.Errorf("%w: %w", ErrIssuerAway, err)
 	}
@@ -96,6 +110,14 @@ func (a *Authority) exchange(ctx context.Context, settings config.Auth, callback
 		return "", Refusal("the identity provider sent no ID token: auth.scopes must include openid")
 	}
 	return idToken, nil
+}
+
+func providerRefusal(code, description string) Refusal {
+	text := fmt.Sprintf("the identity provider refused: %.60q", code)
+	if description != "" {
+		text += fmt.Sprintf(" (%.300s)", strings.Join(strings.Fields(description), " "))
+	}
+	return Refusal(text)
 }
 
 func (a *Authority) oauthClient(ctx context.Context, s config.Auth, callback string) (*oauth2.Config, error) {

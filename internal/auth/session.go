@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -37,6 +38,14 @@ func (a *Authority) Session(ctx context.Context, token string) (Principal, error
 // SignOut ends a session on every instance.
 func (a *Authority) SignOut(ctx context.Context, token string) error {
 	return a.store.DeleteTicket(ctx, digest(token))
+}
+
+// FormToken proves that a form came from a page that was shown to the subject, in the
+// browser that holds this random name. Every instance gives the same.
+func (a *Authority) FormToken(subject, browser string) string {
+	mac := hmac.New(sha256.New, a.ownKey)
+	mac.Write([]byte("form\n" + subject + "\n" + browser))
+	return hex.EncodeToString(mac.Sum(nil))
 }
 
 func (a *Authority) sessionAccount(ctx context.Context, token string) (store.Account, store.TicketKind, error) {

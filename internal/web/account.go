@@ -49,5 +49,5 @@ func createToken(v *visit) error {
 }
 
 func revokeToken(v *visit) error {
-	return v.done(v.manage.RevokeToken(v.ctx, v.who, v.r.PostFormValue("id")), "/account", "The token is revoked.")
+	return v.removed(v.manage.RevokeToken(v.ctx, v.who, v.r.PostFormValue("id")), "/account", "The token is revoked.")
 }

@@ -139,5 +139,5 @@ func testChannel(v *visit) error {
 }
 
 func deleteChannel(v *visit) error {
-	return v.done(v.manage.DeleteChannel(v.ctx, v.who, v.name(), manage.AnyVersion), "/channels", "The channel is deleted.")
+	return v.removed(v.manage.DeleteChannel(v.ctx, v.who, v.name(), manage.AnyVersion), "/channels", "The channel is deleted.")
 }

@@ -1,22 +1,20 @@
 package web
 
 import (
-	"crypto/sha256"
-	"encoding/base64"
-	"encoding/json"
+	"cmp"
+	"crypto/rand"
 	"net/http"
 	"net/netip"
 	"strings"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/auth"
-	"github.com/tocsin/tocsin/internal/web/page"
 )
 
 const (
 	sessionCookie = "tocsin_session"
 	noticeCookie  = "tocsin_notice"
-	flowCookie    = "tocsin_signin"
+	browserCookie = "tocsin_browser"
 )
 
 // setCookie deletes the cookie if keep is negative.
@@ -51,10 +49,15 @@ func (v *visit) identify() (err error) {
 	return err
 }
 
-// formToken is known only to whoever has the session, on every instance alike.
-func (v *visit) formToken() string {
-	sum := sha256.Sum256([]byte("form\n" + v.cookie(sessionCookie)))
-	return base64.RawURLEncoding.EncodeToString(sum[:])
+// formToken belongs to one person in one browser, and outlasts their session there,
+// so that a form in a second tab still works after a new sign-in or a new password.
+func (v *visit) formToken() string { return v.auth.FormToken(v.who.Subject, v.cookie(browserCookie)) }
+
+// openSession gives the browser its session, and a name of its own if it has none.
+func (v *visit) openSession(session auth.Session) {
+	const longestCookie = 400 * 24 * time.Hour
+	v.setCookie(sessionCookie, session.Token, time.Until(session.Expires))
+	v.setCookie(browserCookie, cmp.Or(v.cookie(browserCookie), rand.Text()), longestCookie)
 }
 
 // client is whom attempts to sign in are counted against. Behind a proxy that is
@@ -76,35 +79,4 @@ func (v *visit) client() string {
 		return netip.PrefixFrom(address, 64).Masked().String()
 	}
 	return address.String()
-}
-
-// notice is what a change leaves for the page that follows it.
-type notice struct {
-	Look         page.Look
-	Text, Secret string
-}
-
-// longestNotice keeps a notice within what browsers store in one cookie.
-const longestNotice = 400
-
-func (v *visit) leaveNotice(n notice) error {
-	if runes := []rune(n.Text); len(runes) > longestNotice {
-		n.Text = string(runes[:longestNotice]) + "…"
-	}
-	text, err := json.Marshal(n) //nolint:gosec // The secret is this reader's, to be shown once.
-	v.setCookie(noticeCookie, base64.RawURLEncoding.EncodeToString(text), time.Minute)
-	return err
-}
-
-// takeNotice leaves the notice alone when a script asks, as nobody would see it.
-func (v *visit) takeNotice() *notice {
-	if v.part != "" {
-		return nil
-	}
-	var n notice
-	text, err := base64.RawURLEncoding.DecodeString(v.takeCookie(noticeCookie))
-	if err != nil || json.Unmarshal(text, &n) != nil {
-		return nil
-	}
-	return &n
 }

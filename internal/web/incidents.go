@@ -20,21 +20,21 @@ func incidents(v *visit, _ *serviceView) (paged[manage.Incident], error) {
 	return paged[manage.Incident]{found.Items, v.older(found.Next)}, err
 }
 
-func (v *visit) doneWithIncident(err error, text string) error {
-	return v.done(err, v.serviceRoute(fmt.Sprint("/incidents#incident-", v.id("id"))), text)
+func (v *visit) incidentRoute() string {
+	return v.serviceRoute(fmt.Sprint("/incidents#incident-", v.id("id")))
 }
 
 func acknowledge(v *visit) error {
-	return v.doneWithIncident(v.manage.Acknowledge(v.ctx, v.who, v.name(), v.id("id")), "Acknowledged: no more reminders will be sent.")
+	return v.done(v.manage.Acknowledge(v.ctx, v.who, v.name(), v.id("id")), v.incidentRoute(), "Acknowledged: no more reminders will be sent.")
 }
 
 func addNote(v *visit) error {
 	_, err := v.manage.AddNote(v.ctx, v.who, v.name(), v.id("id"), v.r.PostFormValue("text"), v.r.PostForm.Has("public"))
-	return v.doneWithIncident(err, "The note is added.")
+	return v.done(err, v.incidentRoute(), "The note is added.")
 }
 
 func deleteNote(v *visit) error {
-	return v.doneWithIncident(v.manage.DeleteNote(v.ctx, v.who, v.name(), v.id("id"), v.id("note")), "The note is deleted.")
+	return v.removed(v.manage.DeleteNote(v.ctx, v.who, v.name(), v.id("id"), v.id("note")), v.incidentRoute(), "The note is deleted.")
 }
 
 func deliveries(v *visit, _ *serviceView) (paged[monitor.Delivery], error) {

@@ -128,5 +128,5 @@ func (d *windowDraft) window() *monitor.Window {
 }
 
 func deleteWindow(v *visit) error {
-	return v.done(v.manage.DeleteWindow(v.ctx, v.who, v.name(), manage.AnyVersion), "/maintenance", "The window is deleted.")
+	return v.removed(v.manage.DeleteWindow(v.ctx, v.who, v.name(), manage.AnyVersion), "/maintenance", "The window is deleted.")
 }

@@ -36,7 +36,7 @@ func removeMember(v *visit) error {
 	if err == nil && v.subject() == v.who.Subject && !v.may().AllServices {
 		next = "/"
 	}
-	return v.done(err, next, "The member is removed.")
+	return v.removed(err, next, "The member is removed.")
 }
 
 func people(v *visit) error {
@@ -66,5 +66,5 @@ func setAdmin(v *visit) error {
 }
 
 func removeAccount(v *visit) error {
-	return v.done(v.manage.RemoveAccount(v.ctx, v.who, v.subject()), "/people", "The account is removed.")
+	return v.removed(v.manage.RemoveAccount(v.ctx, v.who, v.subject()), "/people", "The account is removed.")
 }

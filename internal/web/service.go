@@ -118,5 +118,6 @@ func silenceService(v *visit) error {
 }
 
 func endSilence(v *visit) error {
-	return v.done(v.manage.EndSilence(v.ctx, v.who, v.id("id")), ownRoute(v.r.FormValue("next")), "The silence has ended.")
+	err := v.manage.EndSilence(v.ctx, v.who, v.id("id"))
+	return v.removed(err, ownRoute(v.r.FormValue("next")), "The silence has ended.")
 }

@@ -3,21 +3,13 @@ package web
 import (
 	"errors"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/limit"
 	"github.com/tocsin/tocsin/internal/web/page"
-)
-
-const (
-	oidcCallback = "/signin/oidc/callback"
-	// flowTime is how long someone may take at the identity provider.
-	flowTime = 10 * time.Minute
 )
 
 type signInView struct {
@@ -32,14 +24,15 @@ func (v *visit) door(name, title, subject string, refused error) error {
 	view := signInView{v.frame("", title), subject, ownRoute(v.r.FormValue("next")), v.auth.OffersOIDC(), auth.MinPassword}
 	status := http.StatusOK
 	if errors.Is(refused, auth.ErrIssuerAway) {
-		v.log.WarnContext(v.ctx, "a sign-in failed", "error", refused)
-		status, view.Notice = http.StatusBadGateway, &notice{Look: page.Down, Text: "The identity provider does not answer."}
+		status, view.Notice = http.StatusBadGateway, &notice{Look: page.Down, Text: sentence(auth.ShownCause(refused))}
 	} else if refused != nil {
-		if status = statusOf(refused); status >= 500 {
+		status, view.Notice = statusOf(refused), &notice{Look: page.Down, Text: sentence(refused)}
+		if status >= 500 {
 			return refused
 		}
-		view.Notice = &notice{Look: page.Down, Text: sentence(refused)}
 	}
+	// A script that was sent here asked for a part of another page.
+	v.part = ""
 	if limited, ok := errors.AsType[*limit.Error](refused); ok {
 		v.w.Header().Set("Retry-After", strconv.Itoa(int(limited.RetryAfter.Seconds())))
 	}
@@ -51,7 +44,7 @@ func (v *visit) enter(session auth.Session, err error, next string) error {
 	if err != nil {
 		return v.door("signin", "Sign in", v.r.PostFormValue("subject"), err)
 	}
-	v.setCookie(sessionCookie, session.Token, time.Until(session.Expires))
+	v.openSession(session)
 	return v.redirect(ownRoute(next))
 }
 
@@ -96,38 +89,27 @@ func redeemLink(v *visit) error {
 
 func invitation(v *visit) error {
 	token := v.r.FormValue("token")
-	subject, err := v.auth.Invitation(v.ctx, v.client(), token)
-	if err != nil {
-		return v.door("signin", "Sign in", "", err)
-	}
-	if v.posted() {
-		var session auth.Session
-		if session, err = v.auth.AcceptInvitation(v.ctx, v.client(), token, v.r.PostFormValue("password")); err == nil {
-			return v.enter(session, nil, "/")
+	subject, refused := v.auth.Invitation(v.ctx, v.client(), token)
+	if refused != nil {
+		// The first of two clicks may have used the invitation up.
+		if replayed, err := v.replay(); replayed || err != nil {
+			return err
 		}
+		return v.door("signin", "Sign in", "", refused)
 	}
-	return v.door("invitation", "Choose a password", subject, err)
-}
-
-func beginOIDC(v *visit) error {
-	provider, flow, err := v.auth.BeginOIDC(v.ctx, v.site().URL(v.r, oidcCallback))
-	if err != nil {
-		return v.door("signin", "Sign in", "", err)
+	if !v.posted() {
+		return v.door("invitation", "Choose a password", subject, nil)
 	}
-	v.setCookie(flowCookie, url.Values{"flow": {flow}, "next": {v.r.FormValue("next")}}.Encode(), flowTime)
-	http.Redirect(v.w, v.r, provider, http.StatusFound)
-	return nil
-}
-
-func finishOIDC(v *visit) error {
-	kept, err := url.ParseQuery(v.takeCookie(flowCookie))
-	if err != nil {
-		return errForged
-	}
-	session, err := v.auth.FinishOIDC(v.ctx, v.client(), v.site().URL(v.r, oidcCallback), kept.Get("flow"), v.r.URL.Query())
-	return v.enter(session, err, kept.Get("next"))
+	return v.once(func(v *visit) error {
+		session, err := v.auth.AcceptInvitation(v.ctx, v.client(), token, v.r.PostFormValue("password"))
+		if err != nil {
+			return v.door("invitation", "Choose a password", subject, err)
+		}
+		return v.enter(session, nil, "/")
+	})
 }
 
 func signOut(v *visit) error {
+	v.takeCookie(browserCookie)
 	return v.done(v.auth.SignOut(v.ctx, v.takeCookie(sessionCookie)), "/signin", "You are signed out.")
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/monitor/uptime"
 	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
@@ -117,7 +118,7 @@ func TestBadgesGiveTheFiguresUnderOurAddressesAndTheOldOnes(t *testing.T) {
 	s.add(monitor.Service{Name: "api", Public: true, Aliases: []string{"core_api", "kuma:7"}})
 	s.add(monitor.Service{Name: "past", Public: true})
 	day := time.Now().Truncate(monitor.Day).Add(-3 * monitor.Day)
-	s.check(s.store.ImportDays(t.Context(), "past", []store.Day{{Day: day, Up: 18 * time.Hour, Down: 6 * time.Hour, Checks: 24, Latency: 10 * time.Millisecond}}))
+	s.check(s.store.ImportSummaries(t.Context(), "past", []store.Summary{{Grain: uptime.Daily, Start: day, Up: 18 * time.Hour, Down: 6 * time.Hour, Checks: 24, Latency: 10 * time.Millisecond}}))
 	s.record("api", monitor.Up, "", 3)
 
 	const gatus = "/api/v1/endpoints/core_api"

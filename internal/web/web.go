@@ -25,7 +25,7 @@ var files embed.FS
 // maxForm bounds the body of a request.
 const maxForm = 1 << 20
 
-var errForged = refusal{http.StatusForbidden, "this form did not come from a page of your present session: go back, reload and try again"}
+var errForged = refusal{http.StatusForbidden, "this form is from a page that was opened before you last signed in, so nothing was changed"}
 
 type server struct {
 	manage    *manage.Manager
@@ -95,18 +95,37 @@ func (v *visit) readForm() error {
 func signedIn(handle handler) handler {
 	return func(v *visit) error {
 		err := v.identify()
-		if errors.Is(err, auth.ErrSignedOut) {
-			route := "/signin"
-			if here := v.r.URL.RequestURI(); !v.posted() && here != "/" {
-				route += "?next=" + url.QueryEscape(here)
-			}
-			return v.redirect(route)
-		} else if err != nil {
+		switch {
+		case errors.Is(err, auth.ErrSignedOut):
+			return v.turnAway()
+		case err != nil:
+			return err
+		case !v.posted():
+			return handle(v)
+		case subtle.ConstantTimeCompare([]byte(v.r.PostFormValue("csrf")), []byte(v.formToken())) != 1:
+			return errForged
+		default:
+			return v.once(handle)
+		}
+	}
+}
+
+func (v *visit) turnAway() error {
+	// The first of two clicks may itself have replaced the session.
+	if v.cookie(sessionCookie) != "" {
+		if replayed, err := v.replay(); replayed || err != nil {
 			return err
 		}
-		if v.posted() && subtle.ConstantTimeCompare([]byte(v.r.PostFormValue("csrf")), []byte(v.formToken())) != 1 {
-			return errForged
-		}
-		return handle(v)
 	}
+	if v.part == "" && len(v.unsaved()) > 0 {
+		return auth.ErrSignedOut
+	}
+	if v.r.URL.Path == "/signout" {
+		return signOut(v)
+	}
+	route := "/signin"
+	if v.here() != "/" {
+		route += "?next=" + url.QueryEscape(v.here())
+	}
+	return v.redirect(route)
 }

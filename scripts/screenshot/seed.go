@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/monitor/uptime"
 	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/store"
 )
@@ -44,9 +45,9 @@ func (t *target) seed(ctx context.Context, st *store.Store, now time.Time) error
 	random := rand.New(rand.NewPCG(uint64(t.usual), 0)) //nolint:gosec // The pictures should not change from run to run.
 	yesterday := now.Truncate(day).Add(-day)
 	var results []monitor.Result
-	days := make([]store.Day, daysOfHistory)
+	days := make([]store.Summary, daysOfHistory)
 	for i := range days {
-		days[i] = store.Day{Day: yesterday.Add(-time.Duration(i+1) * day), Up: day, Checks: 1440, Latency: t.usual}
+		days[i] = store.Summary{Grain: uptime.Daily, Start: yesterday.Add(-time.Duration(i+1) * day), Up: day, Checks: 1440, Latency: t.usual}
 	}
 	for ago := daysOfHistory * day; ago > 0; ago -= minute {
 		at, down := now.Add(-ago), t.wasDown(ago)
@@ -61,7 +62,7 @@ func (t *target) seed(ctx context.Context, st *store.Store, now time.Time) error
 	if _, err := st.Record(ctx, store.Batch{Results: results}); err != nil {
 		return err
 	}
-	return errors.Join(st.RollUp(ctx), st.ImportDays(ctx, t.name, days), t.addNotes(ctx, st))
+	return errors.Join(st.RollUp(ctx), st.ImportSummaries(ctx, t.name, days), t.addNotes(ctx, st))
 }
 
 func (t *target) result(at time.Time, ago time.Duration, random *rand.Rand) monitor.Result {

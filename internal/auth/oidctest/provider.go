@@ -132,6 +132,7 @@ func (p *Provider) authorize(w http.ResponseWriter, r *http.Request) {
 	answer := url.Values{"state": {q.Get("state")}}
 	if p.user == nil {
 		answer.Set("error", "access_denied")
+		answer.Set("error_description", "The user is not assigned to this application")
 	} else {
 		answer.Set("code", rand.Text())
 		p.codes[answer.Get("code")] = grant{q, p.user}

@@ -3,6 +3,7 @@
 import "./forms.js";
 import "./keys.js";
 import "./more.js";
+import "./result.js";
 import "./tips.js";
 import { keepLive } from "./live.js";
 import { localise } from "./times.js";

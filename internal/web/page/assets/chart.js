@@ -64,6 +64,14 @@ const line = (label, property, width, dash) => ({
   value: (/** @type {unknown} */ _, /** @type {number | null} */ ms) => (ms === null ? "" : formatMillis(ms)),
 });
 
+/**
+ * @param {{data: number[][], scales: {x: {min: number, max: number}}}} plot
+ * @returns {boolean}
+ */
+function isZoomed({ data: [times], scales: { x } }) {
+  return x.min > times[0] || x.max < times[times.length - 1];
+}
+
 /** @param {HTMLElement} element */
 function draw(element) {
   const axis = {
@@ -93,13 +101,19 @@ function draw(element) {
   let shown = String(element.dataset.chart);
   const plot = new uPlot(options, JSON.parse(shown), element);
 
+  const whole = element.appendChild(Object.assign(document.createElement("button"), { type: "button", className: "small unzoom", textContent: "Reset zoom", hidden: true }));
+  whole.addEventListener("click", () => plot.setData(plot.data));
+  (plot.hooks.setScale ??= []).push(() => (whole.hidden = !isZoomed(plot)));
+
   new ResizeObserver(() => plot.setSize({ width: element.clientWidth, height })).observe(element);
   document.addEventListener("tocsin:theme", () => plot.redraw(false));
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => plot.redraw(false));
   document.addEventListener("tocsin:refreshed", () => {
     if (element.dataset.chart === shown) return;
     shown = String(element.dataset.chart);
-    plot.setData(JSON.parse(shown));
+    const { min, max } = plot.scales.x;
+    plot.setData(JSON.parse(shown), whole.hidden);
+    if (!whole.hidden) plot.setScale("x", { min, max });
   });
 }
 

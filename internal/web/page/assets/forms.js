@@ -1,6 +1,6 @@
 // @ts-check
-// Filters as one types, runs "test now" in place, and asks before removing.
-import { fetchPart, refresh } from "./live.js";
+// Runs "test now" in place, asks before removing, and shows the sections that apply.
+import { fetchPart } from "./live.js";
 
 /**
  * @param {HTMLFormElement} form
@@ -9,21 +9,6 @@ import { fetchPart, refresh } from "./live.js";
 function valuesOf(form) {
   return new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
 }
-
-let typing = 0;
-
-document.addEventListener("input", ({ target }) => {
-  const form = target instanceof Element ? target.closest("form") : null;
-  const region = document.getElementById(form?.dataset.filters ?? "");
-  if (!form || !region) return;
-  clearTimeout(typing);
-  typing = setTimeout(() => {
-    const url = new URL(location.href);
-    url.search = String(new URLSearchParams([...valuesOf(form)].filter(([, value]) => value)));
-    history.replaceState(null, "", url);
-    refresh(region);
-  }, 150);
-});
 
 document.addEventListener("submit", async (event) => {
   const { submitter: button, target: form } = event;
@@ -35,6 +20,8 @@ document.addEventListener("submit", async (event) => {
   event.preventDefault();
   const body = valuesOf(form);
   body.set(button.name, button.value);
+  // Each press is a new test, and the button is off until this one ends.
+  body.delete("once");
   button.disabled = true;
   outcome.textContent = "Testing…";
   // These are about what the form held when it was last sent.
@@ -73,8 +60,4 @@ document.addEventListener("input", ({ target }) => {
   if (target.id !== "field-title" || name.dataset.typed) return;
   const words = target.value.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().match(/[a-z0-9]+/g) ?? [];
   name.value = words.join("-").slice(0, 50);
-});
-
-document.addEventListener("focusin", ({ target }) => {
-  if (target instanceof HTMLInputElement && target.readOnly) target.select();
 });

@@ -1,12 +1,32 @@
 // @ts-check
-// "/" searches, j and k walk the services, and Escape closes a menu.
+// "/" searches, the arrows or j and k walk the services, and Escape closes a menu.
+import { filtered } from "./filter.js";
+
+const rows = ".service .name a";
 
 /** @param {number} step */
 function walk(step) {
-  const links = [...document.querySelectorAll(".service .name a")];
-  const at = links.findIndex((link) => link === document.activeElement);
-  const next = links[Math.max(0, at + step)];
+  const links = [...document.querySelectorAll(rows)];
+  const at = links.findIndex((link) => link === document.activeElement) + step;
+  const next = at === -1 ? document.getElementById("search") : links[Math.max(0, at)];
   if (next instanceof HTMLElement) next.focus();
+}
+
+function openRow() {
+  if (document.activeElement instanceof HTMLElement && document.activeElement.matches(rows)) document.activeElement.click();
+}
+
+/** Keys that come before the search's results are in apply to those results, in order. */
+let queue = Promise.resolve();
+let queued = 0;
+
+/** @param {() => void} action */
+function whenFiltered(action) {
+  queued++;
+  queue = queue.then(filtered).then(() => {
+    queued--;
+    action();
+  });
 }
 
 /** @param {EventTarget | null} [unlessInside] */
@@ -25,7 +45,10 @@ document.addEventListener("keydown", (event) => {
   if (key === "Escape") return closeMenus();
 
   const search = document.getElementById("search");
-  if (target === search && key === "ArrowDown") walk(1);
+  const inList = target === search || target.matches(rows);
+  if (inList && key === "ArrowDown") whenFiltered(() => walk(1));
+  else if (inList && key === "ArrowUp") whenFiltered(() => walk(-1));
+  else if (inList && key === "Enter" && queued > 0) whenFiltered(openRow);
   else if (target.matches("input, textarea, select")) return;
   else if (key === "/" && search) search.focus();
   else if (key === "j") walk(1);

@@ -1,7 +1,11 @@
 // @ts-check
 // Keeps each [data-live] region current by asking for it again. Plain requests
 // pass any proxy, and any instance of a cluster can answer them.
+import { holdsText, morph } from "./morph.js";
 import { localise } from "./times.js";
+
+/** The session is over, or access is gone. */
+class Gone extends Error {}
 
 /**
  * Fetches a page. The server may answer with the element of that id alone.
@@ -13,73 +17,56 @@ import { localise } from "./times.js";
 export async function fetchPart(url, id, init) {
   const response = await fetch(url, { signal: AbortSignal.timeout(30_000), ...init, headers: { "Tocsin-Part": id } });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  // The session is over, or access is gone: the page itself says what comes next.
-  // A proxy's own 404 only means that the server is away, and nothing would
-  // bring the tab back from it. A form is left alone, for what was typed in it.
-  const gone = response.redirected || (response.status === 404 && page.getElementById("main"));
-  if (gone && init?.body) throw new Error(response.redirected ? "you are signed out" : "what you are editing is gone");
-  if (gone) location.reload();
+  if (response.redirected) throw new Gone("you are signed out");
+  // A proxy's own 404 only means that the server is away.
+  const cause = page.getElementById("cause");
+  if (cause && [403, 404].includes(response.status)) throw new Gone(String(cause.textContent));
   const part = page.getElementById(id);
   if (!part) throw new Error(`${url} answered ${response.status}`);
   localise(part);
   return part;
 }
 
-/**
- * Makes `old` look like `fresh` in place, so that focus, selected text, what was
- * typed and what was unfolded all survive.
- * @param {ChildNode} old
- * @param {ChildNode} fresh
- */
-function morph(old, fresh) {
-  if (old.isEqualNode(fresh)) return;
-  if (!(old instanceof Element && fresh instanceof Element) || old.tagName !== fresh.tagName || old.id !== fresh.id) {
-    old.replaceWith(fresh);
-    return;
-  }
-  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    const value = fresh.getAttribute(name);
-    if (name === "open" || value === old.getAttribute(name)) continue;
-    if (value === null) old.removeAttribute(name);
-    else old.setAttribute(name, value);
-  }
-  if (!old.hasAttribute("data-chart")) morphChildren(old, fresh);
-}
+/** While a form is on its way, nothing may change under the pointer, or reload. */
+let sentAt = -Infinity;
+const sending = () => performance.now() - sentAt < 60_000;
+addEventListener("submit", (event) => event.defaultPrevented || (sentAt = performance.now()));
+addEventListener("pageshow", () => (sentAt = -Infinity));
 
-/**
- * @param {Element} old
- * @param {Element} fresh
- */
-function morphChildren(old, fresh) {
-  const byID = new Map([...old.children].filter((child) => child.id).map((child) => [child.id, child]));
-  const children = [...fresh.childNodes];
-  children.forEach((child, i) => {
-    const here = old.childNodes[i] ?? null;
-    const same = idOf(child) === idOf(here) ? here : byID.get(idOf(child));
-    if (!same || same !== here) old.insertBefore(same ?? child, here);
-    if (same) morph(same, child);
-  });
-  while (old.childNodes.length > children.length) old.lastChild?.remove();
-}
-
-/** @param {Node | null} node */
-const idOf = (node) => (node instanceof Element ? node.id : "");
-
-/** The newest request of each region: an answer to an older one is dropped. @type {Map<string, symbol>} */
+/** The newest update of each region. @type {Map<string, Promise<void>>} */
 const newest = new Map();
 
-/** @param {HTMLElement} region */
-export async function refresh(region) {
-  const request = Symbol();
-  newest.set(region.id, request);
-  const fresh = await fetchPart(location.href, region.id).catch(() => null);
-  if (newest.get(region.id) !== request) return;
-  document.getElementById("offline")?.toggleAttribute("hidden", fresh !== null);
-  if (!fresh) return;
+/**
+ * Resolves when the region shows an answer at least as new as this call.
+ * @param {HTMLElement} region
+ * @returns {Promise<void>}
+ */
+export function refresh(region) {
+  /** @type {Promise<void>} */
+  const update = fetchPart(location.href, region.id)
+    .catch((/** @type {Error} */ error) => error)
+    .then((answer) => (newest.get(region.id) === update ? apply(region, answer) : newest.get(region.id)));
+  newest.set(region.id, update);
+  return update;
+}
 
-  const focused = document.activeElement?.id;
-  morph(region, fresh);
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+/**
+ * @param {HTMLElement} region
+ * @param {HTMLElement | Error} answer
+ */
+function apply(region, answer) {
+  if (sending()) return;
+  // The page itself says what comes next, but loading it would lose what was typed.
+  const gone = answer instanceof Gone;
+  if (gone && !holdsText(document)) return location.reload();
+  document.getElementById("gone")?.toggleAttribute("hidden", !gone);
+  document.getElementById("offline")?.toggleAttribute("hidden", gone || !(answer instanceof Error));
+  if (answer instanceof Error) return;
+
+  const focused = document.activeElement;
+  morph(region, answer);
+  const again = focused?.isConnected ? focused : document.getElementById(focused?.id ?? "");
+  if (again instanceof HTMLElement && again !== document.activeElement) again.focus({ preventScroll: true });
   announce(region);
   document.dispatchEvent(new Event("tocsin:refreshed"));
 }
