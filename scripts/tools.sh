@@ -55,20 +55,23 @@ need_servers() {
   [ "$(installed_postgres)" -ge "$postgres_version" ] || conda+=("postgresql=$postgres_version")
   have rabbitmq-server || conda+=(rabbitmq-server)
   have mailpit || conda+=(mailpit)
+  have nginx || conda+=(nginx)
   [ ${#conda[@]} = 0 ] || from_conda servers "${conda[@]}" || true
 
   [ "$(installed_postgres)" -gt 0 ] || debian+=(postgresql)
   have rabbitmq-server || debian+=(rabbitmq-server)
   have pgbouncer || debian+=(pgbouncer)
+  have nginx || debian+=(nginx-light)
   have chromium || have chromium-browser || have google-chrome || debian+=(chromium)
   from_debian ${debian[@]+"${debian[@]}"}
 }
 
-# The drivers that examples/languages uses. PYTHON and CLASSPATH choose others.
+# The drivers that examples/languages uses, and a reader of feeds. PYTHON and CLASSPATH choose others.
 need_drivers() {
   local debian=() node_example=examples/languages/node
   "${PYTHON:-/usr/bin/python3}" -c 'import pika, psycopg, psycopg2' 2>/dev/null ||
     debian+=(python3-pika python3-psycopg python3-psycopg2)
+  "${PYTHON:-/usr/bin/python3}" -c 'import feedparser' 2>/dev/null || debian+=(python3-feedparser)
   have javac || debian+=(default-jdk-headless)
   if [ -z "${CLASSPATH:-}" ]; then
     [ -e /usr/share/java/postgresql.jar ] || debian+=(libpostgresql-jdbc-java)

@@ -178,7 +178,7 @@ func (s *service) endDegradation(ended, at time.Time, reason string) {
 // since been given others. Nothing holds back good news.
 func (s *service) announceEnd(episode *monitor.Episode, ended, at time.Time, reason string) {
 	event := s.event(monitor.ServiceUp, episode, reason, at)
-	event.Until, event.EndsDegradation = ended, episode.Degraded
+	event.Until, event.EndsDegradation, event.Interrupted = ended, episode.Degraded, episode.Interrupted
 	s.publish(event, s.reachable(episode.Told))
 }
 

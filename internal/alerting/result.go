@@ -72,6 +72,9 @@ func (s *service) observe(r *monitor.Result) {
 
 	before, _ := st.Current(s.def, at)
 	st.Status, st.CheckedAt, st.Duration = s.poll(at, r.Location).verdict(s.def), at, r.Duration
+	if st.Outage != nil && (before == monitor.Unknown || r.Detail.Maintenance || before.IsUp() && st.Status == monitor.Down) {
+		st.Outage.Interrupted = true
+	}
 	if st.Status != before || st.Since.IsZero() || st.Since.After(at) {
 		st.Since = at
 	}

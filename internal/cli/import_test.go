@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -115,4 +116,69 @@ func TestKumasHistoryStatisticsAndPushURLCarryOver(t *testing.T) {
 		importertest.Equal(t, "21h0m0s 1h0m0s 2h0m0s 1320", fmt.Sprint(job.Up, job.Down, job.Maintenance, job.Checks))
 		importertest.Equal(t, "6h0m0s 18h0m0s", fmt.Sprint(quiet.Up, quiet.Down))
 	})
+}
+
+func TestKuma2sOldDaysReadTheSameInAnyZone(t *testing.T) {
+	t.Parallel()
+	dir, day := t.TempDir(), time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
+	// Of three days only the changes of state are left. The middle one has an outage from 10 to 12.
+	if _, err := storetest.SQL(t, filepath.Join(dir, "kuma.db")).ExecContext(t.Context(), fmt.Sprintf(`
+		CREATE TABLE monitor (id, name, type, interval, url);
+		INSERT INTO monitor VALUES (1, 'Shop', 'http', 3600, 'http://127.0.0.1:1');
+		CREATE TABLE heartbeat (id, monitor_id, status, important, msg, time);
+		INSERT INTO heartbeat SELECT column1, 1, column2, column3, 'refused', datetime(%[1]d + column1 * 3600, 'unixepoch')
+		FROM (VALUES (-24, 1, 1), (10, 0, 1), (12, 1, 1), (48, 1, 0), (49, 1, 0));
+		CREATE TABLE stat_daily (monitor_id, timestamp, ping, up, down);
+		INSERT INTO stat_daily VALUES (1, %[1]d - 86400, 5, 24, 0), (1, %[1]d, 5, 22, 2), (1, %[1]d + 86400, 5, 24, 0)`, day.Unix())); err != nil {
+		t.Fatal(err)
+	}
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		printed(t, 0, "import", "kuma", dir, "--database", database)
+		converted, _ := printed(t, 0, "import", "kuma", dir, "--database", database)
+		for range 2 {
+			for _, zone := range []string{"UTC", "Europe/Berlin", "America/New_York"} {
+				table, _ := printed(t, 0, "report", "--database", database, "--from", "2026-03-02", "--to", "2026-03-03", "--timezone", zone)
+				if want := "shop 91.666% 100.0% 2h 0s 1 2h"; !strings.Contains(strings.Join(strings.Fields(table), " "), want) {
+					t.Errorf("want %s in %s", want, table)
+				}
+			}
+			servertest.Start(t, database, converted).Stop()
+		}
+	})
+}
+
+func TestAFileThatAnImportCannotUseIsNamedForWhatItIs(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"kuma.db": "SQLite format 3\x00", "db-config.json": `{"type": "mariadb"}`,
+		"gatus.yaml": "endpoints:\n  - name: ENC[AES256_GCM,data:x]\nsops:\n  mac: ENC[AES256_GCM,data:y]\n",
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for want, arguments := range map[string][]string{`Kuma uses "mariadb"`: {"kuma", dir}, "encrypted with SOPS": {"gatus", filepath.Join(dir, "gatus.yaml")}} {
+		if _, stderr := printed(t, 2, "import", arguments[0], arguments[1]); !strings.Contains(stderr, want) {
+			t.Errorf("want %q in %s", want, stderr)
+		}
+	}
+}
+
+func TestAnImportKeepsGatussQuieterPriorities(t *testing.T) {
+	t.Parallel()
+	for provider, want := range map[string]string{
+		"ntfy: {topic: a}": "priority: 3", "gotify: {server-url: 'http://127.0.0.1:1', token: t}": "priority: 5",
+		"pushover: {application-token: " + strings.Repeat("a", 30) + ", user-key: " + strings.Repeat("u", 30) + "}": "priority: 0",
+	} {
+		kind, _, _ := strings.Cut(provider, ":")
+		path := filepath.Join(t.TempDir(), "gatus.yaml")
+		text := "alerting: {" + provider + "}\nendpoints: [{name: a, url: 'http://127.0.0.1:1', conditions: ['[STATUS] == 200'], alerts: [{type: " + kind + "}]}]"
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if converted, _ := printed(t, 0, "import", "gatus", path); !strings.Contains(converted, want) {
+			t.Errorf("want %q in %s", want, converted)
+		}
+	}
 }

@@ -38,10 +38,10 @@ func newIndex(catalog *monitor.Catalog) *index {
 func claimsIn(catalog *monitor.Catalog) claims {
 	c := claims{map[string][]*monitor.Service{}, map[string][]*monitor.Service{}, map[string]bool{}}
 	for _, s := range catalog.Services {
+		c.groups[s.Group] = true
 		if s.Meta.Archived {
 			continue
 		}
-		c.groups[s.Group] = true
 		if s.Heartbeat != nil && s.Heartbeat.Token != "" {
 			c.tokens[string(s.Heartbeat.Token)] = append(c.tokens[string(s.Heartbeat.Token)], s)
 		}
@@ -71,13 +71,37 @@ func (x *index) references(p *problems, s *monitor.Service) {
 			p.add(key, "another service also has the alias %.60q", alias)
 		}
 	})
-	// Gatus's push route names the service beside the token, so there one token may serve several.
-	clashes := func(other *monitor.Service) bool {
-		return another(other) && (len(s.Aliases) == 0 || len(other.Aliases) == 0)
-	}
-	if s.Heartbeat != nil && slices.ContainsFunc(x.claims().tokens[string(s.Heartbeat.Token)], clashes) {
+	if x.sharesToken(s) != nil {
 		p.add("heartbeat.token", "another service has the same token; each needs its own, as the token says which one is calling")
 	}
+}
+
+// sharesToken returns another service that has the token of s, and may not.
+func (x *index) sharesToken(s *monitor.Service) *monitor.Service {
+	if s.Heartbeat == nil {
+		return nil
+	}
+	for _, other := range x.claims().tokens[string(s.Heartbeat.Token)] {
+		// Gatus's push route names the service beside the token, so there one token may serve several.
+		if other.Name != s.Name && (len(s.Aliases) == 0 || len(other.Aliases) == 0) {
+			return other
+		}
+	}
+	return nil
+}
+
+// Rival names a service that has taken an archived one's token or alias, and says which.
+func Rival(archived *monitor.Service, catalog *monitor.Catalog) (name, what string) {
+	x := newIndex(catalog)
+	if other := x.sharesToken(archived); other != nil {
+		return other.Name, "token"
+	}
+	for _, alias := range archived.Aliases {
+		if others := x.claims().aliases[alias]; len(others) > 0 {
+			return others[0].Name, "alias"
+		}
+	}
+	return "", ""
 }
 
 func (x *index) needChannel(p *problems, key, name string) {
@@ -87,7 +111,8 @@ func (x *index) needChannel(p *problems, key, name string) {
 }
 
 func (x *index) needService(p *problems, key, name string) {
-	if service := x.Services[name]; service == nil || service.Meta.Archived {
+	// An archived one counts, since it can be restored.
+	if x.Services[name] == nil {
 		p.add(key, "there is no service %.60q%s", name, suggest(x, name, x.Services))
 	}
 }

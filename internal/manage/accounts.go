@@ -1,8 +1,10 @@
 package manage
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/store"
@@ -98,4 +100,21 @@ func (m *Manager) needLocal(ctx context.Context, p auth.Principal, subject strin
 		return refuse(ErrConflict, "the identity provider decides this for the account")
 	}
 	return err
+}
+
+// NameOf is what to call a subject that the caller has been shown.
+func (m *Manager) NameOf(ctx context.Context, subject string) (string, error) {
+	account, err := m.store.Account(ctx, subject)
+	if errors.Is(err, store.ErrNotFound) {
+		return subject, nil
+	}
+	return cmp.Or(account.Name, subject), err
+}
+
+// Invitations tells an admin when each subject's invitation ends, if it has not.
+func (m *Manager) Invitations(ctx context.Context, p auth.Principal) (map[string]time.Time, error) {
+	if err := needAdmin(p); err != nil {
+		return nil, err
+	}
+	return m.store.Invitations(ctx)
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/config"
@@ -41,6 +43,30 @@ func (m *Manager) Channel(ctx context.Context, p auth.Principal, name string) (*
 		return nil, err
 	}
 	return secret.Masked(stored), nil
+}
+
+// ChannelUsers tells an admin the services that alert each channel, by name.
+func (m *Manager) ChannelUsers(ctx context.Context, p auth.Principal) (map[string][]string, error) {
+	catalog, err := m.store.Catalog(ctx)
+	if err := cmp.Or(needAdmin(p), err); err != nil {
+		return nil, err
+	}
+	return usersOf(catalog), nil
+}
+
+func usersOf(catalog *monitor.Catalog) map[string][]string {
+	users := map[string][]string{}
+	for _, svc := range catalog.Services {
+		for _, channel := range svc.Alert.Channels {
+			if !svc.Meta.Archived {
+				users[channel] = append(users[channel], svc.Name)
+			}
+		}
+	}
+	for _, names := range users {
+		slices.Sort(names)
+	}
+	return users
 }
 
 // BlankChannel returns the draft of a new channel to a caller who may add one.
@@ -84,14 +110,13 @@ func (m *Manager) UpdateChannel(ctx context.Context, p auth.Principal, draft *mo
 // would fail with nobody told.
 func (m *Manager) DeleteChannel(ctx context.Context, p auth.Principal, name string, version int64) error {
 	return m.changeChannel(ctx, p, name, version, func(stored *monitor.Channel, catalog *monitor.Catalog) error {
-		var users []string
-		for _, svc := range catalog.Services {
-			if !svc.Meta.Archived && slices.Contains(svc.Alert.Channels, name) {
-				users = append(users, svc.Name)
+		if users := usersOf(catalog)[name]; len(users) > 0 {
+			const named = 10
+			list := strings.Join(users[:min(len(users), named)], ", ")
+			if len(users) > named {
+				list += fmt.Sprintf(" and %d more", len(users)-named)
 			}
-		}
-		if len(users) > 0 {
-			return refuse(ErrConflict, "services still alert this channel (%d, such as %s): take it out of them first", len(users), slices.Min(users))
+			return refuse(ErrConflict, "services still alert this channel: take it out of %s first", list)
 		}
 		for _, other := range catalog.Channels {
 			if other.Fallback == name {

@@ -23,7 +23,8 @@ func (s *accessScope) prepare(draft, stored *monitor.Service) (*monitor.Service,
 	before := cmp.Or(stored, &monitor.Service{})
 	svc.Meta = monitor.Meta{Source: monitor.FromAPI, Restricted: s.restricts(svc, before)}
 	if beat := svc.Heartbeat; beat != nil && beat.Token == "" {
-		if beat.Token = secret.Text(rand.Text()); before.Heartbeat != nil {
+		beat.Token = secret.Text(rand.Text())
+		if before.Heartbeat != nil {
 			beat.Token = before.Heartbeat.Token
 		}
 	}
@@ -37,12 +38,12 @@ func (s *accessScope) prepare(draft, stored *monitor.Service) (*monitor.Service,
 	} else if !slices.Equal(svc.Aliases, before.Aliases) {
 		return nil, refuse(ErrForbidden, "only an admin may change aliases")
 	}
-	if err := s.needAll("depends-on", svc.DependsOn, monitor.Viewer); err != nil {
+	if err := s.needAll("depends-on", s.withoutArchived(svc.DependsOn, before.DependsOn), monitor.Viewer); err != nil {
 		return nil, err
 	}
 	// The caller was not shown these, so leaving them out was no decision.
 	for _, name := range before.DependsOn {
-		if parent := s.Services[name]; parent != nil && !parent.Meta.Archived && !s.sees(name) {
+		if parent := s.Services[name]; parent != nil && !s.sees(name) && !slices.Contains(svc.DependsOn, name) {
 			svc.DependsOn = append(slices.Clip(svc.DependsOn), name)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/monitor/uptime"
 	"github.com/tocsin/tocsin/internal/store"
 )
 
@@ -20,10 +21,10 @@ const (
 
 // Glance is how a service has been lately.
 type Glance struct {
-	Status
-	// Checks are the latest, newest first. Each speaks for Validity at most.
-	Checks   []monitor.Result
-	Validity time.Duration
+	Standing
+	// Checks are the latest, newest first, and Life what the service was at each.
+	Checks []monitor.Result
+	Life   uptime.Life
 	// Day is the last 24 hours.
 	Day monitor.Period
 }
@@ -56,7 +57,7 @@ func (m *Manager) Glances(ctx context.Context, p auth.Principal, names []string)
 		if !known || g.State.Version != status.State.Version {
 			query.Services = append(query.Services, name)
 		}
-		g.Status, g.Validity = status, s.Services[name].Validity()
+		g.Standing = Standing{status, s.maintenanceOf(s.Services[name], now)}
 		glances[name] = g
 	}
 	if len(query.Services) == 0 {
@@ -66,9 +67,13 @@ func (m *Manager) Glances(ctx context.Context, p auth.Principal, names []string)
 	if err != nil {
 		return nil, err
 	}
+	past, err := m.store.Past(ctx, query.Services, now)
+	if err != nil {
+		return nil, err
+	}
 	for name, day := range days {
 		g := glances[name]
-		g.Day = day[0]
+		g.Day, g.Life = day[0], past.Life(name)
 		if g.Checks, _, err = m.store.History(ctx, store.HistoryQuery{Service: name, Size: GlanceChecks}); err != nil {
 			return nil, err
 		}

@@ -1,7 +1,6 @@
 package manage
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"maps"
@@ -28,8 +27,10 @@ type Occurrence struct {
 // Listing is a service in a list.
 type Listing struct {
 	*Entry
-	Status                  monitor.Status
-	InMaintenance, Silenced bool
+	Status        monitor.Status
+	InMaintenance bool
+	// Silence is the one that lasts longest, if any holds.
+	Silence *monitor.Silence
 }
 
 // Listings yields the caller's services by group and then by label.
@@ -42,18 +43,32 @@ func (m *Manager) Listings(ctx context.Context, p auth.Principal) (iter.Seq[List
 	if err != nil {
 		return nil, err
 	}
-	silences, err := m.store.Silences(ctx)
+	silences, err := m.silences(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	services, groups := map[string]bool{}, map[string]bool{}
+	slices.SortFunc(silences, func(a, b monitor.Silence) int { return a.Until.Compare(b.Until) })
+	services, groups := map[string]*monitor.Silence{}, map[string]*monitor.Silence{}
 	for _, silence := range silences {
-		services[silence.Service], groups[silence.Group] = true, silence.Group != ""
+		if silence.Group != "" {
+			groups[silence.Group] = &silence
+		} else {
+			services[silence.Service] = &silence
+		}
+	}
+	longest := func(own, shared *monitor.Silence) *monitor.Silence {
+		if own == nil || shared != nil && shared.Until.After(own.Until) {
+			return shared
+		}
+		return own
 	}
 	entries, calendar, now := m.rosterOf(s.Catalog).byGroup, s.Calendar(), time.Now()
 	return func(yield func(Listing) bool) {
 		for _, e := range entries {
-			if (p.Admin || s.sees(e.Name)) && !yield(Listing{e, found.statusOf(e.def), calendar.Covers(e.def, now), services[e.Name] || groups[e.Group]}) {
+			if !p.Admin && !s.sees(e.Name) {
+				continue
+			}
+			if !yield(Listing{e, found.statusOf(e.def), calendar.Covers(e.def, now), longest(services[e.Name], groups[e.Group])}) {
 				return
 			}
 		}
@@ -72,21 +87,32 @@ func (m *Manager) Standing(ctx context.Context, p auth.Principal, name string) (
 	}
 	states, err := m.store.States(ctx, name)
 	now := time.Now()
-	standing := Standing{Status: statusOf(svc, states[name], now)}
+	return Standing{statusOf(svc, states[name], now), s.maintenanceOf(svc, now)}, err
+}
+
+// maintenanceOf is the occurrence that covers a service longest, or nil.
+func (s *accessScope) maintenanceOf(svc *monitor.Service, now time.Time) (longest *Occurrence) {
 	if !s.Calendar().Covers(svc, now) {
-		return standing, err
+		return nil
 	}
 	for _, w := range s.Windows {
-		start, end, ok := w.Next(now)
-		if !ok || start.After(now) || !w.Covers(svc) || standing.Maintenance != nil && !end.After(standing.Maintenance.End) {
+		if !w.Covers(svc) {
 			continue
 		}
-		standing.Maintenance = &Occurrence{Start: start, End: end}
-		if p.Admin || slices.Equal(w.Services, []string{name}) && len(w.Groups) == 0 { // A title may name others' services.
-			standing.Maintenance.Title = cmp.Or(w.Title, w.Name)
+		if start, end, ok := w.Next(now); ok && !start.After(now) && (longest == nil || end.After(longest.End)) {
+			longest = &Occurrence{Title: s.showWindow(w, map[string]bool{svc.Group: true}).Title, Start: start, End: end}
 		}
 	}
-	return standing, err
+	return longest
+}
+
+// Owned lists the services that the caller owns, by group and then by label.
+func (m *Manager) Owned(ctx context.Context, p auth.Principal) ([]*Entry, error) {
+	s, err := m.scope(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(m.rosterOf(s.Catalog).byGroup), func(e *Entry) bool { return s.role(e.Name) != monitor.Owner }), nil
 }
 
 // Groups lists the groups of the caller's services, in order.

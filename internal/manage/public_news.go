@@ -16,6 +16,9 @@ type PublicIncident struct {
 	ID                 int64
 	Label              string
 	StartedAt, EndedAt time.Time
+	// Down is set once it has ended, and RevisedAt once a note has been deleted.
+	Down      time.Duration
+	RevisedAt time.Time
 	// Unwatched is set if it ended with the checks, and not with a recovery.
 	Unwatched bool
 	// Notes are newest first.
@@ -48,7 +51,7 @@ func (p *Public) Incidents(ctx context.Context, since time.Time) (ongoing, past 
 	notes, err := p.store.PublicNotes(ctx, ids, noteBytesShown)
 	for _, i := range all {
 		svc := p.Named(i.Service)
-		shown := PublicIncident{ID: i.ID, Label: svc.Label, StartedAt: i.StartedAt, EndedAt: i.EndedAt, Unwatched: i.Unwatched}
+		shown := PublicIncident{ID: i.ID, Label: svc.Label, StartedAt: i.StartedAt, EndedAt: i.EndedAt, Unwatched: i.Unwatched, RevisedAt: i.RevisedAt}
 		for _, n := range slices.Backward(notes[i.ID]) {
 			shown.Notes = append(shown.Notes, PublicNote{n.Text, n.CreatedAt})
 		}
@@ -57,10 +60,15 @@ func (p *Public) Incidents(ctx context.Context, since time.Time) (ongoing, past 
 		case svc.State == PublicDown && (i.EndedAt.IsZero() || i.EndedAt.After(p.found.readAt)):
 			shown.EndedAt = time.Time{}
 			ongoing = append(ongoing, shown)
-		case !i.EndedAt.IsZero():
+		case !i.EndedAt.IsZero() && i.Spent != nil:
+			shown.Down = i.Spent.Down
 			past = append(past, shown)
 		case svc.State == PublicPaused && state != nil:
-			shown.EndedAt, shown.Unwatched = state.Since, true
+			measured, err := p.store.UptimeOver(ctx, i.Service, []monitor.Span{i.Span()})
+			if err != nil {
+				return nil, nil, err
+			}
+			shown.EndedAt, shown.Unwatched, shown.Down = state.Since, true, measured.Down
 			past = append(past, shown)
 		}
 	}

@@ -1,7 +1,9 @@
 package manage
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/tocsin/tocsin/internal/auth"
@@ -33,17 +35,19 @@ func (s *accessScope) show(svc *monitor.Service, role monitor.Role) Service {
 	return shown
 }
 
-// Services lists the caller's services by name: those in use, or else the archived ones.
+// Services lists the caller's services by name: those in use, or else the archived ones that they may restore.
 // That is all of them, unless paging has a size.
 func (m *Manager) Services(ctx context.Context, p auth.Principal, archived bool, paging Paging) (page Page[Service], _ error) {
 	s, err := m.scope(ctx, p)
 	if err != nil {
 		return page, err
 	}
-	entries, err := m.rosterOf(s.Catalog).pageByName(paging, func(e *Entry) bool { return e.def.Meta.Archived == archived && s.sees(e.Name) })
+	entries, err := m.rosterOf(s.Catalog).pageByName(paging, func(e *Entry) bool {
+		return archived && s.restores(e.def) || !archived && !e.def.Meta.Archived && s.sees(e.Name)
+	})
 	page.Next = entries.Next
 	for _, e := range entries.Items {
-		page.Items = append(page.Items, s.show(e.def, s.role(e.Name)))
+		page.Items = append(page.Items, s.show(e.def, cmp.Or(s.role(e.Name), s.roles[e.Name])))
 	}
 	return page, err
 }
@@ -58,7 +62,35 @@ func (m *Manager) Service(ctx context.Context, p auth.Principal, name string) (S
 	if err != nil {
 		return Service{}, err
 	}
-	return s.show(svc, s.role(name)), nil
+	shown := s.show(svc, s.role(name))
+	shown.Warnings, err = m.warnings(ctx, s.Catalog, svc)
+	return shown, err
+}
+
+// Warnings lists the ways in which an outage of a draft could tell nobody.
+func (m *Manager) Warnings(ctx context.Context, draft *monitor.Service) ([]string, error) {
+	catalog, err := m.store.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return m.warnings(ctx, catalog, draft)
+}
+
+func (m *Manager) warnings(ctx context.Context, catalog *monitor.Catalog, svc *monitor.Service) (warnings []string, err error) {
+	for _, warning := range config.Warnings(svc, catalog) {
+		warnings = append(warnings, warning.Message)
+	}
+	remote := slices.DeleteFunc(slices.Clone(svc.Locations), func(l string) bool { return l == monitor.Local || !svc.IsProbedFrom(l) })
+	if len(remote) == 0 || !catalog.Publish {
+		return warnings, nil
+	}
+	served, err := m.store.ServedLocations(ctx)
+	for _, location := range remote {
+		if !slices.Contains(served, location) {
+			warnings = append(warnings, fmt.Sprintf("no agent serves the location %.60q, so nothing is checked from there", location))
+		}
+	}
+	return warnings, err
 }
 
 // ServiceToEdit is Service for a form. It refuses a caller who does not own the service.
@@ -76,6 +108,9 @@ func (m *Manager) CreateService(ctx context.Context, p auth.Principal, draft *mo
 	s, err := m.scope(ctx, p)
 	if err != nil {
 		return Service{}, err
+	}
+	if s.restores(s.Services[draft.Name]) {
+		return Service{}, &ArchivedError{draft.Name}
 	}
 	svc, err := s.prepare(withDefaults(draft, &m.config().Defaults), nil)
 	if err != nil {
@@ -106,7 +141,8 @@ func (m *Manager) UpdateService(ctx context.Context, p auth.Principal, draft *mo
 func (m *Manager) PauseService(ctx context.Context, p auth.Principal, name string, paused bool) (shown Service, err error) {
 	err = m.changeService(ctx, p, name, AnyVersion, func(s *accessScope, stored *monitor.Service) error {
 		svc, action := *stored, "resumed"
-		if svc.Paused = paused; paused {
+		svc.Paused = paused
+		if paused {
 			action = "paused"
 		} else if svc.URL == "" && svc.Heartbeat == nil {
 			return refuse(ErrConflict, "the service came from a history file, and has nothing to check: give it a url or a heartbeat")
@@ -119,31 +155,6 @@ func (m *Manager) PauseService(ctx context.Context, p auth.Principal, name strin
 		return err
 	})
 	return shown, err
-}
-
-// ArchiveService takes a service out of use. Its history stays, and its name stays taken.
-func (m *Manager) ArchiveService(ctx context.Context, p auth.Principal, name string, version int64) error {
-	return m.changeService(ctx, p, name, version, func(_ *accessScope, stored *monitor.Service) error {
-		return m.done(ctx, p, "archived", "service", name, m.store.ArchiveService(ctx, p.Actor(), name, stored.Meta.Version))
-	})
-}
-
-// RestoreService brings an archived service back, with its members.
-func (m *Manager) RestoreService(ctx context.Context, p auth.Principal, name string) (Service, error) {
-	if err := needAdmin(p); err != nil {
-		return Service{}, err
-	}
-	svc, err := m.need(ctx, p, name, monitor.Owner)
-	if err != nil {
-		return Service{}, err
-	}
-	if !svc.Meta.Archived {
-		return Service{}, refuse(ErrConflict, "the service is not archived")
-	}
-	if err := m.done(ctx, p, "restored", "service", name, m.store.RestoreService(ctx, p.Actor(), name)); err != nil {
-		return Service{}, err
-	}
-	return m.Service(ctx, p, name)
 }
 
 func (m *Manager) changeService(ctx context.Context, p auth.Principal, name string, version int64, change func(*accessScope, *monitor.Service) error) error {

@@ -65,3 +65,15 @@ func midnight(t time.Time, zone *time.Location) time.Time {
 	year, month, day := t.In(zone).Date()
 	return monitor.OnClock(time.Date(year, month, day, 0, 0, 0, 0, time.UTC), zone).In(zone)
 }
+
+// Life tells a member what a service has been, from a time on.
+func (m *Manager) Life(ctx context.Context, p auth.Principal, name string, from time.Time) (uptime.Life, error) {
+	if _, err := m.need(ctx, p, name, monitor.Viewer); err != nil {
+		return uptime.Life{}, err
+	}
+	past, err := m.store.Past(ctx, []string{name}, from)
+	if err != nil {
+		return uptime.Life{}, err
+	}
+	return past.Life(name), nil
+}

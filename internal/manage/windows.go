@@ -49,7 +49,7 @@ func (m *Manager) CreateWindow(ctx context.Context, p auth.Principal, draft *mon
 	if named.Name == "" {
 		named.Name = "window-" + strings.ToLower(rand.Text()[:10])
 	}
-	w, err := s.prepareWindow(named)
+	w, err := s.prepareWindow(named, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func (m *Manager) CreateWindow(ctx context.Context, p auth.Principal, draft *mon
 // UpdateWindow replaces the window of the draft's name, if the caller could have created both.
 func (m *Manager) UpdateWindow(ctx context.Context, p auth.Principal, draft *monitor.Window, version int64) (w *monitor.Window, err error) {
 	err = m.changeWindow(ctx, p, draft.Name, version, func(s *accessScope, stored *monitor.Window) (err error) {
-		if w, err = s.prepareWindow(*draft); err != nil {
+		if w, err = s.prepareWindow(*draft, stored.Services); err != nil {
 			return err
 		}
 		return m.done(ctx, p, "changed", "maintenance window", w.Name, m.store.UpdateWindow(ctx, p.Actor(), w, stored.Meta.Version))
@@ -103,12 +103,12 @@ func (s *accessScope) mayChangeWindow(stored *monitor.Window, version int64) err
 	return Changeable(stored.Meta, version)
 }
 
-func (s *accessScope) prepareWindow(w monitor.Window) (*monitor.Window, error) {
+func (s *accessScope) prepareWindow(w monitor.Window, covered []string) (*monitor.Window, error) {
 	if !s.Admin {
 		if !onlyServices(&w) {
 			return nil, refuse(ErrForbidden, "only an admin may plan maintenance for a group, or for every service: name services that you own")
 		}
-		if err := s.needAll("services", w.Services, monitor.Owner); err != nil {
+		if err := s.needAll("services", s.withoutArchived(w.Services, covered), monitor.Owner); err != nil {
 			return nil, err
 		}
 	}

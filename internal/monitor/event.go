@@ -16,6 +16,8 @@ type Incident struct {
 	// AcknowledgedBy is the subject who took it on, which stops its reminders.
 	AcknowledgedBy string
 	AcknowledgedAt time.Time
+	// RevisedAt is when a public note was last deleted.
+	RevisedAt time.Time
 	// Spent is nil until it has been measured.
 	Spent *Spent
 }
@@ -74,6 +76,8 @@ type Event struct {
 	Since time.Time `json:"since"`
 	// Until is when it ended, on the event that says so.
 	Until time.Time `json:"until,omitzero"`
+	// Interrupted is set on the end of an outage of which some time does not count as down.
+	Interrupted bool `json:"interrupted,omitempty"`
 	// EndsDegradation is set on the end of an outage that had taken a degradation over.
 	EndsDegradation bool `json:"endsDegradation,omitempty"`
 }

@@ -82,6 +82,8 @@ type Episode struct {
 	Recheck bool `json:"recheck,omitempty"`
 	// Degraded is set on an outage that has taken an announced degradation over.
 	Degraded bool `json:"degraded,omitempty"`
+	// Interrupted is set on an outage of which some time does not count as down.
+	Interrupted bool `json:"interrupted,omitempty"`
 	// CertificateWarning numbers the last warning of a certificate's end, from 1.
 	CertificateWarning int `json:"certificateWarning,omitempty"`
 }

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -59,6 +60,24 @@ func (w *Window) During(in Span) (spans []Span) {
 		spans = append(spans, occurrence(start))
 	}
 	return Merge(spans)
+}
+
+// ShortestGap is the least time from one start to the next, among the coming ones. It is
+// zero for a window that does not recur.
+func (w *Window) ShortestGap(now time.Time) (gap time.Duration) {
+	const looked = 60
+	cron, err := ParseCron(w.Cron, "") // A change of the clocks must not shorten a day.
+	if err != nil {
+		return 0
+	}
+	last, ok := cron.After(now)
+	for i := 0; ok && i < looked; i++ {
+		var next time.Time
+		if next, ok = cron.After(last); ok {
+			gap, last = min(cmp.Or(gap, next.Sub(last)), next.Sub(last)), next
+		}
+	}
+	return gap
 }
 
 // Active reports whether t is inside an occurrence.

@@ -126,6 +126,30 @@ func TestURLArgumentsKeepTheirNamesAndArchiveNothing(t *testing.T) {
 	}
 }
 
+func TestAServiceOfTheCommandLineStaysPausedOrArchivedThroughARestart(t *testing.T) {
+	t.Parallel()
+	for _, urls := range [][]string{nil, {"http://127.0.0.1:1"}} {
+		database := filepath.Join(t.TempDir(), "tocsin.db")
+		s := storetest.Open(t, database)
+		restart := func() monitor.Service {
+			servertest.Start(t, database, "", urls...).Stop()
+			catalog, err := s.Catalog(t.Context())
+			if err != nil || len(catalog.Services) != 1 {
+				t.Fatal(catalog, err)
+			}
+			return *slices.Collect(maps.Values(catalog.Services))[0]
+		}
+		svc := restart()
+		svc.Paused = true
+		if err := s.UpdateService(t.Context(), monitor.Actor{}, &svc, store.AnyVersion); err != nil || !restart().Paused {
+			t.Errorf("%v: the pause is gone (%v)", urls, err)
+		}
+		if err := s.ArchiveService(t.Context(), monitor.Actor{}, svc.Name, store.AnyVersion); err != nil || !restart().Meta.Archived {
+			t.Errorf("%v: it is back (%v)", urls, err)
+		}
+	}
+}
+
 func TestABadConfigLeavesTheRunningOneAndAGoodOneReplacesIt(t *testing.T) {
 	t.Parallel()
 	database, target := filepath.Join(t.TempDir(), "tocsin.db"), healthyTarget(t)

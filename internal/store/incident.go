@@ -10,13 +10,13 @@ import (
 )
 
 const selectIncidents = `
-	SELECT id, service, started_at, ended_at, unwatched, reason, coalesce(acknowledged_by, ''), acknowledged_at,
+	SELECT id, service, started_at, ended_at, unwatched, reason, coalesce(acknowledged_by, ''), acknowledged_at, revised_at,
 	       coalesce(down, -1), coalesce(maintenance, 0), coalesce(unknown, 0) FROM incidents `
 
 func scanIncident(scan scanFunc) (monitor.Incident, error) {
 	var i monitor.Incident
 	var down, maintenance, unknown int64
-	err := scan(&i.ID, &i.Service, &i.StartedAt, &i.EndedAt, &i.Unwatched, &i.Reason, &i.AcknowledgedBy, &i.AcknowledgedAt, &down, &maintenance, &unknown)
+	err := scan(&i.ID, &i.Service, &i.StartedAt, &i.EndedAt, &i.Unwatched, &i.Reason, &i.AcknowledgedBy, &i.AcknowledgedAt, &i.RevisedAt, &down, &maintenance, &unknown)
 	if micros := func(n int64) time.Duration { return time.Duration(n) * time.Microsecond }; down >= 0 {
 		i.Spent = &monitor.Spent{Down: micros(down), Maintenance: micros(maintenance), Unknown: micros(unknown)}
 	}

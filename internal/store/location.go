@@ -59,3 +59,8 @@ func loadLocations(ctx context.Context, c conn, catalog *monitor.Catalog) (l ale
 	}, `SELECT name, heard_at FROM locations UNION ALL SELECT '', since FROM heartbeat_listening WHERE heard_at >= {now - $1}`, listeningBreak)
 	return l, err
 }
+
+// ServedLocations lists those that an agent holds now.
+func (s *Store) ServedLocations(ctx context.Context) ([]string, error) {
+	return collect(ctx, s.read, scalar[string], `SELECT name FROM locations WHERE agent <> '' AND expires_at > {now}`)
+}

@@ -14,14 +14,18 @@ var ErrFull = errors.New("the limit is reached")
 type Member struct {
 	Subject string
 	Role    monitor.Role
+	// Name and HasAccount are only read.
+	Name       string
+	HasAccount bool
 }
 
 // Members lists a service's members by subject.
 func (s *Store) Members(ctx context.Context, service string) ([]Member, error) {
 	return collect(ctx, s.read, func(scan scanFunc) (m Member, err error) {
-		err = scan(&m.Subject, &m.Role)
+		err = scan(&m.Subject, &m.Role, &m.Name, &m.HasAccount)
 		return m, err
-	}, `SELECT subject, role FROM members WHERE service = $1 ORDER BY subject`, service)
+	}, `SELECT members.subject, role, coalesce(name, ''), name IS NOT NULL FROM members LEFT JOIN accounts ON accounts.subject = members.subject
+		WHERE service = $1 ORDER BY members.subject`, service)
 }
 
 // Roles returns the subject's role on each of the named services that they are a

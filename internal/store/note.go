@@ -63,5 +63,11 @@ func (s *Store) AddNote(ctx context.Context, n *Note) error {
 
 // DeleteNote removes a note of an incident, or returns ErrNotFound.
 func (s *Store) DeleteNote(ctx context.Context, incident, id int64) error {
-	return s.write.execOne(ctx, `DELETE FROM notes WHERE incident = $1 AND id = $2`, incident, id)
+	return s.inTx(ctx, func(tx conn) error {
+		public, err := scalar[bool](tx.row(ctx, `DELETE FROM notes WHERE incident = $1 AND id = $2 RETURNING public`, incident, id))
+		if err != nil || !public {
+			return err
+		}
+		return tx.execOne(ctx, `UPDATE incidents SET revised_at = {now} WHERE id = $1`, incident)
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -114,5 +115,13 @@ func TestEveryTableCanBePublishedForLogicalReplication(t *testing.T) {
 		END LOOP; END $$`)
 	if err != nil {
 		t.Error(err)
+	}
+}
+
+func TestARoleThatCannotCreateTablesIsToldWhatToGrant(t *testing.T) {
+	t.Parallel()
+	database := servers.PostgresURL(t) + "&options=-crole%3Dpg_monitor"
+	if _, err := store.Open(t.Context(), database); err == nil || !strings.Contains(err.Error(), "GRANT CREATE ON SCHEMA public") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -39,7 +39,8 @@ func (s *Store) setArchived(ctx context.Context, by monitor.Actor, name string, 
 		}
 		svc := *stored
 		svc.Meta.Archived = archived
-		if !archived {
+		// One from the command line becomes the API's, so that the next start leaves it archived.
+		if !archived || svc.Meta.Source == monitor.FromCommand {
 			svc.Meta.Source = monitor.FromAPI
 		}
 		services.put(&e.Changes, stored, &svc)

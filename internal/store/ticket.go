@@ -43,6 +43,17 @@ func (s *Store) TicketHolder(ctx context.Context, digest string) (a Account, kin
 	return a, kind, err
 }
 
+// Invitations has the end of each subject's invitation, if that is still to come.
+func (s *Store) Invitations(ctx context.Context) (map[string]time.Time, error) {
+	ends := map[string]time.Time{}
+	return ends, s.read.each(ctx, func(scan scanFunc) error {
+		var t Ticket
+		err := scan(&t.Subject, &t.ExpiresAt)
+		ends[t.Subject] = t.ExpiresAt
+		return err
+	}, `SELECT subject, expires_at FROM tickets WHERE kind = $1 AND expires_at > {now}`, InvitationTicket)
+}
+
 // DeleteTicket removes a ticket, if it is there.
 func (s *Store) DeleteTicket(ctx context.Context, digest string) error {
 	_, err := s.write.exec(ctx, `DELETE FROM tickets WHERE digest = $1`, digest)

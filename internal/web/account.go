@@ -36,7 +36,7 @@ func setPassword(v *visit) error {
 	if err == nil {
 		v.setCookie(sessionCookie, session.Token, time.Until(session.Expires))
 	}
-	return v.done(err, "/account", "The password is set, and your other sessions have ended.")
+	return v.done(err, "/account", "The password is set, and your other sessions have ended. Your API tokens go on working.")
 }
 
 func createToken(v *visit) error {

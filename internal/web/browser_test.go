@@ -2,7 +2,6 @@ package web_test
 
 import (
 	"context"
-	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -14,6 +13,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/tocsin/tocsin/internal/auth/oidctest"
+	"github.com/tocsin/tocsin/internal/faultwindow/servers"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store/storetest"
 	"github.com/tocsin/tocsin/internal/testkit/browsertest"
@@ -23,25 +23,35 @@ import (
 func TestInChromium(t *testing.T) {
 	t.Parallel()
 	browser := browsertest.Start(t)
-	for name, test := range map[string]func(context.Context, *testing.T){
-		"the first admin adds a service and sees it go down without a reload": firstOutage,
-		"history scrolls, jumps to a date and keeps to failures":              scrollHistory,
-		"an invited member sees only their own services":                      invitedMember,
-		"the provider signs people in and says who is admin":                  singleSignOn,
-		"the status page is open to a stranger":                               strangersStatus,
-		"a page outlasts a proxy's 404, and a form its session":               interruptions,
-		"markup stays text on every page, and each fits a phone":              hostilePages,
+	for setUp, start := range map[string]starter{
+		"SQLite": start,
+		"PostgreSQL behind nginx": func(t testing.TB, yaml string) *site {
+			return startBehind(t, servers.PostgresURL(t), yaml, nginx)
+		},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(browser, t)
-		})
+		for name, test := range map[string]func(context.Context, *testing.T, starter){
+			"the first admin adds a service and sees it go down without a reload": firstOutage,
+			"history scrolls, jumps to a date and keeps to failures":              scrollHistory,
+			"an invited member sees only their own services":                      invitedMember,
+			"the provider signs people in and says who is admin":                  singleSignOn,
+			"the status page is open to a stranger":                               strangersStatus,
+			"a page outlasts a proxy's 404, and a form its session":               interruptions,
+			"markup stays text on every page, and each fits a phone":              hostilePages,
+			"an update leaves the reader what they hold":                          heldByReader,
+		} {
+			t.Run(setUp+"/"+name, func(t *testing.T) {
+				t.Parallel()
+				test(browser, t, start)
+			})
+		}
 	}
 }
 
+type starter func(t testing.TB, yaml string) *site
+
 const serviceNames = ".service .name a"
 
-func firstOutage(browser context.Context, t *testing.T) {
+func firstOutage(browser context.Context, t *testing.T, start starter) {
 	s := start(t, "")
 	s.add(monitor.Service{Name: "archive", Title: "Archive"})
 	b := s.open(browser)
@@ -81,7 +91,7 @@ func firstOutage(browser context.Context, t *testing.T) {
 	b.want("the failed condition's row", b.text("#checks details[open] tbody td"), "Failed\n[STATUS] == 200\n503")
 }
 
-func scrollHistory(browser context.Context, t *testing.T) {
+func scrollHistory(browser context.Context, t *testing.T, start starter) {
 	s := start(t, "")
 	s.add(monitor.Service{Name: "api"})
 	rows := storetest.Checks("api", time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC), time.Minute, 130)
@@ -110,9 +120,12 @@ func scrollHistory(browser context.Context, t *testing.T) {
 	b.want("rows at the end", b.eval(shown), stamps(all...))
 	b.sees("#checks .check:last-of-type", "17:30:00")
 
-	b.eval("document.getElementById('until').value = '2026-03-01T17:32'")
+	b.eval("(document.getElementById('until').value = '2026-03-01', document.getElementById('at').value = '17:32')")
 	b.follow("#jump button")
 	b.want("rows back from 17:32 in Kolkata", b.eval(shown), stamps(2, 1, 0))
+
+	b.visit("/services/api/history?until=2026-03-01T13:01&zone=Europe/Berlin")
+	b.want("a colleague's time", b.eval("[...new FormData(document.getElementById('jump')).values()]"), "2026-03-01,17:31,Asia/Calcutta")
 
 	b.follow("#jump a")
 	b.click("#jump [name=failures]")
@@ -120,7 +133,7 @@ func scrollHistory(browser context.Context, t *testing.T) {
 	b.want("failures", b.eval(shown), stamps(100, 7))
 }
 
-func invitedMember(browser context.Context, t *testing.T) {
+func invitedMember(browser context.Context, t *testing.T, start starter) {
 	s := start(t, "")
 	s.add(monitor.Service{Name: "ours", Title: "Our shop"})
 	s.add(monitor.Service{Name: "theirs", Title: "Their bank", Group: "Treasury"})
@@ -147,12 +160,9 @@ func invitedMember(browser context.Context, t *testing.T) {
 	}
 }
 
-func singleSignOn(browser context.Context, t *testing.T) {
-	provider := oidctest.Start(t)
-	// Another host name makes the way back cross-site, which a strict cookie would not survive.
-	provider.URL = strings.Replace(provider.URL, "127.0.0.1", "localhost", 1)
-	s := start(t, fmt.Sprintf("auth: { issuer: %q, client-id: %s, client-secret: %s, admin-claim: groups, admin-value: ops }",
-		provider.URL, oidctest.ClientID, oidctest.ClientSecret))
+func singleSignOn(browser context.Context, t *testing.T, start starter) {
+	provider := startProvider(t)
+	s := start(t, signOn(provider.URL, ""))
 	s.add(monitor.Service{Name: "api"})
 	b := s.open(browser)
 
@@ -171,7 +181,7 @@ func singleSignOn(browser context.Context, t *testing.T) {
 	b.want("what an account of the provider's can set", b.text("h2"), "API tokens")
 }
 
-func interruptions(browser context.Context, t *testing.T) {
+func interruptions(browser context.Context, t *testing.T, start starter) {
 	s := start(t, "")
 	b := s.open(browser)
 	b.visit(s.link("admin"))
@@ -190,7 +200,7 @@ func interruptions(browser context.Context, t *testing.T) {
 	b.want("what was typed", b.eval("document.getElementById('field-url').value"), s.target)
 }
 
-func strangersStatus(browser context.Context, t *testing.T) {
+func strangersStatus(browser context.Context, t *testing.T, start starter) {
 	b := publicSite(t, start(t, "status-page: { title: Example }")).open(browser)
 	b.visit("/status")
 	b.sees("main", "Example", "1 service is down", "Shop is down", "We are on it", "Database upgrade")
@@ -207,4 +217,38 @@ func strangersStatus(browser context.Context, t *testing.T) {
 	if b.eval(background) == before {
 		t.Error("the other theme did not last through a reload")
 	}
+}
+
+func heldByReader(browser context.Context, t *testing.T, start starter) {
+	s := start(t, "")
+	for _, name := range []string{"node-17", "node-7", "zurich"} {
+		s.add(monitor.Service{Name: name, Title: strings.NewReplacer("-", " ", "u", "ü").Replace(name)})
+	}
+	s.check(s.store.AddAccount(t.Context(), "ann", true))
+	b := s.open(browser)
+	b.visit(s.link("ann"))
+	const update = "document.dispatchEvent(new Event('visibilitychange'))"
+	b.fill("#search", "node 7"+kb.ArrowDown)
+	b.until("document.activeElement.id === 'link-node-7'")
+	b.do(chromedp.KeyEvent(kb.ArrowDown))
+	b.until("document.activeElement.id === 'link-node-17'")
+
+	b.do(chromedp.Focus(chromedp.CSS("#state-all")))
+	s.record("node-7", monitor.Down, "refused", 3)
+	b.eval(update)
+	b.awaits("#service-node-7 .state", "Down")
+	b.want("the focus", b.eval("document.activeElement.id"), "state-all")
+	b.want("what a click on the bars opens", b.eval("document.querySelector('#service-node-7 .bars i').closest('a').pathname"), subPath+"/services/node-7")
+
+	b.visit("/new/maintenance")
+	b.fill("#field-duration", "1h", "#field-start", "12")
+	b.click("[value=yes]")
+	b.fill("#field-cron", "0 2 * * *")
+	b.follow("#save")
+	b.sees("#notice", "Saved")
+
+	b.visit("/")
+	s.check(s.store.DeleteAccount(t.Context(), "ann"))
+	b.eval(update)
+	b.until("location.pathname.endsWith('/signin')")
 }

@@ -7,48 +7,64 @@ import (
 	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/web/form"
+	"github.com/tocsin/tocsin/internal/web/page"
 )
 
 type channelRow struct {
 	Name, Kind, Fallback string
 	FromFile             bool
 	monitor.Backlog
+	// Users are the first of the services that alert it, and Others counts the rest.
+	Users  []string
+	Others int
 }
 
-// backlogs is by channel, and empty for anyone but an admin.
-func (v *visit) backlogs() (map[string]monitor.Backlog, error) {
-	if !v.may().Channels {
-		return nil, nil
+// channelRows has only names and kinds for anyone but an admin. It also counts what is
+// parked, for channels that are gone too.
+func (v *visit) channelRows() (rows []*channelRow, parked int, _ error) {
+	const usersShown = 50
+	list, err := v.manage.Channels(v.ctx, v.who)
+	if err != nil {
+		return nil, 0, err
 	}
-	list, err := v.manage.Backlogs(v.ctx, v.who)
+	var users map[string][]string
 	backlogs := map[string]monitor.Backlog{}
-	for _, backlog := range list {
-		backlogs[backlog.Channel] = backlog
+	if v.may().Channels {
+		waiting, err := v.manage.Backlogs(v.ctx, v.who)
+		if err != nil {
+			return nil, 0, err
+		}
+		for _, backlog := range waiting {
+			backlogs[backlog.Channel], parked = backlog, parked+backlog.Parked
+		}
+		if users, err = v.manage.ChannelUsers(v.ctx, v.who); err != nil {
+			return nil, 0, err
+		}
 	}
-	return backlogs, err
+	for _, c := range list {
+		kind, _ := c.Kind()
+		shown := min(len(users[c.Name]), usersShown)
+		rows = append(rows, &channelRow{c.Name, kind.Title, c.Fallback, c.Meta.Source == monitor.FromFile, backlogs[c.Name], users[c.Name][:shown], len(users[c.Name]) - shown})
+	}
+	return rows, parked, nil
+}
+
+func (c *channelRow) removal() *removal {
+	question := "Delete the channel " + c.Name + "?"
+	if owed := c.Pending + c.Parked; owed > 0 {
+		question += " Alerts that wait for it (" + page.Count(owed) + ") go to their services' other channels, or are parked."
+	}
+	return &removal{"/channels/" + c.Name + "/delete", "Delete", question}
 }
 
 func channels(v *visit) error {
-	list, err := v.manage.Channels(v.ctx, v.who)
+	rows, parked, err := v.channelRows()
 	if err != nil {
 		return err
-	}
-	backlogs, err := v.backlogs()
-	if err != nil {
-		return err
-	}
-	var rows []channelRow
-	for _, c := range list {
-		kind, _ := c.Kind()
-		rows = append(rows, channelRow{c.Name, kind.Title, c.Fallback, c.Meta.Source == monitor.FromFile, backlogs[c.Name]})
-	}
-	var parked int
-	for _, backlog := range backlogs {
-		parked += backlog.Parked
 	}
 	return v.show(http.StatusOK, "channels", struct {
 		frame
-		Channels []channelRow
+		Channels []*channelRow
 		Kinds    []monitor.ChannelKind
 		Parked   int
 	}{v.frame("channels", "Channels"), rows, monitor.ChannelKinds(), parked})
@@ -70,7 +86,13 @@ func editChannel(v *visit) (err error) {
 		kind, _ = stored.Kind()
 		e.meta = stored.Meta
 		title, e.Version = "Edit "+stored.Name+": "+kind.Title, stored.Meta.Version
-		e.Remove, e.RemoveLabel = "/channels/"+stored.Name+"/delete", "Delete"
+		rows, _, err := v.channelRows()
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(rows, func(c *channelRow) bool { return c.Name == stored.Name }); i >= 0 {
+			e.Channel, e.Remove = rows[i], rows[i].removal()
+		}
 	}
 	draft := new(*stored)
 	e.frame, e.Form = v.frame("channels", title), channelForm(draft, kind)
@@ -78,7 +100,7 @@ func editChannel(v *visit) (err error) {
 	e.test = func() (*trial, error) {
 		// A draft with no address would stand for the stored channel.
 		if *kind.Field(draft) == "" {
-			return nil, &manage.InvalidError{Problems: []manage.Problem{{Key: kind.Key, Message: "a test needs this"}}}
+			return nil, atField(kind.Key, "a test needs this")
 		}
 		if err := v.manage.TestChannel(v.ctx, v.who, draft); err != nil {
 			return nil, err
@@ -100,7 +122,7 @@ func editChannel(v *visit) (err error) {
 }
 
 func channelForm(c *monitor.Channel, kind monitor.ChannelKind) *form.Form {
-	secret := map[string]string{"webhook": "It signs each request.", "smtp": "The password, unless the address has it."}
+	secret := map[string]string{"webhook": "It signs each request.", "smtp": "Unless the address has it."}
 	to := map[string]string{
 		"mattermost": "Another channel than the webhook's own.", "telegram": "The chat's id.", "matrix": "The room, as !room:server.",
 		"pushover": "The user's or the group's key.", "smtp": "Mail addresses, with commas between.", "apprise": "Tags.",
@@ -111,7 +133,7 @@ func channelForm(c *monitor.Channel, kind monitor.ChannelKind) *form.Form {
 	}
 	for _, option := range (fields{
 		form.Text("token", "Token", &c.Token).Code().Explain(keepsSecret),
-		form.Text("secret", "Secret", &c.Secret).Code().Explain(secret[kind.Key]),
+		form.Password("secret", map[string]string{"webhook": "Secret", "smtp": "Password"}[kind.Key], &c.Secret).Explain(secret[kind.Key]),
 		form.Text("from", "From", &c.From),
 		form.Text("to", "To", &c.To).Explain(to[kind.Key]),
 		form.Number("thread", "Topic number", &c.Thread),
@@ -126,7 +148,8 @@ func channelForm(c *monitor.Channel, kind monitor.ChannelKind) *form.Form {
 		form.Text("api-url", "API address", &c.APIURL).Code().Explain("Only to replace the provider's own."),
 		form.OptionalDuration("group-wait", "Gather a burst for", &c.GroupWait).Explain("0s sends each alert at once."),
 	}) {
-		if option.Required = slices.Contains(kind.Required, option.Key); kind.Takes(option.Key) {
+		option.Required = slices.Contains(kind.Required, option.Key)
+		if kind.Takes(option.Key) {
 			shown = append(shown, option)
 		}
 	}

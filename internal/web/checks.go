@@ -7,6 +7,7 @@ import (
 
 	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/monitor/uptime"
 	"github.com/tocsin/tocsin/internal/web/page"
 )
 
@@ -18,13 +19,28 @@ type check struct {
 	Gap time.Duration
 }
 
-// withGaps finds the time that no check speaks for among results, newest first,
-// which come before the time next. That is zero if it is not known.
-func withGaps(results []monitor.Result, next time.Time, validity time.Duration) []check {
+// withGaps is gapsAmong for the visited service.
+func (v *visit) withGaps(results []monitor.Result, next time.Time) ([]check, error) {
+	if len(results) == 0 {
+		return nil, nil
+	}
+	life, err := v.manage.Life(v.ctx, v.who, v.name(), results[len(results)-1].CheckedAt)
+	if err != nil {
+		return nil, err
+	}
+	return gapsAmong(results, next, life), nil
+}
+
+// gapsAmong finds the time that no check speaks for among results, newest first, which
+// come before the time next. If that is zero it looks for none.
+func gapsAmong(results []monitor.Result, next time.Time, life uptime.Life) []check {
 	checks := make([]check, len(results))
 	for i, r := range results {
 		checks[i].Result = r
-		if gap := next.Sub(r.CheckedAt); gap > validity {
+		if next.IsZero() {
+			continue
+		}
+		if gap := next.Sub(r.CheckedAt); gap > life.At(r.CheckedAt).Validity() {
 			checks[i].Gap = gap
 		}
 		next = r.CheckedAt
@@ -34,14 +50,15 @@ func withGaps(results []monitor.Result, next time.Time, validity time.Duration) 
 
 // checkBars draws the latest results, with a bar for each gap, so that an old
 // success never looks like a recent one.
-func checkBars(results []monitor.Result, validity time.Duration) []page.Bar {
+func checkBars(results []monitor.Result, life uptime.Life) []page.Bar {
 	var bars []page.Bar
-	for _, c := range withGaps(results, time.Now(), validity) {
+	for _, c := range gapsAmong(results, time.Now(), life) {
 		if c.Gap > 0 {
 			bars = append(bars, page.Bar{Look: page.Unknown, At: c.CheckedAt, Tip: "No data for " + page.Span(c.Gap)})
 		}
 		bar := page.Bar{Look: page.LookOf(c.Status), At: c.CheckedAt}
-		if bar.Tip = bar.Look.Word(); c.Duration >= 0 {
+		bar.Tip = bar.Look.Word()
+		if c.Duration >= 0 {
 			bar.Tip += ", " + page.Millis(c.Duration)
 		}
 		if c.Location != monitor.Local {

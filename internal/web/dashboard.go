@@ -79,10 +79,16 @@ func dashboard(v *visit) error {
 	}
 	for _, r := range rows {
 		glance, seen := glances[r.Name]
-		if seen { // The reader may have just been removed from it.
-			r.Now, r.Bars = glance, checkBars(glance.Checks, glance.Validity)
-			d.place(r)
+		if !seen { // The reader has just been removed from it.
+			continue
 		}
+		r.Now, r.Bars = glance, checkBars(glance.Checks, glance.Life)
+		if r.Silence != nil {
+			if r.SilencedBy, err = d.NameOf(r.Silence.CreatedBy); err != nil {
+				return err
+			}
+		}
+		d.place(r)
 	}
 	return v.show(http.StatusOK, "dashboard", d)
 }

@@ -2,14 +2,19 @@ package web
 
 import (
 	"cmp"
+	"crypto/rand"
 	"net/http"
+	"net/url"
 	"reflect"
 
 	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/web/form"
 	"github.com/tocsin/tocsin/internal/web/page"
 )
+
+var errNoAddress = atField("url", "give the address to check, such as https://example.org/health")
 
 func editService(v *visit) error {
 	defaults := v.config().Defaults
@@ -24,7 +29,9 @@ func editService(v *visit) error {
 		// A stored service that leaves a key out gets the built-in value.
 		svc, defaults, title = stored.Service, monitor.Service{}, "Edit "+page.Isolate(stored.Label())
 		e.meta, e.Warnings = svc.Meta, stored.Warnings
-		e.Version, e.Back, e.Remove, e.RemoveLabel = svc.Meta.Version, v.serviceRoute(""), v.serviceRoute("/archive"), "Archive"
+		e.Version, e.Back = svc.Meta.Version, v.serviceRoute("")
+		e.Remove = &removal{v.serviceRoute("/archive"), "Archive",
+			"Archive this service? Its checks and alerts stop, and its members no longer see it. Its history stays, and you can restore it from Archived services."}
 	}
 	channels, err := v.manage.Channels(v.ctx, v.who)
 	if err != nil {
@@ -35,27 +42,38 @@ func editService(v *visit) error {
 		return err
 	}
 	for _, c := range channels {
-		offer.channels = append(offer.channels, c.Name)
+		offer.channels = append(offer.channels, form.Option{Value: c.Name, Label: c.Name})
 	}
 
 	draft := draftOf(svc)
 	e.frame, e.Form = v.frame("services", title), draft.form(offer)
 	e.stored = func() *form.Form { return draftOf(svc).form(offer) }
-	e.save = func(version int64) error { return v.saveService(draft.service(), version) }
+	e.save = func(version int64) error {
+		if draft.kind == probed && draft.URL == "" {
+			return errNoAddress
+		}
+		return v.saveService(draft.service(), version)
+	}
 	e.test = func() (*trial, error) {
-		if tried := draft.service(); tried.URL == "" {
+		if draft.kind == pushed {
 			return nil, refusal{http.StatusBadRequest, "only a service with an address can be tested"}
+		} else if draft.URL == "" {
+			return nil, errNoAddress
 		}
 		result, seen, err := v.manage.TestService(v.ctx, v.who, draft.service())
 		if err != nil {
 			return nil, err
 		}
-		return &trial{&result, seen}, nil
+		warnings, err := v.manage.Warnings(v.ctx, draft.service())
+		return &trial{&result, seen, warnings}, err
 	}
 	return v.edit(e)
 }
 
 func (v *visit) saveService(svc *monitor.Service, version int64) (err error) {
+	if beat := svc.Heartbeat; beat != nil && beat.Token == "" {
+		beat.Token = secret.Text(rand.Text())
+	}
 	var saved manage.Service
 	if v.name() == "" {
 		saved, err = v.manage.CreateService(v.ctx, v.who, svc)
@@ -66,8 +84,8 @@ func (v *visit) saveService(svc *monitor.Service, version int64) (err error) {
 		return err
 	}
 	route := "/services/" + saved.Name
-	if beat := saved.Heartbeat; beat != nil && beat.Token != manage.Mask {
-		return v.reveal(nil, route, "Saved. Have the job call this address. It is not shown again.", v.site().URL(v.r, "/ping/"+string(beat.Token)))
+	if beat := svc.Heartbeat; beat != nil && beat.Token != manage.Mask {
+		return v.reveal(nil, route, "Saved. Have the job call this address. It is not shown again.", v.site().URL(v.r, "/ping/"+url.PathEscape(string(beat.Token))))
 	}
 	return v.done(nil, route, "Saved.")
 }

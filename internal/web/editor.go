@@ -17,14 +17,21 @@ type editor struct {
 	// Version is the one that the person is editing, and 0 for a new definition.
 	Version int64
 	// Back is where Cancel leads.
-	Back string
-	// Remove is the route that removes the definition, and RemoveLabel its button.
-	Remove, RemoveLabel string
-	TestLabel           string
+	Back      string
+	Remove    *removal
+	TestLabel string
+	// Opened is the fingerprint of the form at Version.
+	Opened string
+	// Channel is set on a stored channel's form.
+	Channel *channelRow
+	// Archived is the name of a service to restore instead.
+	Archived string
 
 	// Warnings are those of the stored definition.
 	Warnings []string
+	// Collided is set if someone else has saved meanwhile, and Theirs is what they changed.
 	Collided bool
+	Theirs   []form.Change
 	Trial    *trial
 
 	// meta is the stored definition's, and zero for a new one.
@@ -36,11 +43,15 @@ type editor struct {
 	test func() (*trial, error)
 }
 
+// removal is the button that removes a definition, with the question that it asks.
+type removal struct{ Route, Label, Question string }
+
 // trial is the outcome of "test now".
 type trial struct {
 	// Result is nil for a channel's.
 	Result     *monitor.Result
 	Conditions []monitor.Observation
+	Warnings   []string
 }
 
 // edit shows the form, or tests or saves what was posted. Whatever stands in the
@@ -50,6 +61,7 @@ func (v *visit) edit(e *editor) error {
 		if err := manage.Changeable(e.meta, manage.AnyVersion); err != nil {
 			return err
 		}
+		e.Opened = e.Form.Fingerprint()
 		return v.show(http.StatusOK, "editor", e)
 	}
 	latest := e.Version
@@ -57,7 +69,7 @@ func (v *visit) edit(e *editor) error {
 	if err != nil || (read < 1 && latest > 0) {
 		return errForged
 	}
-	e.Version = read
+	e.Version, e.Opened = read, v.r.PostFormValue("opened")
 	testing := v.r.PostForm.Has("test") && e.test != nil
 
 	status := http.StatusBadRequest
@@ -67,7 +79,8 @@ func (v *visit) edit(e *editor) error {
 		} else if err = e.save(read); err == nil {
 			return nil
 		}
-		if status = statusOf(err); err != nil && status >= 500 {
+		status = statusOf(err)
+		if err != nil && status >= 500 {
 			v.log.ErrorContext(v.ctx, "a form failed", "route", v.r.Pattern, "error", err)
 			err = errors.New("the server could not do this, and its log says why")
 		}
@@ -82,6 +95,7 @@ func (v *visit) edit(e *editor) error {
 
 func (e *editor) explain(err error, latest int64) {
 	invalid, isInvalid := errors.AsType[*manage.InvalidError](err)
+	archived, isArchived := errors.AsType[*manage.ArchivedError](err)
 	switch {
 	case isInvalid:
 		for _, problem := range invalid.Problems {
@@ -89,8 +103,11 @@ func (e *editor) explain(err error, latest int64) {
 		}
 	case errors.Is(err, manage.ErrStale):
 		// Having seen the differences, the person may save over them.
-		e.Collided, e.Version = true, latest
-		e.Form.Compare(e.stored())
+		e.Theirs = e.Form.Merge(e.Opened, e.stored())
+		e.Collided, e.Version, e.Opened = true, latest, e.stored().Fingerprint()
+	case isArchived:
+		e.Archived = archived.Name
+		e.Form.Report("name", "an archived service has this name")
 	case err != nil:
 		e.Form.Report("", sentence(err))
 	}

@@ -25,7 +25,7 @@ const markup = `"'></textarea></title><script>x()</script><u>&amp;]]> שלום` 
 
 // hostileSite has markup, after a word that says where it came from, in all that
 // people or targets can write.
-func hostileSite(t *testing.T) *site {
+func hostileSite(t *testing.T, start starter) *site {
 	s := start(t, "status-page: "+string(must(json.Marshal(object{"title": "Site" + markup, "description": "About" + markup}))))
 	s.outage.Store(new("Body" + markup))
 	s.api("POST /channels", object{"name": "ops", "webhook": s.target})
@@ -45,8 +45,8 @@ func hostileSite(t *testing.T) *site {
 	return s
 }
 
-func hostilePages(browser context.Context, t *testing.T) {
-	s := hostileSite(t)
+func hostilePages(browser context.Context, t *testing.T, start starter) {
+	s := hostileSite(t, start)
 	b := s.open(browser)
 	b.do(chromedp.EmulateViewport(360, 740))
 	b.visit(s.link("Who" + markup))
@@ -107,7 +107,7 @@ func readXML(a answer) (elements []string, text string) {
 
 func TestMarkupStaysTextInBadgesAndTheFeed(t *testing.T) {
 	t.Parallel()
-	r, label := hostileSite(t).stranger(), "?label="+url.QueryEscape(markup)
+	r, label := hostileSite(t, start).stranger(), "?label="+url.QueryEscape(markup)
 	const visible = `"'></textarea></title><script>x()</script><u>&amp;]]>`
 	for route, want := range map[string]string{
 		"/badge/api/status.svg":                  "Title" + visible,

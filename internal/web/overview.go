@@ -25,7 +25,7 @@ func chartRanges() []chartRange {
 		{"7d", 7 * monitor.Day, 2 * time.Hour},
 		{"30d", 30 * monitor.Day, 8 * time.Hour},
 		{"90d", 90 * monitor.Day, monitor.Day},
-		{"1y", 368 * monitor.Day, 4 * monitor.Day},
+		{"1y", 365 * monitor.Day, 4 * monitor.Day},
 	}
 }
 
@@ -67,7 +67,11 @@ func overview(v *visit, s *serviceView) (*overviewBody, error) {
 		return nil, err
 	}
 	incidents, err := v.manage.Incidents(v.ctx, v.who, v.name(), manage.Paging{Size: 4})
-	o.Checks, o.Incidents = withGaps(recent.Items, time.Now(), s.Service.Validity()), incidents.Items
+	if err != nil {
+		return nil, err
+	}
+	o.Incidents = incidents.Items
+	o.Checks, err = v.withGaps(recent.Items, time.Now())
 	return o, err
 }
 
@@ -85,13 +89,14 @@ func (o *overviewBody) addCharts(v *visit, s *serviceView) error {
 	}
 
 	step := chosen.stepFor(s.Service.Service)
-	to := time.Now().Truncate(step).Add(step)
-	from := to.Add(-chosen.length).Truncate(step)
+	// The figures are of exactly the range, and the bars go on to whole steps.
+	now := time.Now()
+	from, to := now.Add(-chosen.length).Truncate(step), now.Truncate(step).Add(step)
 	periods, err := v.manage.Uptime(v.ctx, v.who, v.name(), manage.UptimeQuery{From: &from, To: &to, Step: step, Location: location})
 	if err != nil {
 		return err
 	}
-	whole, err := v.manage.Uptime(v.ctx, v.who, v.name(), manage.UptimeQuery{From: &from, To: &to, Location: location})
+	whole, err := v.manage.Uptime(v.ctx, v.who, v.name(), manage.UptimeQuery{From: new(now.Add(-chosen.length)), To: &now, Location: location})
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ type row struct {
 	Look page.Look
 	// ShowsGroup is set where the row does not stand under its group.
 	ShowsGroup bool
+	SilencedBy string
 	// Now is read only for the rows that are shown, as are Bars.
 	Now  manage.Glance
 	Bars []page.Bar

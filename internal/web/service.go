@@ -27,8 +27,8 @@ type serviceView struct {
 	Body any
 }
 
-// Sightings says how the service looks from each location, if it has several.
-func (s *serviceView) Sightings() (sightings []choice) {
+// LocationLooks says how the service looks from each location, if it has several.
+func (s *serviceView) LocationLooks() (looks []choice) {
 	if len(s.Service.Locations) < 2 {
 		return nil
 	}
@@ -39,9 +39,9 @@ func (s *serviceView) Sightings() (sightings []choice) {
 				look = page.LookOf(seen.Status)
 			}
 		}
-		sightings = append(sightings, choice{Label: location, Look: look})
+		looks = append(looks, choice{Label: location, Look: look})
 	}
-	return sightings
+	return looks
 }
 
 // tab makes the handler of the page of that name, whose body load reads.
@@ -92,7 +92,7 @@ func pauseService(paused bool) handler {
 
 func archiveService(v *visit) error {
 	err := v.manage.ArchiveService(v.ctx, v.who, v.name(), manage.AnyVersion)
-	return v.done(err, "/", "The service is archived, with its history.")
+	return v.done(err, "/", "The service is archived, with its history. Archived services, below, can restore it.")
 }
 
 func restoreService(v *visit) error {

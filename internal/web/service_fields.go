@@ -14,7 +14,7 @@ const keepsSecret = "Secret: it is shown as " + manage.Mask + ", which keeps it.
 // serviceOffer is what the form for a service depends on, beside the service.
 type serviceOffer struct {
 	defaults *monitor.Service
-	channels []string
+	channels []form.Option
 	groups   []string
 	admin    bool
 }
@@ -36,6 +36,7 @@ func (d *serviceDraft) form(offer serviceOffer) *form.Form {
 			form.Text("group", "Group", &d.Group).Suggest(offer.groups),
 			form.Choice("kind", "Kind", &d.kind, form.Option{Value: probed, Label: "Check an address"}, form.Option{Value: pushed, Label: "Wait for a job to call"}),
 			form.Tick("public", "Show it on the public status page", &d.Public).Full(),
+			form.Note("paused", "Checks", map[bool]string{false: "running", true: "paused"}[d.Paused]),
 		}},
 		{Title: "Check", When: whenProbed, Fields: fields{
 			form.Text("url", "Address", &d.URL).Code().Full().Example("https://api.example.org/health").
@@ -47,11 +48,12 @@ func (d *serviceDraft) form(offer serviceOffer) *form.Form {
 			form.Lines("warn", "Degraded unless", &d.Warn).Code().Example("[RESPONSE_TIME] < 500\n[CERTIFICATE_EXPIRATION] > 14d"),
 		}},
 		{Title: "Heartbeat", When: whenPushed, Fields: fields{
-			form.Duration("heartbeat.every", "The job calls every", &d.beat.Every).Example("24h"),
+			form.Duration("heartbeat.every", "The job calls every", &d.beat.Every).Example("24h").
+				Explain("With neither this nor a schedule, the job is never late, and only a failure that it reports is an outage."),
 			form.Duration("heartbeat.grace", "It may be late by", &d.beat.Grace).Example("1h"),
 			form.Text("heartbeat.cron", "Or by this cron schedule", &d.beat.Cron).Code().Example("0 2 * * *"),
-			form.Text("heartbeat.timezone", "Time zone of the schedule", &d.beat.Timezone).Example("UTC"),
-			form.Text("heartbeat.token", "Token", &d.beat.Token).Code().Full().Explain("The job calls /ping/<token>. Leave it empty to have one made."),
+			form.Zone("heartbeat.timezone", "Time zone of the schedule", &d.beat.Timezone),
+			form.Text("heartbeat.token", "Token", &d.beat.Token).Code().Full().Explain("The job calls /ping/<token>. Leave it empty to have a new one made."),
 		}},
 		{Title: "Alerts", Fields: d.alertFields(offer)},
 		{Title: "Request", When: whenProbed, Folded: true, Fields: d.requestFields()},
@@ -66,10 +68,10 @@ func (d *serviceDraft) form(offer serviceOffer) *form.Form {
 			form.Text("oauth2.token-url", "Token URL", &d.oauth2.TokenURL).Code(),
 			form.List("oauth2.scopes", "Scopes", &d.oauth2.Scopes).Code(),
 			form.Text("oauth2.client-id", "Client ID", &d.oauth2.ClientID).Code(),
-			form.Text("oauth2.client-secret", "Client secret", &d.oauth2.ClientSecret).Code().Explain(keepsSecret),
+			form.Password("oauth2.client-secret", "Client secret", &d.oauth2.ClientSecret).Explain(keepsSecret),
 		}},
 		{Title: "Locations", When: whenProbed, Folded: true, Fields: fields{
-			form.List("locations", "Check from", &d.Locations).Code().Example(monitor.Local).Explain("With commas between. Each but local needs an agent."),
+			form.List("locations", "Check from", &d.Locations).Code().Example(monitor.Local).Explain("With commas between. Each but local needs an agent, or nothing is checked from there."),
 			form.Number("quorum", "Down when so many agree", &d.Quorum).Example("a majority"),
 		}},
 		{Title: "Other services", Folded: true, Fields: more},

@@ -1,8 +1,10 @@
 package web_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -14,6 +16,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/auth"
+	"github.com/tocsin/tocsin/internal/auth/oidctest"
 	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/secret"
@@ -30,7 +33,9 @@ type object = map[string]any
 type site struct {
 	t testing.TB
 	// url is the proxy's, with the sub-path.
-	url      string
+	url string
+	// direct is the instance's own.
+	direct   string
 	greeting string
 	store    *store.Store
 	auth     *auth.Authority
@@ -48,8 +53,29 @@ func start(t testing.TB, yaml string) *site {
 	return startOn(t, filepath.Join(t.TempDir(), "tocsin.db"), yaml, true)
 }
 
+// front serves the sub-path at an address, from the instance at backend.
+type front func(t testing.TB, address, backend string)
+
 // startOn has the proxy strip the sub-path, or leave it.
 func startOn(t testing.TB, database, yaml string, strip bool) *site {
+	t.Helper()
+	return startBehind(t, database, yaml, func(t testing.TB, address, backend string) {
+		var proxy http.Handler = &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(must(url.Parse(backend)))
+			r.SetXForwarded()
+		}}
+		if strip {
+			proxy = http.StripPrefix(subPath, proxy)
+		}
+		routes := http.NewServeMux()
+		routes.Handle(subPath+"/", proxy)
+		server := &httptest.Server{Listener: must(new(net.ListenConfig).Listen(t.Context(), "tcp", address)), Config: &http.Server{Handler: routes}}
+		server.Start()
+		t.Cleanup(server.Close)
+	})
+}
+
+func startBehind(t testing.TB, database, yaml string, proxy front) *site {
 	t.Helper()
 	s := &site{t: t}
 	target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -58,22 +84,11 @@ func startOn(t testing.TB, database, yaml string, strip bool) *site {
 		}
 	}))
 	t.Cleanup(target.Close)
-
-	front := httptest.NewUnstartedServer(nil)
-	s.target, s.url = target.URL, "http://"+front.Listener.Addr().String()+subPath
+	address := testkit.FreeAddress(t)
+	s.target, s.url = target.URL, "http://"+address+subPath
 	instance := servertest.Start(t, database, "external-url: "+s.url+"\n"+yaml)
-	var proxy http.Handler = &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
-		r.SetURL(must(url.Parse(instance.URL)))
-		r.SetXForwarded()
-	}}
-	if strip {
-		proxy = http.StripPrefix(subPath, proxy)
-	}
-	routes := http.NewServeMux()
-	routes.Handle(subPath+"/", proxy)
-	front.Config.Handler = routes
-	front.Start()
-	t.Cleanup(front.Close)
+	s.direct = instance.URL
+	proxy(t, address, instance.URL)
 
 	s.greeting, s.store = instance.Greeting, storetest.Open(t, database)
 	// An instance with nothing to watch watches itself.
@@ -149,4 +164,17 @@ func (s *site) incident(service string) (route string) {
 // link is the route that signs the subject in. One with no account becomes an admin.
 func (s *site) link(subject string) string {
 	return auth.LinkURL("", must(s.auth.NewLink(s.t.Context(), subject)))
+}
+
+func startProvider(t *testing.T) *oidctest.Provider {
+	provider := oidctest.Start(t)
+	// Another host name makes the way back cross-site, which a strict cookie would not survive.
+	provider.URL = strings.Replace(provider.URL, "127.0.0.1", "localhost", 1)
+	return provider
+}
+
+// signOn is the config for a provider. An empty secret stands for the right one.
+func signOn(issuer, clientSecret string) string {
+	return fmt.Sprintf("auth: { issuer: %q, client-id: %s, client-secret: %s, admin-claim: groups, admin-value: ops }",
+		issuer, oidctest.ClientID, cmp.Or(clientSecret, oidctest.ClientSecret))
 }

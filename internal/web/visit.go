@@ -36,17 +36,32 @@ type frame struct {
 	// makes it count once, and the page to come back to.
 	CSRF, Once, Here string
 
+	// NameOf is what to call a subject.
+	NameOf func(subject string) (string, error)
+
 	refused refusedForm
 }
 
 func (v *visit) frame(section, title string) frame {
 	f := frame{Title: title, Section: section, Who: v.who, May: v.may(), CSRF: v.formToken(), Once: rand.Text(), Here: v.here()}
 	f.Notice, f.refused = v.takeNotice()
+	f.NameOf = v.namer()
 	if f.May.Channels {
 		// The page may be the one that says that the database is away.
 		f.Problems, _ = v.manage.Notices(v.ctx, v.who)
 	}
 	return f
+}
+
+// namer asks once for each subject on a page.
+func (v *visit) namer() func(string) (string, error) {
+	names := map[string]string{}
+	return func(subject string) (_ string, err error) {
+		if names[subject] == "" {
+			names[subject], err = v.manage.NameOf(v.ctx, subject)
+		}
+		return names[subject], err
+	}
 }
 
 // here is the route of the page that the person is on.

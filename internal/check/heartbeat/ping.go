@@ -39,7 +39,7 @@ func (p ping) apply(t store.Timer, svc *monitor.Service, now time.Time) (store.T
 	if p.status == monitor.Down {
 		// A script that traces its commands prints its own URL.
 		message := secret.HiderOf(svc).Hide(strings.TrimSpace(p.message), maxMessage)
-		result.Reason = cmp.Or(probe.Printable(message, maxMessage), "the job reported a failure")
+		result.Reason = cmp.Or(probe.PrintableLines(message, maxMessage), "the job reported a failure")
 	}
 	return finish(t, svc, p.status, now), []monitor.Result{result}
 }

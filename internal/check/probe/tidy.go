@@ -20,10 +20,15 @@ const (
 // Printable makes text from outside fit to store and to show: one line of valid
 // UTF-8 with no control character, of at most limit bytes.
 func Printable(text string, limit int) string {
+	return PrintableLines(strings.ReplaceAll(text, "\n", " "), limit)
+}
+
+// PrintableLines is Printable that keeps line breaks.
+func PrintableLines(text string, limit int) string {
 	const ellipsis = "…"
 	var out []byte
-	for _, r := range text { // An invalid byte comes as U+FFFD.
-		if unicode.IsControl(r) {
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") { // An invalid byte comes as U+FFFD.
+		if unicode.IsControl(r) && r != '\n' {
 			r = ' '
 		}
 		if out = utf8.AppendRune(out, r); len(out) > limit {

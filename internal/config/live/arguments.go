@@ -38,6 +38,9 @@ func commandServices(urls []string, self string, cfg *config.Config, catalog *mo
 			stored := catalog.Services[name]
 			return slices.ContainsFunc(services, named) || slices.ContainsFunc(cfg.Services, named) || stored != nil && string(stored.URL) != text
 		})
+		if stored := catalog.Services[svc.Name]; stored != nil && stored.Meta.Source == monitor.FromAPI {
+			continue // Someone has edited or archived it since.
+		}
 		bare := *svc
 		bare.Alert = monitor.Alert{}
 		if problems := config.CheckService(&bare, catalog); len(problems) > 0 {
@@ -45,10 +48,14 @@ func commandServices(urls []string, self string, cfg *config.Config, catalog *mo
 		}
 		services = append(services, svc)
 	}
-	if len(services)+len(cfg.Services) == 0 && watchesItself(cfg, catalog) {
+	if len(urls)+len(cfg.Services) == 0 && watchesItself(cfg, catalog) {
 		services = append(services, &monitor.Service{
 			Name: selfName, Title: "Tocsin", URL: secret.URL(self + "/healthz"), Meta: monitor.Meta{Source: monitor.FromCommand},
 		})
+	}
+	for _, svc := range services {
+		stored := catalog.Services[svc.Name]
+		svc.Paused = stored != nil && stored.Meta.Source == monitor.FromCommand && stored.Paused
 	}
 	return services, nil
 }

@@ -156,8 +156,10 @@ func period(e monitor.Event) string {
 	switch {
 	case e.Type == monitor.ProblemResolved:
 		return fmt.Sprintf("It lasted %s, from %s", lasted, clock(e.Since))
+	case e.Type == monitor.ServiceUp && e.Incident != 0 && (e.Interrupted || e.Reason != ""):
+		return fmt.Sprintf("The incident lasted %s, from %s", lasted, clock(e.Since))
 	case e.Type == monitor.ServiceUp && e.Incident != 0:
-		return fmt.Sprintf("The outage lasted %s, from %s", lasted, clock(e.Since))
+		return fmt.Sprintf("Was down for %s, from %s", lasted, clock(e.Since))
 	case e.Type == monitor.ServiceUp:
 		return fmt.Sprintf("Was degraded for %s, from %s", lasted, clock(e.Since))
 	case e.Type == monitor.ServiceReminder:

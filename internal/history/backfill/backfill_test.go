@@ -76,7 +76,7 @@ func TestRowsArriveWholeInTheOrderOfTheirIDsAndDisturbNothing(t *testing.T) {
 			t.Error(catalog, err)
 		}
 		db := storetest.SQL(t, database)
-		for _, none := range []string{"health_status WHERE status <> 'UNKNOWN'", "incidents", "outbox", "turns"} {
+		for _, none := range []string{"health_status WHERE status <> 'UNKNOWN'", "incidents WHERE ended_at IS NULL", "outbox", "turns"} {
 			if n := storetest.Number(t, db, "SELECT count(*) FROM "+none); n != 0 {
 				t.Errorf("%s has %d rows", none, n)
 			}

@@ -2,6 +2,7 @@ package formats_test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -167,4 +168,38 @@ func FuzzTextThatReadsIsWrittenBackUnchanged(f *testing.F) {
 			t.Fatalf("%v became %v, %v", first, second, err)
 		}
 	})
+}
+
+func TestAFileHasOneOrderOfDayAndMonth(t *testing.T) {
+	t.Parallel()
+	const file = "service,status,checked_at\napi,UP,13/01/2027 10:00Z\n\napi,UP,01/13/2027 10:00Z\n"
+	var last error
+	for _, err := range formats.Read(strings.NewReader(file), "a.csv", formats.Options{}) {
+		last = err
+	}
+	if last == nil || !strings.Contains(last.Error(), "line 4") || !strings.Contains(last.Error(), "in line 2 has the day first") {
+		t.Errorf("got %v", last)
+	}
+}
+
+func TestAParquetDecimalIsReadWithItsScale(t *testing.T) {
+	t.Parallel()
+	type row struct {
+		ID        [9]byte `parquet:"id,decimal(2:20)"`
+		Service   string  `parquet:"service"`
+		Status    string  `parquet:"status"`
+		CheckedAt int64   `parquet:"checked_at,decimal(3:13)"`
+		Duration  int32   `parquet:"duration_ms,decimal(1:4)"`
+	}
+	var file bytes.Buffer
+	if err := parquet.Write(&file, []row{{[9]byte{7: 2, 8: 188}, "api", "UP", 1_800_000_000_250, 125}}); err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for r, err := range formats.Read(bytes.NewReader(file.Bytes()), "a.parquet", formats.Options{}) {
+		got = append(got, fmt.Sprint(r.ID, r.CheckedAt.UnixMilli(), r.Duration, err))
+	}
+	if want := "7 1800000000250 13ms <nil>"; len(got) != 1 || got[0] != want {
+		t.Errorf("got %v, want %s", got, want)
+	}
 }

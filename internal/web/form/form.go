@@ -91,20 +91,6 @@ func (f *Form) AllProblems() []string {
 	return problems
 }
 
-// Compare marks each field that differs from the same field of saved, which is
-// the form of what someone else stored meanwhile.
-func (f *Form) Compare(saved *Form) {
-	theirs := map[string]string{}
-	for field := range saved.fields() {
-		theirs[field.Key] = field.shown()
-	}
-	for field := range f.fields() {
-		if text, ok := theirs[field.Key]; ok && text != field.shown() {
-			field.Differs, field.Theirs = true, text
-		}
-	}
-}
-
 func (f *Form) fields() iter.Seq[*Field] {
 	return func(yield func(*Field) bool) {
 		for _, section := range f.Sections {

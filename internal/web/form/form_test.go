@@ -91,7 +91,7 @@ func TestACollisionShowsTheSavedValuesInTheFormsWords(t *testing.T) {
 		}
 	}
 	mine := fields(false, "a")
-	formOf(mine...).Compare(formOf(fields(true, "b")...))
+	formOf(mine...).Merge("", formOf(fields(true, "b")...))
 	for i, want := range []string{"a tick", "no tick", "", "Often"} {
 		if got := mine[i]; got.Theirs != want || got.Differs != (want != "") {
 			t.Errorf("%s shows %q (differs: %v), want %q", got.Key, got.Theirs, got.Differs, want)

@@ -28,6 +28,42 @@ func Text[T ~string](key, label string, to *T) *Field {
 	return single(key, label, "text", to, string(*to), func(typed string) (T, error) { return T(typed), nil })
 }
 
+// Password is one line that is not shown, kept as typed.
+func Password[T ~string](key, label string, to *T) *Field {
+	return &Field{Key: key, Label: label, Control: "password", Values: []string{string(*to)}, store: func(values []string) error {
+		*to = T(first(values))
+		return nil
+	}}
+}
+
+// Note is a part of the definition that the form does not edit, and that a collision names.
+func Note(key, label, text string) *Field {
+	return &Field{Key: key, Label: label, Control: "none", Fixed: true, Values: []string{text}, usual: text}
+}
+
+// Zone is the name of a time zone.
+func Zone(key, label string, to *string) *Field {
+	return single(key, label, "text", to, *to, func(typed string) (string, error) {
+		_, err := monitor.LoadZone(typed)
+		return typed, err
+	}).Example("UTC")
+}
+
+// Clock is a time of day, as the time since midnight.
+func Clock(key, label string, to **time.Duration) *Field {
+	var text string
+	if *to != nil {
+		text = time.Time{}.Add(**to).Format("15:04")
+	}
+	return single(key, label, "time", to, text, func(typed string) (*time.Duration, error) {
+		t, err := monitor.ParseTime("2000-01-01 " + typed)
+		if err != nil || t.HasOffset {
+			return nil, errors.New("give a time of day, such as 22:30")
+		}
+		return new(t.Time.Sub(t.Time.Truncate(monitor.Day))), nil
+	})
+}
+
 // Verbatim is any number of lines, kept as typed.
 func Verbatim[T ~string](key, label string, to *T) *Field {
 	return &Field{Key: key, Label: label, Control: "textarea", Wide: true, Mono: true, Values: []string{string(*to)}, store: func(values []string) error {
@@ -90,20 +126,25 @@ func Time(key, label string, to *time.Time, zone *string) *Field {
 	if location, err := time.LoadLocation(*zone); err == nil && !to.IsZero() {
 		text = to.In(location).Format(wallClock)
 	}
-	return single(key, label, "datetime-local", to, text, func(typed string) (time.Time, error) { return ParseTime(typed, *zone) })
+	return single(key, label, "datetime-local", to, text, func(typed string) (time.Time, error) {
+		if _, err := monitor.LoadZone(*zone); err != nil {
+			return ParseTime(typed, "") // The zone's own field has the problem.
+		}
+		return ParseTime(typed, *zone)
+	})
 }
 
 const wallClock = "2006-01-02T15:04"
 
 // ParseTime reads what a datetime-local control sends, in a zone that is UTC if empty.
 func ParseTime(typed, zone string) (time.Time, error) {
-	location, err := time.LoadLocation(zone)
+	location, err := monitor.LoadZone(zone)
 	if err != nil {
-		return time.Time{}, fmt.Errorf("%.60q is not a time zone: use a name such as Europe/Berlin", zone)
+		return time.Time{}, err
 	}
 	t, err := monitor.ParseTime(typed)
 	if err != nil {
-		return time.Time{}, errors.New("give a date and a time, such as 2027-03-28T10:45")
+		return time.Time{}, errors.New("give a date with a year of four digits, such as 2027-03-28 10:45")
 	}
 	return t.In(location), monitor.CheckTime(t.In(location))
 }
@@ -173,10 +214,12 @@ func Choice(key, label string, to *string, options ...Option) *Field {
 
 // Choices is any number of the options. What is chosen stays on offer, even if
 // it is not among them, so that saving cannot lose it.
-func Choices(key, label string, to *[]string, options []string) *Field {
-	var offered []Option
-	for _, value := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(options, *to)))) {
-		offered = append(offered, Option{value, value})
+func Choices(key, label string, to *[]string, options []Option) *Field {
+	offered := slices.Clone(options)
+	for _, value := range *to {
+		if !slices.ContainsFunc(offered, func(o Option) bool { return o.Value == value }) {
+			offered = append(offered, Option{value, value})
+		}
 	}
 	return &Field{Key: key, Label: label, Control: "checkboxes", Wide: true, Options: offered, Values: *to, store: func(values []string) error {
 		*to = values

@@ -4,9 +4,14 @@
 package page
 
 import (
+	"cmp"
+	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
+
+	"golang.org/x/net/http/httpguts"
 )
 
 // Site is where readers find the pages. The zero Site is the root of whatever
@@ -40,6 +45,26 @@ func (s Site) URL(r *http.Request, route string) string {
 	default:
 		return "http://" + r.Host + route
 	}
+}
+
+// AsAsked is the site under the host that a request names, if a proxy passes on the public
+// pages from a host of their own. Many proxies name tocsin's own address instead.
+func (s Site) AsAsked(r *http.Request) Site {
+	forwarded, _, _ := strings.Cut(r.Header.Get("X-Forwarded-Host"), ",")
+	asked := url.URL{Scheme: "http", Host: strings.ToLower(cmp.Or(strings.TrimSpace(forwarded), r.Host))}
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	inner := local != nil && asked.Port() == strconv.Itoa(local.Port) || !strings.ContainsAny(asked.Host, ".:")
+	scheme, host, _ := strings.Cut(s.Origin, "://")
+	if s.Origin == "" || inner || asked.Host == host || !httpguts.ValidHostHeader(asked.Host) {
+		return s
+	}
+	if said := r.Header.Get("X-Forwarded-Proto"); said == "http" || said == "https" {
+		scheme = said
+	}
+	if !strings.HasPrefix(r.RequestURI, s.Base+"/") {
+		s.Base = ""
+	}
+	return Site{Origin: scheme + "://" + asked.Host, Base: s.Base}
 }
 
 // Mount serves the routes of mux both with the site's path before them and

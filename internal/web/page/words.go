@@ -38,7 +38,7 @@ func Count(n int) string { return humanize.Comma(int64(n)) }
 
 // Span writes a length of time in its two largest units: "3h 20m".
 func Span(d time.Duration) string {
-	d = max(d, 0).Truncate(time.Second)
+	d = max(d, 0).Round(time.Second)
 	pair := func(large time.Duration, largeUnit string, small time.Duration, smallUnit string) string {
 		if d%large < small {
 			return fmt.Sprintf("%d%s", d/large, largeUnit)

@@ -93,12 +93,7 @@ func (s *server) period(ctx context.Context, svc *manage.PublicService, text str
 	span := lookBack{svc.Name, length.Std().Truncate(time.Minute)}
 	return s.periods.get(ctx, span, func(ctx context.Context) (monitor.Period, error) {
 		now := time.Now()
-		from := now.Add(-span.length)
-		if span.length >= monitor.Day {
-			// Whole hours are read from rollups, which outlive the checks.
-			from = from.Truncate(time.Hour)
-		}
-		periods, err := s.uptime(ctx, svc.Name, []time.Time{from, now})
+		periods, err := s.uptime(ctx, svc.Name, []time.Time{now.Add(-span.length), now})
 		if err != nil {
 			return monitor.Period{}, err
 		}

@@ -41,12 +41,12 @@ type atomEntry struct {
 }
 
 func (s *server) feed(w http.ResponseWriter, r *http.Request) error {
-	p, err := s.published(r.Context(), 1)
+	p, err := s.published(r.Context(), edition{number: 1})
 	if err != nil {
 		return err
 	}
 	var home bytes.Buffer
-	if err := xml.EscapeText(&home, []byte(s.site().URL(r, "/status"))); err != nil {
+	if err := xml.EscapeText(&home, []byte(s.site().AsAsked(r).URL(r, "/status"))); err != nil {
 		return err
 	}
 	send(w, "application/atom+xml; charset=utf-8", bytes.Join(p.feed, home.Bytes()))
@@ -94,11 +94,11 @@ func maintenanceEntry(w manage.PublicWindow, link string, now time.Time) atomEnt
 	}
 }
 
-func entryOf(i incident, link string) atomEntry {
+func entryOf(i manage.PublicIncident, link string) atomEntry {
 	entry := atomEntry{ID: link, Link: atomLink{"alternate", link}, Title: page.Isolate(i.Label) + " is down", Published: i.StartedAt.UTC()}
 	story := append([]manage.PublicNote{{Text: "Went down.", At: i.StartedAt}}, i.Notes...)
 	if !i.EndedAt.IsZero() {
-		entry.Title = page.Isolate(i.Label) + " was down for " + page.Span(i.Length)
+		entry.Title = page.Isolate(i.Label) + " was down for " + page.Span(i.Down)
 		end := manage.PublicNote{Text: "The incident ended.", At: i.EndedAt}
 		if i.Unwatched {
 			entry.Title, end.Text = entry.Title+", until its checks stopped", "Checks stopped."
@@ -109,6 +109,9 @@ func entryOf(i incident, link string) atomEntry {
 	var lines []string
 	for _, n := range story {
 		entry.Updated, lines = n.At.UTC(), append(lines, n.At.UTC().Format(feedClock)+": "+n.Text)
+	}
+	if i.RevisedAt.After(entry.Updated) {
+		entry.Updated = i.RevisedAt.UTC()
 	}
 	entry.Content = strings.Join(lines, "\n")
 	return entry

@@ -31,7 +31,7 @@ type report struct {
 	// Previous and Next are the numbers of pages, or zero.
 	Previous, Next int
 	Planned, Done  []manage.PublicWindow
-	Ongoing, Past  []incident
+	Ongoing, Past  []manage.PublicIncident
 	// MoreOngoing counts the services that are down beyond those of Ongoing.
 	MoreOngoing int
 }
@@ -46,11 +46,6 @@ type record struct {
 	Look  page.Look
 	Days  page.Strip
 	Total monitor.Period
-}
-
-type incident struct {
-	manage.PublicIncident
-	Length time.Duration
 }
 
 func pagesFor(public *manage.Public) int {
@@ -82,14 +77,8 @@ func (s *server) report(ctx context.Context, number int) (*report, error) {
 		return nil, err
 	}
 	r.Planned, r.Done = public.Maintenance(bounds[0])
-	ongoing, past, err := public.Incidents(ctx, bounds[0])
-	for _, i := range ongoing {
-		r.Ongoing = append(r.Ongoing, incident{PublicIncident: i})
-	}
-	for _, i := range past {
-		r.Past = append(r.Past, incident{i, i.EndedAt.Sub(i.StartedAt)})
-	}
-	r.MoreOngoing = max(counts[page.Down]-len(ongoing), 0)
+	r.Ongoing, r.Past, err = public.Incidents(ctx, bounds[0])
+	r.MoreOngoing = max(counts[page.Down]-len(r.Ongoing), 0)
 	return r, err
 }
 

@@ -32,14 +32,16 @@ var files embed.FS
 const picturePolicy = "default-src 'none'"
 
 type server struct {
-	manage    *manage.Manager
-	config    func() *config.Config
-	log       *slog.Logger
-	templates page.Templates
+	manage *manage.Manager
+	config func() *config.Config
+	log    *slog.Logger
+	// templates link relative to /status, so the page is whole under any host and path.
+	// Those under true are for /status/.
+	templates map[bool]page.Templates
 
 	pace    *rate.Limiter
 	publics memo[struct{}, *manage.Public]
-	pages   memo[int, *published]
+	pages   memo[edition, *published]
 	latest  memo[string, time.Duration]
 	periods memo[lookBack, monitor.Period]
 	trends  memo[lookBack, *trend]
@@ -47,6 +49,12 @@ type server struct {
 
 // handler answers a request, or returns the error that stands in for the answer.
 type handler func(http.ResponseWriter, *http.Request) error
+
+// edition is one page of the status page, as it is asked for with or without a last slash.
+type edition struct {
+	number int
+	slash  bool
+}
 
 // published is a report with its page and its feed, ready to send.
 type published struct {
@@ -82,8 +90,13 @@ func Mount(mux *http.ServeMux, manager *manage.Manager, config func() *config.Co
 	} {
 		mux.Handle("GET "+pattern, s.serve(handle))
 	}
-	s.templates, err = page.Parse(s.site, files)
-	return err
+	s.templates = map[bool]page.Templates{}
+	for slash, base := range map[bool]string{false: ".", true: ".."} {
+		if s.templates[slash], err = page.Parse(func() page.Site { return page.Site{Base: base} }, files); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *server) public(ctx context.Context) (*manage.Public, error) {
@@ -91,13 +104,13 @@ func (s *server) public(ctx context.Context) (*manage.Public, error) {
 }
 
 // published returns one page of the status page. A number past the last gives the last.
-func (s *server) published(ctx context.Context, number int) (*published, error) {
+func (s *server) published(ctx context.Context, e edition) (*published, error) {
 	public, err := s.public(ctx)
 	if err != nil {
 		return nil, err
 	}
-	number = min(max(number, 1), pagesFor(public))
-	return s.pages.get(ctx, number, func(ctx context.Context) (*published, error) { return s.publish(ctx, number) })
+	e.number = min(max(e.number, 1), pagesFor(public))
+	return s.pages.get(ctx, e, func(ctx context.Context) (*published, error) { return s.publish(ctx, e) })
 }
 
 func (s *server) site() page.Site { return page.SiteAt(s.config().ExternalURL) }
@@ -132,7 +145,8 @@ func (s *server) serve(handle handler) http.Handler {
 
 func (s *server) page(w http.ResponseWriter, r *http.Request) error {
 	number, _ := strconv.Atoi(r.FormValue("page")) // What is no number is the first.
-	p, err := s.published(r.Context(), number)
+	asked, _, _ := strings.Cut(r.RequestURI, "?")
+	p, err := s.published(r.Context(), edition{number, strings.HasSuffix(asked, "/")})
 	if err != nil {
 		return err
 	}
@@ -150,12 +164,12 @@ func (s *server) page(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (s *server) publish(ctx context.Context, number int) (*published, error) {
-	report, err := s.report(ctx, number)
+func (s *server) publish(ctx context.Context, e edition) (*published, error) {
+	report, err := s.report(ctx, e.number)
 	if err != nil {
 		return nil, err
 	}
-	html, err := s.templates.Render("status", "", report)
+	html, err := s.templates[e.slash].Render("status", "", report)
 	if err != nil {
 		return nil, err
 	}

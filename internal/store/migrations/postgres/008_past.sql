@@ -28,11 +28,13 @@ CREATE TABLE recounts (
 
 -- down, maintenance and unknown say how an incident's time was spent, in microseconds.
 -- They are stored once its hours are rolled up, so that they outlive its checks.
+-- revised_at is when a public note was last deleted.
 -- replayed marks one that was found in imported checks.
 ALTER TABLE incidents
     ADD COLUMN down        bigint,
     ADD COLUMN maintenance bigint,
     ADD COLUMN unknown     bigint,
+    ADD COLUMN revised_at  timestamptz,
     ADD COLUMN replayed    boolean NOT NULL DEFAULT false;
 DROP INDEX incidents_by_service;
 CREATE INDEX incidents_by_service ON incidents (service, started_at, id);

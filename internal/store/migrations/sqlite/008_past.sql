@@ -32,6 +32,7 @@ CREATE TABLE recounts (
 ALTER TABLE incidents ADD COLUMN down        INTEGER;
 ALTER TABLE incidents ADD COLUMN maintenance INTEGER;
 ALTER TABLE incidents ADD COLUMN unknown     INTEGER;
+ALTER TABLE incidents ADD COLUMN revised_at  INTEGER;
 ALTER TABLE incidents ADD COLUMN replayed    BOOLEAN NOT NULL DEFAULT false;
 DROP INDEX incidents_by_service;
 CREATE INDEX incidents_by_service ON incidents (service, started_at, id);

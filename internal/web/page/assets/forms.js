@@ -46,6 +46,8 @@ function showChosenSections() {
     if (!(section instanceof HTMLElement) || !form) continue;
     const [name, value] = String(section.dataset.when).split("=");
     section.hidden = valuesOf(form).get(name) !== value;
+    // A browser would refuse to send a form for half a date that nobody can see.
+    for (const field of section.querySelectorAll("input[type^=date], input[type=time]")) field.toggleAttribute("disabled", section.hidden);
   }
 }
 

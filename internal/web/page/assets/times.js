@@ -42,4 +42,20 @@ export function localise(root) {
     if (element instanceof HTMLInputElement) element.defaultValue ||= zone;
     else element.textContent = zone;
   }
+  for (const field of root.querySelectorAll("input[data-own-zone]")) {
+    if (field instanceof HTMLInputElement && field.value !== zone) moveToOwnZone(field);
+  }
+}
+
+/**
+ * A link may carry a time in someone else's zone. Its form then shows the same moment in the reader's.
+ * @param {HTMLInputElement} field
+ */
+function moveToOwnZone(field) {
+  field.value = zone;
+  if (!field.dataset.ownZone) return;
+  const moment = new Date(Number(field.dataset.ownZone));
+  const wall = new Date(moment.getTime() - moment.getTimezoneOffset() * 60_000).toISOString();
+  field.form?.querySelector("[type=date]")?.setAttribute("value", wall.slice(0, 10));
+  field.form?.querySelector("[type=time]")?.setAttribute("value", wall.slice(11, 16));
 }
