@@ -39,7 +39,8 @@ func TestAServiceIsArchivedWithItsHistoryAndItsNameStaysTaken(t *testing.T) {
 			c.get(services).lists("name")
 			c.get("/health/status").lists("service")
 		}
-		r.ann.get(services + "?archived=true").lists("name")
+		r.ann.get(services+"?archived=true").lists("name", "api")
+		r.bob.get(services + "?archived=true").lists("name")
 		r.admin.get(services+"?archived=true").lists("name", "api")
 		r.admin.get(cursorRoute+"api").lists("reason", "refused", "refused", "refused")
 		r.admin.get(services + "/api/incidents").hides(`"endedAt":null`)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -59,7 +60,7 @@ func (x *index) references(p *problems, s *monitor.Service) {
 		if name == s.Name {
 			p.add(key, "a service cannot depend on itself")
 		} else {
-			x.needService(p, key, name)
+			x.needService(p, key, name, cmp.Or(x.Services[s.Name], &monitor.Service{}).DependsOn)
 		}
 	})
 	if circle := x.circle(s); circle != nil {
@@ -110,9 +111,9 @@ func (x *index) needChannel(p *problems, key, name string) {
 	}
 }
 
-func (x *index) needService(p *problems, key, name string) {
-	// An archived one counts, since it can be restored.
-	if x.Services[name] == nil {
+// needService accepts an archived one among those that the definition named before.
+func (x *index) needService(p *problems, key, name string, before []string) {
+	if service := x.Services[name]; service == nil || service.Meta.Archived && !slices.Contains(before, name) {
 		p.add(key, "there is no service %.60q%s", name, suggest(x, name, x.Services))
 	}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -17,7 +18,11 @@ func (x *index) checkWindow(w *monitor.Window) []Problem {
 	var p problems
 	p.name(w.Name)
 	p.line("title", w.Title, maxTitle)
-	p.list("services", w.Services, maxWindowItems, func(key, name string) { x.needService(&p, key, name) })
+	var before []string
+	if i := slices.IndexFunc(x.Windows, func(stored *monitor.Window) bool { return stored.Name == w.Name }); i >= 0 {
+		before = x.Windows[i].Services
+	}
+	p.list("services", w.Services, maxWindowItems, func(key, name string) { x.needService(&p, key, name, before) })
 	p.list("groups", w.Groups, maxWindowItems, func(key, group string) {
 		if !x.claims().groups[group] {
 			p.add(key, "no service is in the group %.60q%s", group, suggest(x, group, x.claims().groups))

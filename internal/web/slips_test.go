@@ -135,10 +135,12 @@ func TestAnOwnerRestoresWhatTheyArchivedAndItBlocksNoOtherEdit(t *testing.T) {
 	}
 	job("first").says("Saved")
 	ann.post("/new/service", "version", "0", "name", "child", "kind", "heartbeat", "depends-on", "first").says("Saved")
+	window := object{"name": "work", "services": []string{"first"}, "cron": "@daily", "duration": "1h"}
+	s.api("POST /maintenance", window)
 	ann.get("/services/first/edit").says("you can restore it")
 	ann.post("/services/first/archive")
 	ann.post("/services/child/edit", "version", "1", "kind", "heartbeat", "depends-on", "first").says("Saved")
-	s.api("POST /maintenance", object{"services": []string{"first"}, "cron": "@daily", "duration": "1h"})
+	s.api("PUT /maintenance/work", window)
 	job("first").says("Restore it instead")
 	s.member("bob").post("/services/first/restore").is(http.StatusNotFound)
 
@@ -159,7 +161,7 @@ func TestPeopleAreNamedAndWhatBecomesOfThemIsSaid(t *testing.T) {
 	admin := s.signIn("admin")
 	admin.post("/services/api/members", "subject", "u-17", "role", "owner").says("Ann Lee").hides("No account")
 	admin.post("/services/api/members", "subject", "anm", "role", "viewer").says("no account has the name anm", "No account")
-	token, _, err := s.auth.Issue(t.Context(), auth.Grant{Subject: "u-17", TTL: time.Hour})
+	token, _, err := s.auth.Issue(t.Context(), auth.Grant{Subject: "u-17", Scope: "monitor", TTL: time.Hour})
 	s.check(err)
 	s.stranger().send("POST", "/api/v1/monitoring/silences", `{"service": "api", "duration": "1h"}`, "Authorization", "Bearer "+token).is(http.StatusCreated)
 	admin.get("/").says("Silenced by <bdi>Ann Lee</bdi> until")

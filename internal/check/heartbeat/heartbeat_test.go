@@ -119,7 +119,7 @@ func TestPingIsStoredBeforeItIsAnswered(t *testing.T) {
 		i.call("GET", "/ping/backup-token/-1", "", "", 200)
 		i.call("GET", "/ping/backup-token/fail/", "", "", 200)
 		i.call("GET", "/ping/backup-token/failed", "", "", 404)
-		i.expectHistory("backup", "UP", "DOWN + curl /ping/[hidden] disk full\ufffd", "UP", "DOWN exit status 3",
+		i.expectHistory("backup", "UP", "DOWN + curl /ping/[hidden]\ndisk full\ufffd", "UP", "DOWN exit status 3",
 			"DOWN exit status 9009", "DOWN exit status -1", "DOWN the job reported a failure")
 		if rows := i.history("backup"); rows[1].Duration < 0 || rows[2].Duration != monitor.NoDuration {
 			t.Errorf("only the run that was started has a duration: %+v", rows)

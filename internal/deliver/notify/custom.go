@@ -30,7 +30,7 @@ func (m message) fields() fields {
 	return fields{
 		ID: e.ID, Type: string(e.Type), Service: cmp.Or(e.Service, "tocsin"), Title: cmp.Or(e.Title, e.Service, label(e)), Group: e.Group,
 		Problem: string(e.Problem), About: e.About,
-		Status: string(levelOf(e).status()), Reason: oneLine(e.Reason),
+		Status: string(levelOf(e).status()), Reason: e.Reason,
 		At: monitor.FormatTime(e.At), Since: monitor.FormatTime(cmp.Or(e.Since, e.At)),
 		Link: m.link(), Summary: m.subject(), Message: m.text(plain(), customLimit),
 		Sequence: e.Sequence, Incident: e.Incident, Resolved: e.Ends(),

@@ -44,7 +44,6 @@ func TestAnUntouchedBodyKeepsItsCarriageReturns(t *testing.T) {
 }
 
 func TestTextThatIsNotUnderstoodStaysWithTheCause(t *testing.T) {
-	zone := "Mars/Olympus"
 	for _, c := range []struct {
 		field       *form.Field
 		typed, want string
@@ -53,8 +52,8 @@ func TestTextThatIsNotUnderstoodStaysWithTheCause(t *testing.T) {
 		{form.Number("k", "", new(int)), "-1", "whole number"},
 		{form.Pairs("k", "", new(map[string]string)), "A: 1\n\nsecret", "line 3 has no colon"},
 		{form.Pairs("k", "", new(map[string]string)), "A: 1\nA: 2", "line 2 repeats"},
-		{form.Time("k", "", new(time.Time), &zone), "2027-01-01T10:00", "not a time zone"},
-		{form.Time("k", "", new(time.Time), new(string)), "tomorrow", "a date and a time"},
+		{form.Zone("k", "", new(string)), "Local", "not a time zone"},
+		{form.Time("k", "", new(time.Time), new(string)), "tomorrow", "give a date"},
 	} {
 		if formOf(c.field).Read(url.Values{"k": {c.typed}}) || !strings.Contains(c.field.Problem, c.want) || c.field.Value() != c.typed {
 			t.Errorf("%q came back as %q with the problem %q, want %q", c.typed, c.field.Value(), c.field.Problem, c.want)
