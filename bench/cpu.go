@@ -142,7 +142,8 @@ func (b *bench) saturate(ctx context.Context, e *engine, f fleet) (spent cost, _
 			if err := pause(d.ctx, warmUp); err != nil {
 				return err
 			}
-			if spent, err = storedCost(d, db, b.window/3); err != nil {
+			spent, err = storedCost(d, db, b.window/3)
+			if err != nil {
 				return err
 			}
 			var down, unknown float64

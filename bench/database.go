@@ -36,7 +36,8 @@ func startEngine(ctx context.Context, name, dir string) (*engine, error) {
 			return nil, err
 		}
 		e := &engine{name: "PostgreSQL", server: server}
-		if e.pid, err = postmaster(ctx, server.URL); err != nil {
+		e.pid, err = postmaster(ctx, server.URL)
+		if err != nil {
 			return nil, errors.Join(err, server.Close())
 		}
 		return e, nil
@@ -91,14 +92,16 @@ func (e *engine) with(ctx context.Context, work func(*database) error) (err erro
 		err = os.Mkdir(dir, 0o700)
 	} else {
 		var made *servers.Database
-		if made, err = e.server.CreateDatabase(ctx); err == nil {
+		made, err = e.server.CreateDatabase(ctx)
+		if err == nil {
 			db.url, db.remove = made.URL, func() error { return made.Drop(ctx) }
 		}
 	}
 	if err != nil {
 		return err
 	}
-	if db.DB, err = sql.Open(choose(e, "sqlite", "pgx"), db.url+choose(e, "?_pragma=busy_timeout(30000)", "")); err != nil {
+	db.DB, err = sql.Open(choose(e, "sqlite", "pgx"), db.url+choose(e, "?_pragma=busy_timeout(30000)", ""))
+	if err != nil {
 		return errors.Join(err, db.remove())
 	}
 	return errors.Join(work(db), db.Close(), db.remove())

@@ -43,7 +43,8 @@ func (b *bench) onLargeFleet(ctx context.Context, e *engine, services int, more 
 			if err := db.checkAll(ctx, services); err != nil {
 				return err
 			}
-			if edit, err = editThroughAPI(r, db); err != nil || more == nil {
+			edit, err = editThroughAPI(r, db)
+			if err != nil || more == nil {
 				return err
 			}
 			return more(r, db, f)
@@ -168,7 +169,8 @@ func (b *bench) editFile(r reader, db *database, f fleet) error {
 		return errors.Join(err, pause(r.ctx, 2*time.Second))
 	})
 	peak, unread := r.peakMemory()
-	if err = errors.Join(err, unread); err == nil {
+	err = errors.Join(err, unread)
+	if err == nil {
 		b.table.judge("editing one of "+whole(f.services)+" in the file: CPU, peak memory", db.name,
 			fmt.Sprintf("%.1f s, %s", spent.Seconds(), megabytes(peak)), "≤ 3 s, 800 MB", spent <= 3*time.Second && peak <= 800*megabyte)
 	}

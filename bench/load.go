@@ -46,7 +46,8 @@ func (b *bench) load(ctx context.Context, e *engine) error {
 		if err := db.seed(ctx, services, seededChecks, time.Now()); err != nil {
 			return err
 		}
-		if many, err = watch(db, fleet{services: services, interval: loadInterval}, whole(services)+" services at 10 s"); err != nil {
+		many, err = watch(db, fleet{services: services, interval: loadInterval}, whole(services)+" services at 10 s")
+		if err != nil {
 			return err
 		}
 		b.table.note("checks a CPU-second under that load", e.name, many.String())

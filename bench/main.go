@@ -133,7 +133,8 @@ func measure() (err error) {
 }
 
 func (b *bench) setUp(ctx context.Context, databases []string) (err error) {
-	if b.dir, err = os.MkdirTemp("", "tocsin-bench-"); err != nil {
+	b.dir, err = os.MkdirTemp("", "tocsin-bench-")
+	if err != nil {
 		return err
 	}
 	for _, name := range databases {

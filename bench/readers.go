@@ -169,7 +169,8 @@ func (b *bench) bodies(ctx context.Context) error {
 				})
 				peak, unread := d.peakMemory()
 				failed, uncounted := db.number(ctx, `SELECT count(*) FROM health_check_history WHERE status <> 'UP'`)
-				if err = errors.Join(err, unread, uncounted); err == nil {
+				err = errors.Join(err, unread, uncounted)
+				if err == nil {
 					b.table.judge(fmt.Sprintf("%s services read 4 MiB of %s at once: peak memory, failed checks", whole(c.services), c.kind), e.name,
 						fmt.Sprintf("%s, %d", megabytes(peak), failed), "≤ 400 MB, 0", peak <= 400*megabyte && failed == 0)
 				}

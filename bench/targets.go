@@ -43,7 +43,8 @@ func startTargets() (*targets, error) {
 	}
 	t := &targets{cmd: exec.Command(self)}
 	t.cmd.Env, t.cmd.Stderr = append(os.Environ(), targetsVariable+"=1"), os.Stderr
-	if t.questions, err = t.cmd.StdinPipe(); err != nil {
+	t.questions, err = t.cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	answers, err := t.cmd.StdoutPipe()
@@ -89,7 +90,8 @@ func (t *targets) reset() error {
 }
 
 func (t *targets) ask(question string) (v visits, err error) {
-	if _, err = fmt.Fprintln(t.questions, question); err == nil {
+	_, err = fmt.Fprintln(t.questions, question)
+	if err == nil {
 		err = t.answers.Decode(&v)
 	}
 	return v, err

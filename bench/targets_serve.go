@@ -70,9 +70,12 @@ func serveTargets() error {
 		var n int
 		if _, other := fmt.Sscanf(in.Text(), "secure %d", &n); other != nil {
 			err = out.Encode(s.obey(in.Text()))
-		} else if err = s.listenSecurely(n, &where); err == nil {
-			err = out.Encode(where)
+			continue
 		}
+		if err := s.listenSecurely(n, &where); err != nil {
+			return err
+		}
+		err = out.Encode(where)
 	}
 	return err
 }
@@ -132,7 +135,8 @@ func (s *targetServer) listenSecurely(n int, where *addresses) error {
 	for ; err == nil && n > 0; n-- {
 		var leaf *tls.Certificate
 		var address string
-		if leaf, err = issueOn(elliptic.P256(), intermediate, false); err == nil {
+		leaf, err = issueOn(elliptic.P256(), intermediate, false)
+		if err == nil {
 			address, err = s.listen(&tls.Config{Certificates: []tls.Certificate{*leaf}, SessionTicketsDisabled: true})
 		}
 		where.Secure = append(where.Secure, address)

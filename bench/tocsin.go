@@ -85,7 +85,8 @@ func withDaemon(start func(port int) (*process, error), path string, work func(*
 		return err
 	}
 	d := &daemon{url: fmt.Sprintf("http://127.0.0.1:%d", ports[0]), started: time.Now()}
-	if d.process, err = start(ports[0]); err != nil {
+	d.process, err = start(ports[0])
+	if err != nil {
 		return err
 	}
 	defer d.stop()

@@ -100,7 +100,8 @@ func TestAppsOwnConsumerGetsAColumn(t *testing.T) {
 						if !ok {
 							break
 						}
-						if _, err = db.Exec(ctx, applyAlways, d.MessageId); err == nil {
+						_, err = db.Exec(ctx, applyAlways, d.MessageId)
+						if err == nil {
 							err = d.Ack(false)
 						}
 					}

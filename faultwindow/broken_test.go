@@ -109,7 +109,8 @@ func TestBrokerThatGoesAwayIsBroken(t *testing.T) {
 			_, _ = io.Copy(server, client)
 		}
 	})
-	if address.Host, err = way.Open("all"); err != nil {
+	address.Host, err = way.Open("all")
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv(servers.AMQPVariable, address.String())

@@ -47,7 +47,8 @@ func sqlDriver(name string) driver {
 				return err
 			}
 			var n int
-			if err = tx.QueryRowContext(ctx, query, 0).Scan(&n); err == nil {
+			err = tx.QueryRowContext(ctx, query, 0).Scan(&n)
+			if err == nil {
 				_, err = tx.ExecContext(ctx, restockSQL, n+1)
 			}
 			if err != nil {
@@ -93,7 +94,8 @@ func TestEveryDriverExploresTheSameSchedules(t *testing.T) {
 						defer stop()
 						return restock(ctx, query)
 					}))
-					if e.KeepGoing = true; shared {
+					e.KeepGoing = true
+					if shared {
 						e.App = func(ctx context.Context, env fw.Env) (app fw.App, err error) {
 							sharedRestock, app.Stop, err = open(ctx, env.PostgresURL)
 							return app, err

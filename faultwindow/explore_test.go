@@ -205,7 +205,8 @@ func TestListeningWorkerIsWokenByANotification(t *testing.T) {
 		Workers: fw.Actors{"worker": connected(func(ctx context.Context, conn *pgx.Conn) error {
 			_, err := conn.Exec(ctx, "LISTEN restock")
 			for err == nil {
-				if _, err = conn.WaitForNotification(ctx); err == nil {
+				_, err = conn.WaitForNotification(ctx)
+				if err == nil {
 					_, err = conn.Exec(ctx, "UPDATE stock SET n = n + 1")
 				}
 			}

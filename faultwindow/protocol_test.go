@@ -214,7 +214,8 @@ func TestProxyWantsItsOwnPasswordAndSpeaksProtocolThreeZero(t *testing.T) {
 			return err
 		}
 		config.Password = "wrong"
-		if _, err = pgconn.ConnectConfig(ctx, config); err == nil || !strings.Contains(err.Error(), "28P01") {
+		_, err = pgconn.ConnectConfig(ctx, config)
+		if err == nil || !strings.Contains(err.Error(), "28P01") {
 			return errors.Join(err, errors.New("a wrong password was not refused"))
 		}
 		return nil

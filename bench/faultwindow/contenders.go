@@ -82,7 +82,8 @@ func replayer(schedules []history.Schedule, shared bool, parallel int) func(cont
 		var tokens []string
 		violations := 0
 		for _, s := range slices.Repeat(schedules, rounds) {
-			if tokens = append(tokens, s.Token); s.Outcome == history.Violated {
+			tokens = append(tokens, s.Token)
+			if s.Outcome == history.Violated {
 				violations++
 			}
 		}

@@ -10,7 +10,8 @@ import (
 // retryLost tries again when no answer came. It cannot know whether the server did the work.
 func retryLost(try func() error) (err error) {
 	for range 3 {
-		if err = try(); err == nil || sqlState(err) != "" {
+		err = try()
+		if err == nil || sqlState(err) != "" {
 			break
 		}
 	}

@@ -122,7 +122,8 @@ type client struct {
 }
 
 func (c client) with(name, value string) client {
-	if c.header = c.header.Clone(); c.header == nil {
+	c.header = c.header.Clone()
+	if c.header == nil {
 		c.header = http.Header{}
 	}
 	c.header.Set(name, value)
@@ -169,7 +170,8 @@ func (c client) send(request string, body ...any) answer {
 	var text string
 	if len(body) > 0 && body[0] != nil {
 		var isText bool
-		if text, isText = body[0].(string); !isText {
+		text, isText = body[0].(string)
+		if !isText {
 			text = string(must(json.Marshal(body[0])))
 		}
 	}

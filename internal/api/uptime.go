@@ -52,7 +52,8 @@ func (s *server) uptimeRoute() {
 			}
 			query := manage.UptimeQuery{From: in.From.ifGiven(), To: in.To.ifGiven(), Step: step.Std(), Location: in.Location}
 			if in.Timezone != "" {
-				if query.Zone, err = monitor.LoadZone(in.Timezone); err != nil {
+				query.Zone, err = monitor.LoadZone(in.Timezone)
+				if err != nil {
 					return list[period]{}, badRequest("timezone", err.Error())
 				}
 			}

@@ -55,7 +55,8 @@ func issue(t *testing.T, a *Authority, subject, scope string) (text, id string) 
 func signed(method jwt.SigningMethod, key any, changes jwt.MapClaims) string {
 	claims := jwt.MapClaims{"sub": "ann", "scope": "monitor", "exp": time.Now().Add(time.Hour).Unix()}
 	for name, value := range changes {
-		if claims[name] = value; value == nil {
+		claims[name] = value
+		if value == nil {
 			delete(claims, name)
 		}
 	}

@@ -14,7 +14,8 @@ func TestDelayDoublesToItsCeilingWithJitter(t *testing.T) {
 		seen := map[time.Duration]bool{}
 		for range 100 {
 			d := Delay(failures, ceiling)
-			if seen[d] = true; d < most/2 || d > most {
+			seen[d] = true
+			if d < most/2 || d > most {
 				t.Fatalf("after %d failures: %s, want %s to %s", failures, d, most/2, most)
 			}
 		}

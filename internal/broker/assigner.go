@@ -125,7 +125,8 @@ func (a Assigner) answer(ctx context.Context, h hello) ([]byte, error) {
 	}
 	reply.Allow = a.Allow()
 	reply.Version = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, catalog.Revision, reply.Allow)))
-	if reply.Unchanged = reply.Version == h.Version; reply.Unchanged {
+	reply.Unchanged = reply.Version == h.Version
+	if reply.Unchanged {
 		return json.Marshal(reply)
 	}
 	for _, s := range catalog.Services {

@@ -130,7 +130,8 @@ func TestAMessageOutlastsMoreFailuresThanTheBrokerAllowsByDefault(t *testing.T) 
 func resultsMessage(results ...monitor.Result) (_ amqp.Publishing, err error) {
 	encoded := make([]json.RawMessage, len(results))
 	for i, r := range results {
-		if encoded[i], err = encodeResult(r); err != nil {
+		encoded[i], err = encodeResult(r)
+		if err != nil {
 			return amqp.Publishing{}, err
 		}
 	}

@@ -55,13 +55,15 @@ func dial(ctx context.Context, url, name string, declare func(*link) error) (*li
 	config := amqp.Config{Heartbeat: heartbeat, Properties: amqp.NewConnectionProperties()}
 	config.Properties.SetClientConnectionName("tocsin " + name)
 	config.Dial = func(network, address string) (_ net.Conn, err error) {
-		if l.socket, err = new(net.Dialer).DialContext(ctx, network, address); err == nil {
+		l.socket, err = new(net.Dialer).DialContext(ctx, network, address)
+		if err == nil {
 			stop = context.AfterFunc(ctx, l.cut)
 		}
 		return l.socket, err
 	}
 	var err error
-	if l.conn, err = amqp.DialConfig(url, config); err == nil {
+	l.conn, err = amqp.DialConfig(url, config)
+	if err == nil {
 		err = l.open(declare)
 	}
 	if err != nil {
@@ -74,7 +76,8 @@ func dial(ctx context.Context, url, name string, declare func(*link) error) (*li
 }
 
 func (l *link) open(declare func(*link) error) (err error) {
-	if l.Channel, err = l.conn.Channel(); err != nil {
+	l.Channel, err = l.conn.Channel()
+	if err != nil {
 		return err
 	}
 	l.returned = l.NotifyReturn(make(chan amqp.Return, maxBatch))
@@ -157,7 +160,8 @@ func stayConnected(ctx context.Context, log *slog.Logger, url, name string,
 			log.Info("connected to the broker", "for", name)
 			began := time.Now()
 			err = l.run(ctx, session)
-			if lastCause = ""; time.Since(began) > answerTimeout {
+			lastCause = ""
+			if time.Since(began) > answerTimeout {
 				failures = 1
 			}
 		}

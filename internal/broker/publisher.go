@@ -32,7 +32,8 @@ func (p *Publisher) Publish(ctx context.Context, events []monitor.Event, encode 
 		if err != nil {
 			outcomes = slices.Repeat([]error{err}, len(batch))
 		}
-		if errs = append(errs, outcomes...); errors.Join(outcomes...) != nil {
+		errs = append(errs, outcomes...)
+		if errors.Join(outcomes...) != nil {
 			p.disconnect()
 		}
 	}
@@ -56,7 +57,8 @@ func (p *Publisher) publish(ctx context.Context, events []monitor.Event, encode 
 	}
 	if p.link == nil || p.link.IsClosed() {
 		p.disconnect()
-		if p.link, err = dial(ctx, p.url, "events", declareEvents); err != nil {
+		p.link, err = dial(ctx, p.url, "events", declareEvents)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -21,7 +21,8 @@ func (c *agentCommand) Run(ctx context.Context, term *terminal) error {
 		if err != nil {
 			return err
 		}
-		if c.Broker = string(cfg.Broker.URL); c.Broker == "" {
+		c.Broker = string(cfg.Broker.URL)
+		if c.Broker == "" {
 			return errors.New("an agent needs the broker: give --broker or TOCSIN_BROKER")
 		}
 	}

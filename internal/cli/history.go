@@ -65,12 +65,14 @@ func (c *historyImportCommand) sources(term *terminal) (_ []formats.Rows, err er
 		options.DateOrder = monitor.DateOrder(*c.DateOrder)
 	}
 	if c.Timezone != "" {
-		if options.Zone, err = loadZone(c.Timezone); err != nil {
+		options.Zone, err = loadZone(c.Timezone)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if c.Encoding != "" {
-		if options.Encoding, err = htmlindex.Get(c.Encoding); err != nil {
+		options.Encoding, err = htmlindex.Get(c.Encoding)
+		if err != nil {
 			return nil, fmt.Errorf("--encoding: %q is not an encoding: give a name such as windows-1252 or shift_jis", c.Encoding)
 		}
 	}
@@ -91,7 +93,8 @@ type historyExportCommand struct {
 func (c *historyExportCommand) Run(ctx context.Context, term *terminal) error {
 	filter := store.ExportFilter{Service: c.Service, From: c.From.In(time.UTC)}
 	if c.To != nil {
-		if filter.To = new(c.To.In(time.UTC)); c.From != (instant{}) && !filter.From.Before(*filter.To) {
+		filter.To = new(c.To.In(time.UTC))
+		if c.From != (instant{}) && !filter.From.Before(*filter.To) {
 			return errBackwards
 		}
 	}

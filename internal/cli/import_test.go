@@ -98,7 +98,8 @@ func TestKumasHistoryStatisticsAndPushURLCarryOver(t *testing.T) {
 	storetest.EachDatabase(t, func(t *testing.T, database string) {
 		var converted, stderr string
 		for _, want := range []string{"Checks: 2 read, 2 added. Daily statistics: 2.", "2 read, 0 added"} {
-			if converted, stderr = printed(t, 0, "import", "kuma", path, "--database", database); !strings.Contains(stderr, want) {
+			converted, stderr = printed(t, 0, "import", "kuma", path, "--database", database)
+			if !strings.Contains(stderr, want) {
 				t.Errorf("want %q, got %s", want, stderr)
 			}
 		}

@@ -91,7 +91,10 @@ func (c *tokenRevokeCommand) Run(ctx context.Context, term *terminal) error {
 		}
 		if c.Token != "" {
 			err = authority.Revoke(ctx, c.Token)
-		} else if err = auth.CheckSubject(c.Subject); err == nil {
+		} else {
+			if err := auth.CheckSubject(c.Subject); err != nil {
+				return err
+			}
 			err = s.RevokeSubject(ctx, c.Subject)
 		}
 		if errors.Is(err, store.ErrNotFound) {

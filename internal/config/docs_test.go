@@ -124,7 +124,8 @@ func asJSON(t *testing.T, text string) any {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if value, err = jsonschema.UnmarshalJSON(bytes.NewReader(encoded)); err != nil {
+	value, err = jsonschema.UnmarshalJSON(bytes.NewReader(encoded))
+	if err != nil {
 		t.Fatal(err)
 	}
 	return value

@@ -63,7 +63,8 @@ func parseScalar(text string, v reflect.Value) (err error) {
 	switch field := v.Addr().Interface().(type) {
 	case *bool:
 		var ok bool
-		if *field, ok = yamltree.Bool(text); !ok {
+		*field, ok = yamltree.Bool(text)
+		if !ok {
 			return errors.New("not a truth value")
 		}
 	case *int:

@@ -61,7 +61,8 @@ func (m *Manager) SetAdmin(ctx context.Context, p auth.Principal, subject string
 	}
 	action := "made an admin"
 	if !admin {
-		if action = "made a member"; subject == p.Subject {
+		action = "made a member"
+		if subject == p.Subject {
 			return refuse(ErrConflict, "you cannot give up being an admin: ask another admin")
 		}
 	}

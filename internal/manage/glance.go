@@ -74,7 +74,8 @@ func (m *Manager) Glances(ctx context.Context, p auth.Principal, names []string)
 	for name, day := range days {
 		g := glances[name]
 		g.Day, g.Life = day[0], past.Life(name)
-		if g.Checks, _, err = m.store.History(ctx, store.HistoryQuery{Service: name, Size: GlanceChecks}); err != nil {
+		g.Checks, _, err = m.store.History(ctx, store.HistoryQuery{Service: name, Size: GlanceChecks})
+		if err != nil {
 			return nil, err
 		}
 		glances[name], m.glances[name] = g, g

@@ -75,7 +75,8 @@ func (m *Manager) history(ctx context.Context, name string, q HistoryQuery) (pag
 		query.After = &after
 	}
 	var next *monitor.Cursor
-	if page.Items, next, err = m.store.History(ctx, query); next != nil {
+	page.Items, next, err = m.store.History(ctx, query)
+	if next != nil {
 		page.Next = next.String()
 	}
 	return page, err

@@ -65,7 +65,8 @@ func (m *Manager) AddNote(ctx context.Context, p auth.Principal, name string, id
 	if note.Text == "" {
 		return note, invalid("text", "a note needs some text")
 	}
-	if err = m.store.AddNote(ctx, &note); errors.Is(err, store.ErrFull) {
+	err = m.store.AddNote(ctx, &note)
+	if errors.Is(err, store.ErrFull) {
 		return note, refuse(ErrConflict, "an incident has at most %d notes", store.MaxNotes)
 	}
 	return note, m.done(ctx, p, "added", "note", fmt.Sprint(name, "/", id, "/", note.ID), err)

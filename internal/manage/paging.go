@@ -41,11 +41,13 @@ func pageByID[T any](paging Paging, id func(T) int64, fetch func(before int64, l
 	}
 	var before int64
 	if paging.Cursor != "" {
-		if before, err = strconv.ParseInt(paging.Cursor, 10, 64); err != nil || before < 1 {
+		before, err = strconv.ParseInt(paging.Cursor, 10, 64)
+		if err != nil || before < 1 {
 			return page, invalid("cursor", "the cursor is malformed: pass nextCursor as it was returned")
 		}
 	}
-	if page.Items, err = fetch(before, size+1); len(page.Items) > size {
+	page.Items, err = fetch(before, size+1)
+	if len(page.Items) > size {
 		page.Items, page.Next = page.Items[:size], strconv.FormatInt(id(page.Items[size-1]), 10)
 	}
 	return page, err

@@ -83,7 +83,8 @@ func (m *Manager) Public(ctx context.Context) (*Public, error) {
 		return nil, err
 	}
 	p := &Public{At: time.Now(), store: m.store, catalog: catalog, aliases: map[string]string{}}
-	if p.found, err = m.exceptions(ctx, catalog); err != nil {
+	p.found, err = m.exceptions(ctx, catalog)
+	if err != nil {
 		return nil, err
 	}
 	entries := m.rosterOf(catalog).byGroup

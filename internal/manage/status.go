@@ -81,7 +81,8 @@ func statusOf(svc *monitor.Service, state *monitor.State, now time.Time) Status 
 		Service:   &monitor.Service{Name: svc.Name, Title: svc.Title, Group: svc.Group, Public: svc.Public, Paused: svc.Paused, Meta: svc.Meta},
 		CheckedAt: state.CheckedAt, State: state,
 	}
-	if status.Status, status.Since = state.Current(svc, now); status.Status == state.Status {
+	status.Status, status.Since = state.Current(svc, now)
+	if status.Status == state.Status {
 		status.Reason = state.Reason
 	}
 	return status

@@ -33,7 +33,8 @@ func (m *Manager) CreateToken(ctx context.Context, p auth.Principal, g auth.Gran
 		}
 		// Otherwise a stolen token could renew itself for ever.
 		if !p.TokenExpires.IsZero() {
-			if g.TTL = min(g.TTL, time.Until(p.TokenExpires)); g.TTL < time.Second {
+			g.TTL = min(g.TTL, time.Until(p.TokenExpires))
+			if g.TTL < time.Second {
 				return "", record, refuse(ErrForbidden, "a token cannot outlast the one that asks for it, which is about to expire")
 			}
 		}

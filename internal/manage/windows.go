@@ -59,7 +59,8 @@ func (m *Manager) CreateWindow(ctx context.Context, p auth.Principal, draft *mon
 // UpdateWindow replaces the window of the draft's name, if the caller could have created both.
 func (m *Manager) UpdateWindow(ctx context.Context, p auth.Principal, draft *monitor.Window, version int64) (w *monitor.Window, err error) {
 	err = m.changeWindow(ctx, p, draft.Name, version, func(s *accessScope, stored *monitor.Window) (err error) {
-		if w, err = s.prepareWindow(*draft, stored.Services); err != nil {
+		w, err = s.prepareWindow(*draft, stored.Services)
+		if err != nil {
 			return err
 		}
 		return m.done(ctx, p, "changed", "maintenance window", w.Name, m.store.UpdateWindow(ctx, p.Actor(), w, stored.Meta.Version))
@@ -120,7 +121,8 @@ func onlyServices(w *monitor.Window) bool { return len(w.Services) > 0 && len(w.
 
 func (s *accessScope) window(name string) (stored, shown *monitor.Window, err error) {
 	if i := slices.IndexFunc(s.Windows, func(w *monitor.Window) bool { return w.Name == name }); i >= 0 {
-		if shown = s.showWindow(s.Windows[i], s.groups()); shown != nil {
+		shown = s.showWindow(s.Windows[i], s.groups())
+		if shown != nil {
 			return s.Windows[i], shown, nil
 		}
 	}

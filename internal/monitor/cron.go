@@ -43,10 +43,12 @@ func (c Cron) After(t time.Time) (next time.Time, ok bool) {
 	wall := t.UTC().Add(offset).Truncate(time.Minute)
 	for {
 		var err error
-		if wall, err = gronx.NextTickAfter(c.expression, wall, false); err != nil {
+		wall, err = gronx.NextTickAfter(c.expression, wall, false)
+		if err != nil {
 			return time.Time{}, false
 		}
-		if next = OnClock(wall, c.zone).UTC(); next.After(t) {
+		next = OnClock(wall, c.zone).UTC()
+		if next.After(t) {
 			return next, true
 		}
 	}

@@ -23,7 +23,8 @@ func ParseDuration(text string) (Duration, error) {
 	days, rest := 0.0, text
 	if m := leadingDays.FindStringSubmatch(text); m != nil {
 		var err error
-		if days, err = strconv.ParseFloat(m[1], 64); err != nil {
+		days, err = strconv.ParseFloat(m[1], 64)
+		if err != nil {
 			return 0, bad
 		}
 		rest = "0s" + m[2]

@@ -38,7 +38,8 @@ func (w *Window) Next(t time.Time) (start, end time.Time, ok bool) {
 		if err != nil {
 			return start, end, false
 		}
-		if start, ok = cron.After(t.Add(-w.Duration.Std())); !ok {
+		start, ok = cron.After(t.Add(-w.Duration.Std()))
+		if !ok {
 			return start, end, false
 		}
 	}
@@ -73,7 +74,8 @@ func (w *Window) ShortestGap(now time.Time) (gap time.Duration) {
 	last, ok := cron.After(now)
 	for i := 0; ok && i < looked; i++ {
 		var next time.Time
-		if next, ok = cron.After(last); ok {
+		next, ok = cron.After(last)
+		if ok {
 			gap, last = min(cmp.Or(gap, next.Sub(last)), next.Sub(last)), next
 		}
 	}

@@ -73,7 +73,8 @@ func (s *scene) wantEvents(service, want string) {
 	s.check(err)
 	var got []string
 	for _, d := range slices.Backward(deliveries) {
-		if got = append(got, strings.TrimPrefix(string(d.Event.Type), "service.")); d.Event.Sequence != int64(len(got)) {
+		got = append(got, strings.TrimPrefix(string(d.Event.Type), "service."))
+		if d.Event.Sequence != int64(len(got)) {
 			s.Errorf("event %d has the sequence %d", len(got), d.Event.Sequence)
 		}
 	}

@@ -51,7 +51,8 @@ func vacuumInto(ctx context.Context, database, path string) error {
 	if err != nil {
 		return err
 	}
-	if _, err = db.ExecContext(ctx, `VACUUM INTO ?`, path); err != nil {
+	_, err = db.ExecContext(ctx, `VACUUM INTO ?`, path)
+	if err != nil {
 		err = fmt.Errorf("back up %s: %w", database, err)
 	}
 	return errors.Join(err, db.Close())

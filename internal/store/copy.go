@@ -84,7 +84,8 @@ func (c *copier) prepare(ctx context.Context, target *Store) error {
 }
 
 func (c *copier) run(ctx context.Context, target *Store) (err error) {
-	if c.wire, err = target.writeDB.Conn(ctx); err != nil {
+	c.wire, err = target.writeDB.Conn(ctx)
+	if err != nil {
 		return err
 	}
 	defer c.wire.Close()

@@ -32,7 +32,8 @@ func (s *Store) decide(ctx context.Context, tx conn, catalog *monitor.Catalog, i
 func (s *Store) snapshot(ctx context.Context, c conn, snapshot alerting.Snapshot, in *alerting.Inputs, lock string) (_ alerting.Snapshot, err error) {
 	snapshot.NewEventID = func() string { return "evt_" + rand.Text() }
 	if in.NeedNotices() {
-		if snapshot.Notices, err = loadNotices(ctx, c, lock); err != nil {
+		snapshot.Notices, err = loadNotices(ctx, c, lock)
+		if err != nil {
 			return snapshot, err
 		}
 	}
@@ -42,18 +43,22 @@ func (s *Store) snapshot(ctx context.Context, c conn, snapshot alerting.Snapshot
 		return snapshot, err
 	}
 	if snapshot.Catalog == nil {
-		if snapshot.Catalog, err = s.catalogAt(ctx, c, known, revision); err != nil {
+		snapshot.Catalog, err = s.catalogAt(ctx, c, known, revision)
+		if err != nil {
 			return snapshot, err
 		}
 	}
-	if snapshot.Holds, err = loadHolds(ctx, c, snapshot, in.Troubled(snapshot.States)); err != nil {
+	snapshot.Holds, err = loadHolds(ctx, c, snapshot, in.Troubled(snapshot.States))
+	if err != nil {
 		return snapshot, err
 	}
-	if snapshot.Locations, err = loadLocations(ctx, c, snapshot.Catalog); err != nil {
+	snapshot.Locations, err = loadLocations(ctx, c, snapshot.Catalog)
+	if err != nil {
 		return snapshot, err
 	}
 	if in.Troubles != nil {
-		if in.Troubles, err = loadTroubles(ctx, c); err != nil {
+		in.Troubles, err = loadTroubles(ctx, c)
+		if err != nil {
 			return snapshot, err
 		}
 	}

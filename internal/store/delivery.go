@@ -44,7 +44,8 @@ func (s *Store) deliveriesWhere(ctx context.Context, before int64, limit int, wh
 		if len(page) == 0 || page[len(page)-1].ID != d.ID {
 			page = append(page, d)
 		}
-		if a.Duration = time.Duration(ms) * time.Millisecond; a.Number > 0 {
+		a.Duration = time.Duration(ms) * time.Millisecond
+		if a.Number > 0 {
 			last := &page[len(page)-1]
 			last.Attempts = append(last.Attempts, a)
 		}
@@ -78,7 +79,8 @@ func (s *Store) Backlogs(ctx context.Context) ([]monitor.Backlog, error) {
 func readBacklogs(ctx context.Context, c conn) ([]monitor.Backlog, error) {
 	return collect(ctx, c, func(scan scanFunc) (b monitor.Backlog, err error) {
 		var oldest, now time.Time
-		if err = scan(&b.Channel, &b.Pending, &b.Parked, &oldest, &now); b.Pending > 0 {
+		err = scan(&b.Channel, &b.Pending, &b.Parked, &oldest, &now)
+		if b.Pending > 0 {
 			b.Oldest = max(now.Sub(oldest), 0)
 		}
 		return b, err

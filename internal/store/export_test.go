@@ -22,7 +22,8 @@ func TestAnExportIsOneSnapshotAndHoldsUpNoWriter(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if got = append(got, row); len(got) == 1 {
+			got = append(got, row)
+			if len(got) == 1 {
 				// On PostgreSQL this row also needs a new partition.
 				storetest.Backfill(t, s, storetest.Checks("web", cutoff.AddDate(0, 1, 0), 0, 1))
 				if n := deleteBatch(t, s, &store.Sweep{Before: cutoff}, 10); n != 2 {

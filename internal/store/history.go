@@ -48,7 +48,8 @@ func (s *Store) History(ctx context.Context, q HistoryQuery) ([]monitor.Result, 
 		if err != nil {
 			return nil, nil, fmt.Errorf("read the history: %w", err)
 		}
-		if rows = append(rows, found...); len(rows) > q.Size {
+		rows = append(rows, found...)
+		if len(rows) > q.Size {
 			last := rows[q.Size-1]
 			return rows[:q.Size], &monitor.Cursor{Service: q.Service, CheckedAt: last.CheckedAt, ID: last.ID}, nil
 		}

@@ -69,7 +69,8 @@ func insertRows(ctx context.Context, tx conn, results []monitor.Result) error {
 	rows := make([]historyRow, len(results))
 	for i := range results {
 		var err error
-		if rows[i], err = newHistoryRow(&results[i]); err != nil {
+		rows[i], err = newHistoryRow(&results[i])
+		if err != nil {
 			return err
 		}
 	}

@@ -27,7 +27,8 @@ func (s *Store) Renew(ctx context.Context, me Instance, mayEvict bool) (members 
 	if err := renew(ctx, s.write, me); err != nil {
 		return nil, held, err
 	}
-	if members, err = s.members(ctx, me, mayEvict); err != nil {
+	members, err = s.members(ctx, me, mayEvict)
+	if err != nil {
 		return nil, held, err
 	}
 	held, err = s.heldBy(ctx, me)

@@ -57,7 +57,8 @@ func (s *Store) upPostgres(ctx context.Context, provider *goose.Provider) error 
 	if err != nil {
 		return err
 	}
-	if _, err = lock.ExecContext(ctx, `SELECT pg_advisory_xact_lock($1)`, migrationLock); err == nil {
+	_, err = lock.ExecContext(ctx, `SELECT pg_advisory_xact_lock($1)`, migrationLock)
+	if err == nil {
 		_, err = provider.Up(ctx)
 	}
 	return errors.Join(err, lock.Rollback())
@@ -68,10 +69,12 @@ func (s *Store) upPostgres(ctx context.Context, provider *goose.Provider) error 
 func (s *Store) upSQLite(ctx context.Context, provider *goose.Provider) (err error) {
 	for try := range 2 * len(provider.ListSources()) {
 		time.Sleep(time.Duration(try) * 20 * time.Millisecond)
-		if err = s.prepareFile(ctx); err != nil {
+		err = s.prepareFile(ctx)
+		if err != nil {
 			continue
 		}
-		if _, err = provider.Up(ctx); err == nil {
+		_, err = provider.Up(ctx)
+		if err == nil {
 			break
 		}
 	}

@@ -40,7 +40,8 @@ func (s *Store) notes(ctx context.Context, incidents []int64, condition string, 
 	err := s.read.each(ctx, func(scan scanFunc) error {
 		var n Note
 		err := scan(&n.ID, &n.Incident, &n.Author, &n.Text, &n.Public, &n.CreatedAt)
-		if bytes -= len(n.Text); bytes < 0 {
+		bytes -= len(n.Text)
+		if bytes < 0 {
 			return errLastRow
 		}
 		notes[n.Incident] = slices.Insert(notes[n.Incident], 0, n)

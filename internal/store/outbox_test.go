@@ -172,7 +172,8 @@ func TestClaimersAtOnceShareNothingAndKeepTheOrder(t *testing.T) {
 					mu.Lock()
 					sent = append(sent, got...)
 					mu.Unlock()
-					if more = len(ids) > 0; more {
+					more = len(ids) > 0
+					if more {
 						settleAs(t, s, c, asDelivered, ids...)
 					}
 				}

@@ -41,7 +41,8 @@ type Recorded struct {
 func (s *Store) Record(ctx context.Context, batch Batch) (outcome Recorded, _ error) {
 	kept, err := s.record(ctx, batch.Results, func(tx conn) (results []monitor.Result, err error) {
 		outcome = Recorded{}
-		if outcome.Known, err = isKnown(ctx, tx, batch); err != nil || outcome.Known {
+		outcome.Known, err = isKnown(ctx, tx, batch)
+		if err != nil || outcome.Known {
 			return nil, err
 		}
 		if !batch.Leased {

@@ -27,7 +27,8 @@ func BenchmarkRecord(b *testing.B) {
 		}
 		var rows []monitor.Result
 		for i, name := range names {
-			if rows = append(rows, storetest.Checks(name, time.Now().Add(-time.Hour), time.Second, 80)...); i%100 == 99 {
+			rows = append(rows, storetest.Checks(name, time.Now().Add(-time.Hour), time.Second, 80)...)
+			if i%100 == 99 {
 				if err := s.AddHistory(b.Context(), rows); err != nil {
 					b.Fatal(err)
 				}

@@ -76,7 +76,8 @@ func (s *schema) add(ctx context.Context, c conn, names []string, seen map[strin
 		if err != nil {
 			return err
 		}
-		if t.seeded, err = t.count(ctx, c); err != nil {
+		t.seeded, err = t.count(ctx, c)
+		if err != nil {
 			return err
 		}
 		s.tables = append(s.tables, t)
@@ -134,7 +135,8 @@ func setLastID(ctx context.Context, c conn, t table, id int64) (err error) {
 	case c.postgres:
 		_, err = c.exec(ctx, `SELECT setval(pg_get_serial_sequence($1, 'id'), $2)`, t.name, id)
 	default:
-		if _, err = c.exec(ctx, `DELETE FROM sqlite_sequence WHERE name = $1`, t.name); err == nil {
+		_, err = c.exec(ctx, `DELETE FROM sqlite_sequence WHERE name = $1`, t.name)
+		if err == nil {
 			_, err = c.exec(ctx, `INSERT INTO sqlite_sequence (name, seq) VALUES ($1, $2)`, t.name, id)
 		}
 	}

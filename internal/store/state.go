@@ -50,7 +50,8 @@ func (s *Store) Briefs(ctx context.Context, which Which, visit func(*monitor.Sta
 func (s *Store) AnyRecentCheck(ctx context.Context, among func(service string) bool) (found bool, _ error) {
 	err := s.read.each(ctx, func(scan scanFunc) error {
 		name, err := scalar[string](scan)
-		if found = err == nil && among(name); found {
+		found = err == nil && among(name)
+		if found {
 			return errLastRow
 		}
 		return err

@@ -37,7 +37,8 @@ func (v *visit) channelRows() (rows []*channelRow, parked int, _ error) {
 		for _, backlog := range waiting {
 			backlogs[backlog.Channel], parked = backlog, parked+backlog.Parked
 		}
-		if users, err = v.manage.ChannelUsers(v.ctx, v.who); err != nil {
+		users, err = v.manage.ChannelUsers(v.ctx, v.who)
+		if err != nil {
 			return nil, 0, err
 		}
 	}
@@ -80,7 +81,8 @@ func editChannel(v *visit) (err error) {
 	e := &editor{Back: "/channels", TestLabel: "Send a test message"}
 	title := "Add a channel: " + kind.Title
 	if v.name() != "" {
-		if stored, err = v.manage.Channel(v.ctx, v.who, v.name()); err != nil {
+		stored, err = v.manage.Channel(v.ctx, v.who, v.name())
+		if err != nil {
 			return err
 		}
 		kind, _ = stored.Kind()

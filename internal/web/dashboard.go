@@ -84,7 +84,8 @@ func dashboard(v *visit) error {
 		}
 		r.Now, r.Bars = glance, checkBars(glance.Checks, glance.Life)
 		if r.Silence != nil {
-			if r.SilencedBy, err = d.NameOf(r.Silence.CreatedBy); err != nil {
+			r.SilencedBy, err = d.NameOf(r.Silence.CreatedBy)
+			if err != nil {
 				return err
 			}
 		}
@@ -135,7 +136,8 @@ func (d *dashboardView) turnTo(query url.Values, matches []manage.Listing) (rows
 	d.Matching = len(matches)
 	pages := max(1, (d.Matching+servicesPerPage-1)/servicesPerPage)
 	number, err := strconv.Atoi(query.Get("page"))
-	if number = min(number, pages); err != nil || number < 1 {
+	number = min(number, pages)
+	if err != nil || number < 1 {
 		number = 1
 	}
 	if number > 1 {

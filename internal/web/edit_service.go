@@ -38,7 +38,8 @@ func editService(v *visit) error {
 		return err
 	}
 	offer := serviceOffer{defaults: &defaults, admin: v.may().Aliases}
-	if offer.groups, err = v.manage.Groups(v.ctx, v.who); err != nil {
+	offer.groups, err = v.manage.Groups(v.ctx, v.who)
+	if err != nil {
 		return err
 	}
 	for _, c := range channels {

@@ -19,7 +19,8 @@ func editWindow(v *visit) (err error) {
 	e := &editor{Back: "/maintenance"}
 	stored, title := &monitor.Window{Services: v.r.URL.Query()["service"]}, "Plan maintenance"
 	if v.name() != "" {
-		if stored, err = v.manage.Window(v.ctx, v.who, v.name()); err != nil {
+		stored, err = v.manage.Window(v.ctx, v.who, v.name())
+		if err != nil {
 			return err
 		}
 		e.meta = stored.Meta

@@ -76,7 +76,10 @@ func (v *visit) edit(e *editor) error {
 	if e.Form.Read(v.r.PostForm) {
 		if testing {
 			e.Trial, err = e.test()
-		} else if err = e.save(read); err == nil {
+		} else {
+			err = e.save(read)
+		}
+		if err == nil && !testing {
 			return nil
 		}
 		status = statusOf(err)

@@ -33,7 +33,8 @@ func (v *visit) historyFilter() (f historyFilter, ask manage.HistoryQuery, err e
 	if f.Day == "" && f.Clock == "" {
 		return f, ask, nil
 	}
-	if f.Until, err = form.ParseTime(strings.TrimSpace(f.Day+" "+f.Clock), f.Zone); err != nil {
+	f.Until, err = form.ParseTime(strings.TrimSpace(f.Day+" "+f.Clock), f.Zone)
+	if err != nil {
 		return f, ask, refusal{http.StatusBadRequest, err.Error()}
 	}
 	ask.To = new(f.Until.Add(time.Minute))

@@ -23,7 +23,8 @@ type membersBody struct {
 }
 
 func members(v *visit, _ *serviceView) (body membersBody, err error) {
-	if body.Members, err = v.manage.Members(v.ctx, v.who, v.name()); err == nil && v.may().People {
+	body.Members, err = v.manage.Members(v.ctx, v.who, v.name())
+	if err == nil && v.may().People {
 		body.Accounts, err = v.manage.Accounts(v.ctx, v.who)
 	}
 	return body, err

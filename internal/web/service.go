@@ -48,27 +48,32 @@ func (s *serviceView) LocationLooks() (looks []choice) {
 func tab[T any](name string, load func(*visit, *serviceView) (T, error)) handler {
 	return func(v *visit) (err error) {
 		s := &serviceView{Route: v.serviceRoute(""), Tab: name}
-		if s.Service, err = v.manage.Service(v.ctx, v.who, v.name()); err != nil {
+		s.Service, err = v.manage.Service(v.ctx, v.who, v.name())
+		if err != nil {
 			return err
 		}
-		if s.Now, err = v.manage.Standing(v.ctx, v.who, v.name()); err != nil {
+		s.Now, err = v.manage.Standing(v.ctx, v.who, v.name())
+		if err != nil {
 			return err
 		}
-		if s.Silences, err = v.manage.Silences(v.ctx, v.who); err != nil {
+		s.Silences, err = v.manage.Silences(v.ctx, v.who)
+		if err != nil {
 			return err
 		}
 		s.Silences = slices.DeleteFunc(s.Silences, func(silence monitor.Silence) bool {
 			return silence.Service != v.name() && (silence.Group == "" || silence.Group != s.Service.Group)
 		})
 		if len(s.Silences) > 0 {
-			if s.Rights, err = v.manage.Rights(v.ctx, v.who); err != nil {
+			s.Rights, err = v.manage.Rights(v.ctx, v.who)
+			if err != nil {
 				return err
 			}
 		}
 		s.ServiceRights = s.Service.May
 		s.Look = page.LookNow(s.Service.Service, s.Now.Status.Status, s.Now.Maintenance != nil)
 		if v.part != "head" {
-			if s.Body, err = load(v, s); err != nil {
+			s.Body, err = load(v, s)
+			if err != nil {
 				return err
 			}
 		}

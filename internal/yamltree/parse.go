@@ -52,10 +52,12 @@ func (p *Parser) Read(path string) ([]*yaml.Node, error) {
 
 // Parse is Read for text that is at hand. Errors name it as path.
 func (p *Parser) Parse(path string, data []byte) (_ []*yaml.Node, err error) {
-	if p.bytes += len(data); p.bytes > MaxBytes {
+	p.bytes += len(data)
+	if p.bytes > MaxBytes {
 		return nil, fmt.Errorf("%s: the files together are larger than the limit of %d MiB", path, MaxBytes>>20)
 	}
-	if data, err = textfile.Decode(data); err != nil {
+	data, err = textfile.Decode(data)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if p.Rewrite != nil {
@@ -95,7 +97,7 @@ func (p *Parser) inline(n *yaml.Node, anchored map[*yaml.Node]int) (line int, ca
 			}
 			p.weight += weight
 			n.Content[i] = child.Alias
-		} else if line, cause = p.inline(child, anchored); cause != "" {
+		} else if line, cause := p.inline(child, anchored); cause != "" {
 			return line, cause
 		}
 		if p.weight > maxWeight {

@@ -25,7 +25,8 @@ func parseDecimal(text string) (decimal, bool) {
 	}
 	if e := strings.IndexAny(text, "eE"); e >= 0 {
 		var err error
-		if d.exponent, err = strconv.ParseInt(text[e+1:], 10, 48); err != nil {
+		d.exponent, err = strconv.ParseInt(text[e+1:], 10, 48)
+		if err != nil {
 			return decimal{}, false
 		}
 		text = text[:e]

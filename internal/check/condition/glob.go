@@ -61,7 +61,8 @@ func (g *glob) MatchString(text string) bool {
 	}
 	last := len(g.pieces) - 1
 	for _, piece := range g.pieces[1:last] {
-		if _, text, ok = strings.Cut(text, piece); !ok {
+		_, text, ok = strings.Cut(text, piece)
+		if !ok {
 			return false
 		}
 	}

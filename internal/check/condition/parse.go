@@ -109,7 +109,8 @@ func (c *Condition) expect(text string) (err error) {
 	case (isPattern || isList || isRegex) && c.operator.orders():
 		return errors.New("pat(), regex() and any() work with == and != only")
 	case isRegex:
-		if c.pattern, err = regexp.Compile(expression); err != nil {
+		c.pattern, err = regexp.Compile(expression)
+		if err != nil {
 			return fmt.Errorf("regex() takes the RE2 syntax: %w", err)
 		}
 		return nil
@@ -152,11 +153,13 @@ func (c *Condition) addLiteral(text string) error {
 	case !l.isNumber && (c.operator.orders() || c.subject.isNumber()):
 		return fmt.Errorf("%q is not a number", l.text)
 	case c.subject.isBoolean():
-		if l.text = strings.ToLower(l.text); l.text != "true" && l.text != "false" {
+		l.text = strings.ToLower(l.text)
+		if l.text != "true" && l.text != "false" {
 			return fmt.Errorf("%q can never match: the value is true or false", text)
 		}
 	case c.subject.placeholder == DNSRcode:
-		if l.text = strings.ToUpper(l.text); l.isNumber {
+		l.text = strings.ToUpper(l.text)
+		if l.isNumber {
 			return errors.New("[DNS_RCODE] is a name, such as NOERROR or NXDOMAIN")
 		}
 	case c.subject.placeholder == IP:

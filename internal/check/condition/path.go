@@ -38,7 +38,8 @@ func parsePath(text string) (path, error) {
 		if err != nil {
 			return nil, err
 		}
-		if steps = append(steps, next); len(steps) > maxPathSteps {
+		steps = append(steps, next)
+		if len(steps) > maxPathSteps {
 			return nil, fmt.Errorf("it has more than %d steps", maxPathSteps)
 		}
 	}
@@ -78,7 +79,8 @@ func (p path) find(document []byte) value {
 	}
 	for _, s := range p {
 		var ok bool
-		if document, ok = s.take(document); !ok {
+		document, ok = s.take(document)
+		if !ok {
 			return missing("missing")
 		}
 	}

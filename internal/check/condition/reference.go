@@ -54,7 +54,8 @@ func parseReference(text string) (*reference, error) {
 		return &r, nil
 	}
 	var err error
-	if r.path, err = parsePath(rest); err != nil {
+	r.path, err = parsePath(rest)
+	if err != nil {
 		return nil, fmt.Errorf("bad path after %s: %w", r.placeholder, err)
 	}
 	if r.placeholder == Header {

@@ -4,7 +4,8 @@ import "strings"
 
 // call returns the argument of text if it has the form function(argument).
 func call(function, text string) (argument string, ok bool) {
-	if argument, ok = strings.CutPrefix(text, function+"("); !ok {
+	argument, ok = strings.CutPrefix(text, function+"(")
+	if !ok {
 		return "", false
 	}
 	return strings.CutSuffix(argument, ")")

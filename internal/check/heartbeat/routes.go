@@ -72,7 +72,8 @@ func (w *Watcher) receive(request *http.Request, read reader) error {
 		if err != nil {
 			return err
 		}
-		if svc, p, err = read(request, d); err != nil {
+		svc, p, err = read(request, d)
+		if err != nil {
 			return err
 		}
 	}
@@ -145,7 +146,8 @@ func readGatus(request *http.Request, d *directory) (*monitor.Service, ping, err
 	}
 	if text := query.Get("duration"); text != "" {
 		duration, err := monitor.ParseDuration(text)
-		if p.duration = duration.Std(); err != nil || p.duration > longestRun {
+		p.duration = duration.Std()
+		if err != nil || p.duration > longestRun {
 			return nil, p, &refusal{http.StatusBadRequest, "duration is a time such as 10s, of at most 24d"}
 		}
 	}

@@ -58,7 +58,8 @@ func (s *sweeper) sweep(ctx context.Context) (more bool, err error) {
 		offline = s.lastOffline(ctx)
 	}
 	var m moment
-	if m.now, err = s.store.Now(ctx); err != nil {
+	m.now, err = s.store.Now(ctx)
+	if err != nil {
 		return false, err
 	}
 	heard := s.listening.Load()

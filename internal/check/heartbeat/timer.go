@@ -39,7 +39,8 @@ func start(t store.Timer, svc *monitor.Service, now time.Time) store.Timer {
 
 // finish returns t for a job that has reported the outcome of a run.
 func finish(t store.Timer, svc *monitor.Service, status monitor.Status, now time.Time) store.Timer {
-	if t = restart(t, svc, now); status == monitor.Down {
+	t = restart(t, svc, now)
+	if status == monitor.Down {
 		t.LookAt = earlier(t.LookAt, now.Add(repeatEvery(svc)))
 	}
 	return t
@@ -95,10 +96,12 @@ func judge(t store.Timer, svc *monitor.Service, m moment) (store.Timer, []monito
 	switch {
 	case t.Late:
 	case e.deadline.IsZero() || m.now.Before(e.deadline):
-		if t.LookAt = e.deadline; m.state == nil || m.state.Status != monitor.Down {
+		t.LookAt = e.deadline
+		if m.state == nil || m.state.Status != monitor.Down {
 			return t, nil
 		}
-		if t.LookAt = earlier(e.deadline, again); !alerting.AwaitsResult(svc, m.state, m.now) {
+		t.LookAt = earlier(e.deadline, again)
+		if !alerting.AwaitsResult(svc, m.state, m.now) {
 			return t, nil
 		}
 		return t, result(monitor.Down, m.state.Reason)

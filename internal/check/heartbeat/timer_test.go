@@ -50,7 +50,8 @@ func (s *story) until(offset time.Duration) *story {
 }
 
 func (s *story) off(length time.Duration) *story {
-	if s.now, s.steady = s.now.Add(length), 0; length > 10*time.Second {
+	s.now, s.steady = s.now.Add(length), 0
+	if length > 10*time.Second {
 		s.listening = s.now
 	}
 	return s

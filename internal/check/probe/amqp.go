@@ -26,7 +26,8 @@ func exchangeAMQP(ctx context.Context, a *attempt) error {
 	defer socket.Close()
 	stream := socket
 	if a.target.Scheme == "amqps" {
-		if stream, err = a.secure(ctx, socket, a.tlsFor(hostOf(a.address))); err != nil {
+		stream, err = a.secure(ctx, socket, a.tlsFor(hostOf(a.address)))
+		if err != nil {
 			return err
 		}
 	}

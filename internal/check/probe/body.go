@@ -80,7 +80,8 @@ func (a *attempt) decompress(body, method string) (string, error) {
 	case "zstd":
 		const window = 8 << 20 // The most that HTTP allows, by RFC 9659.
 		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window)); err == nil {
+		decoder, err = zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
+		if err == nil {
 			defer decoder.Close()
 		}
 		plain = decoder

@@ -89,7 +89,8 @@ func (a *attempt) newRequest(ctx context.Context, method string, target *url.URL
 		request.Header.Set("Authorization", "Basic "+secret.Basic(target.User))
 	}
 	for name, value := range a.service.Headers {
-		if value = strings.TrimSpace(value); strings.EqualFold(name, "Host") {
+		value = strings.TrimSpace(value)
+		if strings.EqualFold(name, "Host") {
 			request.Host = value
 		} else {
 			request.Header.Set(name, value)
@@ -129,7 +130,8 @@ func (a *attempt) follow(request *http.Request) (*http.Response, error) {
 		if hops == maxRedirects {
 			return nil, fmt.Errorf("too many redirects: stopped after %d, which suggests a loop", maxRedirects)
 		}
-		if request, err = redirected(request, response); err != nil {
+		request, err = redirected(request, response)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -97,7 +97,8 @@ func TestEndlessBodyIsReadOnlyIfAConditionNeedsIt(t *testing.T) {
 func TestStalledBodyDelaysOnlyTheConditionsThatReadIt(t *testing.T) {
 	eachPath(t, func(t *testing.T, s service) {
 		s.URL = secret.URL(serveHTTP(t, func(w http.ResponseWriter, r *http.Request) {
-			if _, _ = io.Copy(io.Discard, r.Body); r.URL.Path == "/" {
+			_, _ = io.Copy(io.Discard, r.Body)
+			if r.URL.Path == "/" {
 				http.Redirect(w, r, "/next", http.StatusFound)
 			}
 			say(w, "ok")

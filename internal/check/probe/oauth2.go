@@ -44,7 +44,8 @@ func (a *attempt) authorize(ctx context.Context) error {
 	token := a.token.current.Load()
 	if !token.Valid() {
 		var err error
-		if token, err = a.token.config.Token(context.WithValue(ctx, oauth2.HTTPClient, a.sideClient())); err != nil {
+		token, err = a.token.config.Token(context.WithValue(ctx, oauth2.HTTPClient, a.sideClient()))
+		if err != nil {
 			return &sideError{"OAuth2 token", withoutDetail(err)}
 		}
 		a.token.current.Store(token)

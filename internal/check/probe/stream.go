@@ -98,7 +98,8 @@ func (a *attempt) askDatagram(ctx context.Context, address string, question, buf
 		err := conn.SetReadDeadline(time.Now().Add(time.Until(a.deadline()) / time.Duration(tries+1-try)))
 		for err == nil {
 			var n int
-			if n, err = conn.Read(buffer); err == nil && accept(buffer[:n]) {
+			n, err = conn.Read(buffer)
+			if err == nil && accept(buffer[:n]) {
 				a.reached(conn.RemoteAddr())
 				return nil
 			}

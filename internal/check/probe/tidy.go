@@ -31,7 +31,8 @@ func PrintableLines(text string, limit int) string {
 		if unicode.IsControl(r) && r != '\n' {
 			r = ' '
 		}
-		if out = utf8.AppendRune(out, r); len(out) > limit {
+		out = utf8.AppendRune(out, r)
+		if len(out) > limit {
 			return strings.ToValidUTF8(string(out[:limit-len(ellipsis)]), "") + ellipsis
 		}
 	}

@@ -28,7 +28,8 @@ func exchangeWebSocket(ctx context.Context, a *attempt) error {
 		if err != nil {
 			return nil, err
 		}
-		if socket = response.Body; response.StatusCode != http.StatusSwitchingProtocols {
+		socket = response.Body
+		if response.StatusCode != http.StatusSwitchingProtocols {
 			a.noteResponse(response)
 			return nil, errors.Join(fmt.Errorf("the target answered %d instead of switching to WebSocket", response.StatusCode), socket.Close())
 		}
@@ -62,7 +63,8 @@ func exchangeWebSocket(ctx context.Context, a *attempt) error {
 		return err
 	}
 	a.enter(reading)
-	if a.facts.Body, err = a.readLimited(message); errors.Is(err, errBodyTooLarge) {
+	a.facts.Body, err = a.readLimited(message)
+	if errors.Is(err, errBodyTooLarge) {
 		a.facts.BodyMissing, err = err.Error(), nil
 	}
 	return err

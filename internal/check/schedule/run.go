@@ -39,7 +39,8 @@ func (s *Scheduler) Run(ctx context.Context) {
 				s.check(checks, t)
 				t, again = s.finish(t)
 			}
-			if more = idle.Add(1) <= spareWorkers; more {
+			more = idle.Add(1) <= spareWorkers
+			if more {
 				t, more = <-work
 			}
 		}

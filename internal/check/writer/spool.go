@@ -55,7 +55,8 @@ func (w *Writer) storeSpooled(ctx context.Context) error {
 		return err
 	}
 	w.count(outcome)
-	if w.spooled = w.spooled[1:]; len(w.spooled) == 0 {
+	w.spooled = w.spooled[1:]
+	if len(w.spooled) == 0 {
 		w.log.Info("stored the results that the last run had left", "file", w.spool)
 		if err := w.spool.Remove(); err != nil {
 			w.log.Warn("cannot remove the spool file", "error", err)

@@ -89,7 +89,8 @@ func (w *Writer) Add(r monitor.Result) {
 		w.results.WithLabelValues("dropped").Inc()
 		return
 	}
-	if w.queue = append(w.queue, r); len(w.queue) == 1 {
+	w.queue = append(w.queue, r)
+	if len(w.queue) == 1 {
 		select {
 		case w.added <- struct{}{}:
 		default:

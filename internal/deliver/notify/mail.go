@@ -44,13 +44,16 @@ func parseMailbox(c *monitor.Channel) (*mailbox, error) {
 		return nil, badKey("smtp", "the URL may end in ?tls=insecure or, for smtp://, in ?tls=off")
 	}
 	port := cmp.Or(u.Port(), map[string]string{"smtp": "587", "smtps": "465"}[u.Scheme])
-	if box.port, err = strconv.Atoi(port); err != nil || box.port < 1 || box.port > 65535 {
+	box.port, err = strconv.Atoi(port)
+	if err != nil || box.port < 1 || box.port > 65535 {
 		return nil, badKey("smtp", "the port must be 1 to 65535")
 	}
-	if box.from, err = netmail.ParseAddress(c.From); err != nil {
+	box.from, err = netmail.ParseAddress(c.From)
+	if err != nil {
 		return nil, badKey("from", "not an address: %w", err)
 	}
-	if box.to, err = netmail.ParseAddressList(c.To); err != nil {
+	box.to, err = netmail.ParseAddressList(c.To)
+	if err != nil {
 		return nil, badKey("to", "not addresses with commas between them: %w", err)
 	}
 	if len(box.to) == 0 || len(box.to) > maxRecipients {

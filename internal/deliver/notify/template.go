@@ -18,7 +18,8 @@ func fill(text string, values fields, escape escaper) (string, error) {
 	printed := 0
 	funcs := template.FuncMap{"escape": func(value any) (string, error) {
 		s := fmt.Sprint(value)
-		if printed += len(s); printed > maxFilledBytes {
+		printed += len(s)
+		if printed > maxFilledBytes {
 			return "", errors.New("the template prints more than 1 MiB")
 		}
 		return escape(s)

@@ -63,7 +63,8 @@ func (r *Relay) Drain(ctx context.Context, channel string) error {
 	for ctx.Err() == nil && err == nil {
 		var b *batch
 		fromStart := l.after == ""
-		if b, err = l.claim(finishing); b != nil {
+		b, err = l.claim(finishing)
+		if b != nil {
 			l.start(finishing, ctx.Done(), b)
 			open++
 			go func() { settled <- l.settle(finishing, b) }()

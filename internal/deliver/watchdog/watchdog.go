@@ -38,7 +38,8 @@ func (w Watchdog) Run(ctx context.Context) {
 func (w Watchdog) run(ctx context.Context, call func(context.Context, string) error) {
 	for failures, wait := 0, time.Second; backoff.Sleep(ctx, wait); {
 		url := w.URL()
-		if wait = time.Second; url == "" {
+		wait = time.Second
+		if url == "" {
 			continue
 		}
 		checking, cancel := context.WithTimeout(ctx, checkTimeout)

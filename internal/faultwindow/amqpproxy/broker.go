@@ -37,13 +37,15 @@ func (ch *channel) fromBroker(c *command, args *fields) []byte {
 	case exchangeDeclareOK:
 		if len(ch.barriers) > 0 {
 			passed := ch.barriers[0]
-			if ch.barriers = ch.barriers[1:]; passed != nil {
+			ch.barriers = ch.barriers[1:]
+			if passed != nil {
 				passed()
 				return nil
 			}
 		}
 	case queueDeclareOK:
-		if ch.lastQueue = args.shortString(); ch.unnamed != nil {
+		ch.lastQueue = args.shortString()
+		if ch.unnamed != nil {
 			p.queues[ch.lastQueue], ch.unnamed = *ch.unnamed, nil
 		}
 	case basicDeliver:
@@ -51,7 +53,8 @@ func (ch *channel) fromBroker(c *command, args *fields) []byte {
 		if from == nil {
 			from = &consumer{}
 		}
-		if ch.held = append(ch.held, ch.received(c, args, from)); p.gate.Attached() {
+		ch.held = append(ch.held, ch.received(c, args, from))
+		if p.gate.Attached() {
 			p.gate.Poke()
 			return nil
 		}
@@ -62,7 +65,8 @@ func (ch *channel) fromBroker(c *command, args *fields) []byte {
 		return append(ch.handOver(len(ch.held)), c.raw...)
 	case basicReturn:
 		if k != nil && k.step.Kind == history.Publish {
-			if k.step.Unrouted = true; k.mandatory {
+			k.step.Unrouted = true
+			if k.mandatory {
 				k.answer = c.raw
 			}
 			return nil
@@ -116,8 +120,11 @@ func (ch *channel) confirmed(c *command, args *fields) []byte {
 	}
 	if c.method == basicNack {
 		k.step.Error = "the broker refused the message"
-	} else if k.step.Confirmed = ch.wantsConfirms; !k.step.Unrouted {
-		ch.session.proxy.expected++
+	} else {
+		k.step.Confirmed = ch.wantsConfirms
+		if !k.step.Unrouted {
+			ch.session.proxy.expected++
+		}
 	}
 	ch.answer(frames)
 	return nil

@@ -72,7 +72,8 @@ func (ch *channel) opFor(c *command) *gate.Op {
 		args, message := c.args(), c.message()
 		message.Exchange, message.RoutingKey = args.name(), args.shortString()
 		op.Step, op.Async = history.Step{Kind: history.Publish, Message: message}, true
-		if op.Windows = []history.Fault{history.BeforePublish}; !ch.transactional {
+		op.Windows = []history.Fault{history.BeforePublish}
+		if !ch.transactional {
 			op.Windows = append(op.Windows, history.BeforeConfirm)
 		}
 	case basicConsume, basicGet:
@@ -118,7 +119,8 @@ func (s *session) step(ctx context.Context, ch *channel, c *command, op *gate.Op
 	if ctx.Err() != nil && step.Error == "" {
 		step.Error = "the connection ended"
 	}
-	if step.Fault = fault; fault != "" {
+	step.Fault = fault
+	if fault != "" {
 		step.Confirmed = false
 	}
 	op.Finish(gate.Result{Step: step, Changed: fault != "" || step.Kind != history.Consume && !step.Empty})

@@ -125,7 +125,8 @@ func (d *decoder) next() (*command, error) {
 		default:
 			return nil, fmt.Errorf("an AMQP frame of type %d is out of place on channel %d", kind, channel)
 		}
-		if c.raw = append(c.raw, frame...); c.missing == 0 {
+		c.raw = append(c.raw, frame...)
+		if c.missing == 0 {
 			delete(d.partial, channel)
 			return c, nil
 		}

@@ -29,7 +29,8 @@ func TestFramesOfOtherChannelsMayInterruptAMessage(t *testing.T) {
 	var last *command
 	for _, method := range []uint32{0, basicAck, basicPublish} {
 		c, err := d.next()
-		if last = c; err != nil || c.method != method {
+		last = c
+		if err != nil || c.method != method {
 			t.Fatalf("got %+v and %v, want method %x", c, err, method)
 		}
 	}
@@ -55,7 +56,8 @@ func FuzzFramesAreRefusedOrPassedOnOnce(f *testing.F) {
 			if err != nil {
 				return
 			}
-			if passed += len(c.raw); passed > len(sent) || len(c.body) > maxBody {
+			passed += len(c.raw)
+			if passed > len(sent) || len(c.body) > maxBody {
 				t.Fatalf("%d bytes came, and %d were passed on", len(sent), passed)
 			}
 			if ch := s.channels[c.channel]; ch != nil && ch.opFor(c) != nil {

@@ -46,14 +46,16 @@ type Proxy struct {
 // Start returns a proxy for the virtual host at brokerURL.
 func Start(ctx context.Context, brokerURL string, g *gate.Gate) (p *Proxy, err error) {
 	p = &Proxy{gate: g, topology: newTopology()}
-	if p.uri, err = amqp.ParseURI(brokerURL); err == nil {
+	p.uri, err = amqp.ParseURI(brokerURL)
+	if err == nil {
 		p.url, err = url.Parse(brokerURL)
 	}
 	if err != nil {
 		return nil, errors.New("the broker's URL is not an AMQP URL") // the parser's error would show the password
 	}
 	p.admin, err = amqp.DialConfig(brokerURL, amqp.Config{Dial: func(network, address string) (conn net.Conn, err error) {
-		if p.socket, err = (&net.Dialer{Timeout: patience}).DialContext(ctx, network, address); err != nil {
+		p.socket, err = (&net.Dialer{Timeout: patience}).DialContext(ctx, network, address)
+		if err != nil {
 			return nil, err
 		}
 		return p.socket, p.socket.SetDeadline(time.Now().Add(patience)) // the library lifts it after the handshake
@@ -103,14 +105,16 @@ func (p *Proxy) withChannel(ctx context.Context, f func(*amqp.Channel) error) (e
 	// The library's calls take no context, and return once the socket is closed.
 	defer context.AfterFunc(ctx, func() { _ = p.socket.Close() })()
 	if p.own == nil || p.own.IsClosed() {
-		if p.own, err = p.admin.Channel(); err == nil {
+		p.own, err = p.admin.Channel()
+		if err == nil {
 			err = p.own.Confirm(false)
 		}
 		if err != nil {
 			return fmt.Errorf("RabbitMQ: %w", err)
 		}
 	}
-	if err = f(p.own); err != nil {
+	err = f(p.own)
+	if err != nil {
 		p.own = nil // the broker closes a channel on any error
 		return fmt.Errorf("RabbitMQ: %w", err)
 	}

@@ -215,7 +215,8 @@ func (p *Proxy) consumeAll(ctx context.Context, name string, remove bool) (deliv
 			return err
 		}
 		for d := range stream {
-			if deliveries = append(deliveries, d); len(deliveries) == q.Messages {
+			deliveries = append(deliveries, d)
+			if len(deliveries) == q.Messages {
 				break
 			}
 		}

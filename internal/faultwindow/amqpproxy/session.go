@@ -157,7 +157,8 @@ func (s *session) close() {
 	s.conn.Cut()
 	var closing bool
 	s.toBroker(func() []byte {
-		if closing = s.open; !closing {
+		closing = s.open
+		if !closing {
 			return nil
 		}
 		s.shut("")

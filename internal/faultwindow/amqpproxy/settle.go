@@ -76,7 +76,8 @@ func (p *Proxy) census(ctx context.Context, lastTry bool) (settled bool, err err
 		settled = settled && count.Consumers <= consumers[name]
 	}
 	// A message that moved while it was being counted may be in the total twice.
-	if settled = settled && total == p.expected || settled && total == p.lastTotal && total > p.expected || lastTry; settled {
+	settled = settled && total == p.expected || settled && total == p.lastTotal && total > p.expected || lastTry
+	if settled {
 		p.expected, total = total, -1
 	}
 	p.lastTotal = total

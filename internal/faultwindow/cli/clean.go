@@ -23,13 +23,15 @@ func (cl *cleanCommand) Run(ctx context.Context, c *console) error {
 	var postgresErr, brokerErr error
 	if postgres {
 		var server *servers.Postgres
-		if server, postgresErr = servers.SharedPostgres(ctx); postgresErr == nil {
+		server, postgresErr = servers.SharedPostgres(ctx)
+		if postgresErr == nil {
 			postgresErr = cl.sweep(ctx, c, "database", server.Databases, server.DropDatabase)
 		}
 	}
 	if broker {
 		var server *servers.RabbitMQ
-		if server, brokerErr = servers.SharedRabbitMQ(ctx); brokerErr == nil {
+		server, brokerErr = servers.SharedRabbitMQ(ctx)
+		if brokerErr == nil {
 			brokerErr = cl.sweep(ctx, c, "virtual host", server.VirtualHosts, server.DropVirtualHost)
 		}
 	}

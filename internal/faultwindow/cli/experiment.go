@@ -80,11 +80,13 @@ func (s *stressCommand) Run(ctx context.Context, c *console) error {
 				return
 			}
 			path := filepath.Join(s.Save, fmt.Sprintf("%s-run%d.json", stem, p.Schedules))
-			if saveErr = writeFile(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(p.Last) }); saveErr == nil {
+			saveErr = writeFile(path, func(w io.Writer) error { return json.NewEncoder(w).Encode(p.Last) })
+			if saveErr == nil {
 				run.Saved = append(run.Saved, path)
 			}
 		}
-		if run.Result = engine.Stress(ctx, exp, s.Runs, s.Seed); saveErr != nil {
+		run.Result = engine.Stress(ctx, exp, s.Runs, s.Seed)
+		if saveErr != nil {
 			run.Notes = append(run.Notes, "not every failing history was saved: "+saveErr.Error())
 		}
 		return run

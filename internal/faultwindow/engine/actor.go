@@ -149,7 +149,7 @@ func (r *run) listen(a *actor, silence time.Duration) time.Duration {
 	tick := max(r.quiet/20, time.Millisecond)
 	timedOut := r.wait(tick)
 	for _, doors := range r.doors {
-		if doors.Stirred(a.source) {
+		if doors.HadTraffic(a.source) {
 			return 0
 		}
 	}
@@ -164,8 +164,8 @@ func (r *run) listen(a *actor, silence time.Duration) time.Duration {
 	return silence + tick
 }
 
-// hush waits until an actor that may still be running has been silent for a while, or has stopped.
-func (r *run) hush(a *actor) error {
+// waitQuiet waits until an actor that may still be running has been silent for a while, or has stopped.
+func (r *run) waitQuiet(a *actor) error {
 	for silence := time.Duration(0); silence < r.quiet && (a.running || a.source == gate.Shared) && !slices.ContainsFunc(a.held, isSQL); {
 		silence = r.listen(a, silence)
 		if err := r.collect(); err != nil {

@@ -71,7 +71,7 @@ func (r *run) options() ([]choice, error) {
 		case waiting >= 0:
 			err = r.awaitStir(r.actors[waiting])
 		case idle >= 0 && !confirmed: // nothing would notice a mistake after this
-			confirmed, err = true, r.hush(r.actors[idle])
+			confirmed, err = true, r.waitQuiet(r.actors[idle])
 		default:
 			return nil, nil
 		}
@@ -142,8 +142,8 @@ func (r *run) finish(pick func(options []choice) choice) error {
 	}
 }
 
-// calmest is the choice without a switch or a fault, if there is one.
-func (r *run) calmest(options []choice) choice {
+// defaultChoice is the choice without a switch or a fault, if there is one.
+func (r *run) defaultChoice(options []choice) choice {
 	if n := len(r.trail); n > 0 {
 		if same := (choice{actor: r.trail[n-1].actor}); slices.Contains(options, same) {
 			return same

@@ -41,7 +41,7 @@ func (s *search) branch(cost int, stem []decision, fork *decision) {
 				return err
 			}
 		}
-		return r.finish(r.calmest)
+		return r.finish(r.defaultChoice)
 	}
 	expand := func(t trial) {
 		from := len(stem)
@@ -50,7 +50,7 @@ func (s *search) branch(cost int, stem []decision, fork *decision) {
 		}
 		for i := from; i < len(t.trail); i++ {
 			d := t.trail[i]
-			// The calmest choice stays with the previous actor whenever it can.
+			// The default choice stays with the previous actor whenever it can.
 			stayed := i > 0 && t.trail[i-1].actor == d.actor
 			for _, other := range d.options {
 				extra := 0

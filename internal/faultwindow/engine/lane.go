@@ -42,7 +42,8 @@ func (l *lane) prepare(ctx context.Context, thorough bool) error {
 		err = l.restore(ctx, thorough)
 	}
 	if errors.Is(err, snapshot.ErrInexact) || errors.Is(err, amqpproxy.ErrInexact) {
-		if err = l.close(ctx); err == nil {
+		err = l.close(ctx)
+		if err == nil {
 			err = l.build(ctx)
 		}
 	}
@@ -157,7 +158,8 @@ func (l *lane) setUp(ctx context.Context) error {
 func (l *lane) hook(ctx context.Context, what string, f func(context.Context, Env) error) (err error) {
 	env := l.direct
 	if l.broker != nil {
-		if env.AMQPURL, err = l.broker.URL(hookSource); err != nil {
+		env.AMQPURL, err = l.broker.URL(hookSource)
+		if err != nil {
 			return err
 		}
 	}
@@ -178,7 +180,8 @@ func (l *lane) endHook(ctx context.Context) error {
 }
 
 func (l *lane) connect(ctx context.Context) (err error) {
-	if l.observer, err = l.ownConnection(ctx); err != nil {
+	l.observer, err = l.ownConnection(ctx)
+	if err != nil {
 		return err
 	}
 	pg, err := pgproxy.Start(ctx, l.direct.PostgresURL, &l.gate, pgproxy.Options{
@@ -255,7 +258,8 @@ func (l *lane) mark(ctx context.Context) error {
 // envFor admits a source to the proxies.
 func (l *lane) envFor(source string) (env Env, err error) {
 	env.Actor, env.AppURL = source, l.direct.AppURL
-	if env.PostgresURL, err = l.pg.URL(source); err == nil && l.broker != nil {
+	env.PostgresURL, err = l.pg.URL(source)
+	if err == nil && l.broker != nil {
 		env.AMQPURL, err = l.broker.URL(source)
 	}
 	return env, err

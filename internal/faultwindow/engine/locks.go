@@ -38,7 +38,8 @@ func (r *run) awaitServers() error {
 		if (suspect || overdue) && !slices.ContainsFunc(pending, func(a *actor) bool { return !isSQL(a.flight.op) }) {
 			var stuck bool
 			var err error
-			if stuck, stranger, err = r.allWaiting(pending); err != nil || stuck {
+			stuck, stranger, err = r.allWaiting(pending)
+			if err != nil || stuck {
 				return err
 			}
 			if len(r.unfinished()) < len(pending) {
@@ -55,7 +56,8 @@ func (r *run) awaitServers() error {
 		case time.Since(began) > limits.Statement:
 			return timeout("statement", limits.Statement, "the server has not finished %s of %s", quote(step), slow.Name)
 		}
-		if overdue = r.wait(delay); overdue {
+		overdue = r.wait(delay)
+		if overdue {
 			delay = min(2*delay, 50*time.Millisecond)
 		}
 	}

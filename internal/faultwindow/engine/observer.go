@@ -78,7 +78,8 @@ func (l *lane) observe(ctx context.Context, s history.Schedule, check Check) err
 	proxied := l.broker != nil && !l.gate.Attached()
 	if proxied {
 		var err error
-		if o.Env.AMQPURL, err = l.broker.URL(hookSource); err != nil {
+		o.Env.AMQPURL, err = l.broker.URL(hookSource)
+		if err != nil {
 			return err
 		}
 	}

@@ -64,14 +64,14 @@ func (r *run) wander(random *rand.Rand) error {
 		plain := slices.DeleteFunc(slices.Clone(options), func(c choice) bool { return c.fault != "" })
 		c := plain[random.IntN(len(plain))]
 		if len(r.trail) > 0 && random.Float64() < stay*stay {
-			c = r.calmest(plain)
+			c = r.defaultChoice(plain)
 		}
 		faulty := slices.DeleteFunc(slices.Clone(options), func(o choice) bool { return o.fault == "" || o.actor != c.actor })
 		if len(faulty) > 0 && random.Float64() < strike {
 			c = faulty[random.IntN(len(faulty))]
 		}
 		if r.stress {
-			err = r.stampede(c, plain, random)
+			err = r.releaseTogether(c, plain, random)
 		} else {
 			err = r.take(c, options)
 		}
@@ -81,8 +81,8 @@ func (r *run) wander(random *rand.Rand) error {
 	}
 }
 
-// stampede releases a chosen step and, most of the time, the other actors' steps with it.
-func (r *run) stampede(c choice, plain []choice, random *rand.Rand) error {
+// releaseTogether releases a chosen step and, most of the time, the other actors' steps with it.
+func (r *run) releaseTogether(c choice, plain []choice, random *rand.Rand) error {
 	var others []*actor
 	for _, o := range plain {
 		switch a := r.actors[o.actor]; {

@@ -154,7 +154,8 @@ func (r *run) stop() error {
 		for _, doors := range r.doors {
 			doors.Shut(a.source)
 		}
-		if a.result.Stopped = a.running; a.cancel != nil {
+		a.result.Stopped = a.running
+		if a.cancel != nil {
 			a.cancel()
 		}
 	}

@@ -88,7 +88,8 @@ func (r *run) perform(moves []Move) error {
 			if delete(leftWaiting, a); !ok {
 				from = len(r.history)
 			}
-			if err = r.move(a, m, from); a.flight != nil {
+			err = r.move(a, m, from)
+			if a.flight != nil {
 				leftWaiting[a] = a.flight.slot
 			}
 		}
@@ -98,7 +99,7 @@ func (r *run) perform(moves []Move) error {
 			return fmt.Errorf("move %d (%s): %w", i+1, m, err)
 		}
 	}
-	return r.finish(r.calmest)
+	return r.finish(r.defaultChoice)
 }
 
 // pause runs a check in the middle of a schedule. It may have written, so every poll is worth repeating.
@@ -142,11 +143,13 @@ func (r *run) move(a *actor, m Move, from int) error {
 			}
 			waited, err = false, r.take(c, nil)
 		case a.flight != nil && a.flight.op.Timed:
-			if err = r.outwait(a, "barrier", r.exp.Timeouts.Barrier); err == nil {
+			err = r.outwait(a, "barrier", r.exp.Timeouts.Barrier)
+			if err == nil {
 				err = r.take(c, nil)
 			}
 		case a.idle && !waited:
-			if waited, err = true, r.hush(a); err == nil {
+			waited, err = true, r.waitQuiet(a)
+			if err == nil {
 				err = r.settle()
 			}
 		case m.Goal == Cut:

@@ -76,7 +76,8 @@ func (l *lane) compareWithSerial(ctx context.Context, s history.Schedule) error 
 				closest, closestOrder = differences, want.order
 			}
 		}
-		if omit = (omit - failed) & failed; omit == 0 { // the next subset
+		omit = (omit - failed) & failed
+		if omit == 0 { // the next subset
 			return violation{fmt.Errorf("no order of the actors, one after another, ends like this; against the closest (%s):\n  %s%s",
 				closestOrder, strings.Join(closest, "\n  "), advice)}
 		}
@@ -129,16 +130,16 @@ func (l *lane) serialEnding(ctx context.Context, omit actorSet, n int) (ending, 
 // inOrder runs each actor for as long as it can go, preferring the earlier ones of order.
 func (r *run) inOrder(order []int) error {
 	return r.finish(func(options []choice) choice {
-		calmest := r.calmest(options)
-		if n := len(r.trail); n > 0 && r.trail[n-1].actor == calmest.actor {
-			return calmest
+		usual := r.defaultChoice(options)
+		if n := len(r.trail); n > 0 && r.trail[n-1].actor == usual.actor {
+			return usual
 		}
 		for _, index := range order {
 			if slices.Contains(options, choice{actor: index}) {
 				return choice{actor: index}
 			}
 		}
-		return calmest
+		return usual
 	})
 }
 

@@ -27,7 +27,7 @@ func (r *run) release(a *actor, fault history.Fault) error {
 	}
 	if fault != "" && a.held[0].Async {
 		// Let it get as far as it can, or what it still sends would depend on timing.
-		if err := r.hush(a); err != nil {
+		if err := r.waitQuiet(a); err != nil {
 			return err
 		}
 		if len(a.held) == 0 {

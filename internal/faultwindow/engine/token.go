@@ -36,7 +36,8 @@ func encodeToken(trail []decision, digest uint32) string {
 		if n > 1 {
 			b.WriteString(strconv.Itoa(n))
 		}
-		if i += n; trail[i-1].fault != "" {
+		i += n
+		if trail[i-1].fault != "" {
 			b.WriteByte(faultLetters[slices.Index(Faults(), trail[i-1].fault)])
 		}
 	}
@@ -55,7 +56,8 @@ func decodeToken(token string) (choices []choice, digest uint32, err error) {
 	for _, m := range choicePattern.FindAllStringSubmatch(parts[1], -1) {
 		n := 1
 		if m[2] != "" {
-			if n, err = strconv.Atoi(m[2]); err != nil || n == 0 || len(choices)+n > maxTokenSteps {
+			n, err = strconv.Atoi(m[2])
+			if err != nil || n == 0 || len(choices)+n > maxTokenSteps {
 				return nil, 0, errors.New("the token has an impossible number of steps")
 			}
 		}

@@ -93,7 +93,8 @@ func (r *reader) move(n *yaml.Node, e *engine.Experiment) (m engine.Move) {
 		"to":   func(n *yaml.Node) { m.Goal, m.Step = engine.To, r.text(n) },
 		"past": func(n *yaml.Node) { m.Goal, m.Step = engine.Past, r.text(n) },
 		"until": func(n *yaml.Node) {
-			if m.Goal = map[string]engine.Goal{"end": engine.End, "blocked": engine.Blocked}[n.Value]; m.Goal == 0 {
+			m.Goal = map[string]engine.Goal{"end": engine.End, "blocked": engine.Blocked}[n.Value]
+			if m.Goal == 0 {
 				r.fail(n, `until takes "end" or "blocked"`)
 			}
 		},

@@ -66,7 +66,10 @@ func (r *reader) ready(n *yaml.Node) {
 	if n.Kind == yaml.MappingNode {
 		found := r.fields(n, "ready", keys{"command": func(n *yaml.Node) { r.apps.readyCommand = new(r.command(n)) }})
 		r.oneOf(n, "ready", found, "command")
-	} else if r.apps.readyPath = n.Value; !strings.HasPrefix(n.Value, "/") {
+		return
+	}
+	r.apps.readyPath = n.Value
+	if !strings.HasPrefix(n.Value, "/") {
 		r.fail(n, "ready takes a path such as /healthz, or {command: ...}")
 	}
 }
@@ -84,7 +87,8 @@ func (a *apps) start(ctx context.Context, env engine.Env) (engine.App, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
 		defer close(running.ended)
-		if running.err = a.command.run(ctx, env, &running.output, &running.output, "PORT="+port, "SERVER_PORT="+port); running.err == nil {
+		running.err = a.command.run(ctx, env, &running.output, &running.output, "PORT="+port, "SERVER_PORT="+port)
+		if running.err == nil {
 			running.err = errors.New("it ended with status 0; an app has to stay in the foreground")
 		}
 	}()

@@ -48,7 +48,8 @@ func (r *reader) check(n *yaml.Node, e *engine.Experiment) engine.Check {
 		}
 	case "queue":
 		r.only(found, "queue", "length")
-		if e.AMQP = true; r.oneOf(n, "queue", found, "length") != "" {
+		e.AMQP = true
+		if r.oneOf(n, "queue", found, "length") != "" {
 			return queueLength(r.text(found["queue"]), r.integer(found["length"], 0, maxCount))
 		}
 	case "actor":

@@ -58,7 +58,8 @@ func (r *reader) fields(n *yaml.Node, what string, known keys) map[string]*yaml.
 			r.Unknown(pair.Key, what, maps.Keys(known))
 			continue
 		}
-		if found[pair.Key.Value] = pair.Value; read != nil {
+		found[pair.Key.Value] = pair.Value
+		if read != nil {
 			read(pair.Value)
 		}
 	}
@@ -136,7 +137,8 @@ func (r *reader) integer(n *yaml.Node, least, most int) int {
 func (r *reader) intoBool(to *bool) func(*yaml.Node) {
 	return func(n *yaml.Node) {
 		var ok bool
-		if *to, ok = yamltree.Bool(n.Value); !ok {
+		*to, ok = yamltree.Bool(n.Value)
+		if !ok {
 			r.fail(n, "expected true or false")
 		}
 	}
@@ -149,7 +151,8 @@ func (r *reader) intoCount(to *int, most int) func(*yaml.Node) {
 func (r *reader) intoDuration(to *time.Duration) func(*yaml.Node) {
 	return func(n *yaml.Node) {
 		var err error
-		if *to, err = time.ParseDuration(n.Value); err != nil || *to <= 0 {
+		*to, err = time.ParseDuration(n.Value)
+		if err != nil || *to <= 0 {
 			r.fail(n, "expected a duration such as 500ms, 30s or 2m")
 		}
 	}

@@ -123,7 +123,8 @@ func (s sqlText) run(ctx context.Context, env engine.Env) error {
 			done++
 		}
 	}
-	if err = results.Close(); err == nil && conn.TxStatus() != 'I' {
+	err = results.Close()
+	if err == nil && conn.TxStatus() != 'I' {
 		err = errors.New("it leaves a transaction open")
 	}
 	if err == nil {

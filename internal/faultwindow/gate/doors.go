@@ -92,8 +92,8 @@ func (d *Doors) Shut(source string) {
 	}
 }
 
-// Stirred reports whether a source has had traffic other than steps since the last call.
-func (d *Doors) Stirred(source string) bool {
+// HadTraffic reports whether a source has had traffic other than steps since the last call.
+func (d *Doors) HadTraffic(source string) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	door := d.doors[source]

@@ -118,7 +118,8 @@ func (g *Gate) Attached() bool { return g.inbox.Load() != nil }
 
 // Announce hands op to the scheduler. Await must follow.
 func (g *Gate) Announce(op *Op) {
-	if op.inbox = g.inbox.Load(); op.inbox != nil {
+	op.inbox = g.inbox.Load()
+	if op.inbox != nil {
 		op.release, op.reply = make(chan history.Fault, 1), make(chan struct{})
 		if !op.inbox.Post(Held{op}) {
 			op.inbox = nil

@@ -113,7 +113,8 @@ func (p *Proxy) release(s *session) {
 		return
 	}
 	b.client.Store(nil)
-	if p.idle = append(p.idle, b); len(p.idle) > maxIdle {
+	p.idle = append(p.idle, b)
+	if len(p.idle) > maxIdle {
 		p.idle[0].close()
 		p.idle = slices.Delete(p.idle, 0, 1)
 	}

@@ -97,7 +97,8 @@ func (s *session) planMessage(p *piece, m message) (err error) {
 		p.portal = s.portalNamed(execute.Portal)
 	case 'C':
 		var closing pgproto3.Close
-		if err = closing.Decode(m.body()); closing.ObjectType == 'S' {
+		err = closing.Decode(m.body())
+		if closing.ObjectType == 'S' {
 			delete(s.statements, closing.Name)
 		} else {
 			delete(s.portals, closing.Name)

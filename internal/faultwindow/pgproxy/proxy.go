@@ -60,7 +60,8 @@ func Start(ctx context.Context, serverURL string, g *gate.Gate, options Options)
 	p := &Proxy{gate: g, options: options, config: config, password: rand.Text(), sessions: map[uint32]*session{}}
 	control := config.Copy()
 	control.RuntimeParams["plan_cache_mode"] = "force_generic_plan" // planning would cost more than asking
-	if p.control, err = pgx.ConnectConfig(ctx, control); err != nil {
+	p.control, err = pgx.ConnectConfig(ctx, control)
+	if err != nil {
 		return nil, err
 	}
 	p.superuser = p.control.PgConn().ParameterStatus("is_superuser") == "on"

@@ -23,7 +23,8 @@ func (s *session) record(p *piece, m message) (err error) {
 	switch m.kind() {
 	case 't':
 		var description pgproto3.ParameterDescription
-		if err = description.Decode(m.body()); len(p.described) > 0 {
+		err = description.Decode(m.body())
+		if len(p.described) > 0 {
 			p.described[0].parameters = description.ParameterOIDs
 		}
 	case 'T', 'n':

@@ -101,7 +101,8 @@ func (s *session) run(ctx context.Context, r *bufio.Reader, hangUp func()) {
 				return
 			}
 		case m, ok := <-s.backend.messages: // a notification, or the server's last words
-			if s.answer = append(s.answer, m...); !ok || s.flush() != nil {
+			s.answer = append(s.answer, m...)
+			if !ok || s.flush() != nil {
 				return
 			}
 		case <-s.conn.Gone:

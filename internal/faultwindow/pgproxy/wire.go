@@ -61,7 +61,8 @@ func readTrip(r *bufio.Reader) ([]message, error) {
 
 func encode(messages ...pgproto3.Message) (out []byte, err error) {
 	for _, m := range messages {
-		if out, err = m.Encode(out); err != nil {
+		out, err = m.Encode(out)
+		if err != nil {
 			return nil, err
 		}
 	}

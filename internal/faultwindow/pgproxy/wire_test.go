@@ -57,7 +57,8 @@ func FuzzTrafficIsRefusedOrPassedOnUnchanged(f *testing.F) {
 				return
 			}
 			rest, unchanged := bytes.CutPrefix(fromClient, p.wire)
-			if fromClient = rest; !unchanged {
+			fromClient = rest
+			if !unchanged {
 				t.Fatalf("%q was passed on as %q", rest, p.wire)
 			}
 			op := s.opFor(p)

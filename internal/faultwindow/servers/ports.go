@@ -50,7 +50,8 @@ func claim(port int) error {
 	}
 	claims.Lock()
 	defer claims.Unlock()
-	if claims.held = append(claims.held, socket); len(claims.held) > maxClaims {
+	claims.held = append(claims.held, socket)
+	if len(claims.held) > maxClaims {
 		err, claims.held = claims.held[0].Close(), claims.held[1:]
 	}
 	return errors.Join(err, listener.Close())

@@ -68,7 +68,8 @@ func (w *workspace) start(ctx context.Context, p program) (*process, error) {
 	proc.cmd = exec.Command("/bin/sh", append([]string{"-c", supervisor, p.crash}, p.args...)...)
 	proc.cmd.Env, proc.cmd.Stdout, proc.cmd.Stderr = p.env, stdout, log
 	w.adopt(proc.cmd)
-	if proc.signals, err = proc.cmd.StdinPipe(); err == nil {
+	proc.signals, err = proc.cmd.StdinPipe()
+	if err == nil {
 		err = proc.cmd.Start()
 	}
 	if err := errors.Join(err, stdout.Close()); err != nil {

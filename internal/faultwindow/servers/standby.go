@@ -26,7 +26,8 @@ type ReplicatedPostgres struct {
 // StartReplicatedPostgres starts both servers on loopback.
 func StartReplicatedPostgres(ctx context.Context) (_ *ReplicatedPostgres, err error) {
 	r := new(ReplicatedPostgres)
-	if r.Primary, err = StartPostgres(ctx, Settings{"synchronous_standby_names": "*"}); err != nil {
+	r.Primary, err = StartPostgres(ctx, Settings{"synchronous_standby_names": "*"})
+	if err != nil {
 		return nil, err
 	}
 	if err := r.addStandby(ctx); err != nil {

@@ -79,10 +79,12 @@ func (c Command) Run(ctx context.Context) (err error) {
 		cmd.Cancel = func() error { return syscall.Kill(-group, syscall.SIGTERM) }
 		cmd.WaitDelay = c.Grace
 	}
-	if cmd.Stdout, err = pipes.to(c.Stdout); err != nil {
+	cmd.Stdout, err = pipes.to(c.Stdout)
+	if err != nil {
 		return err
 	}
-	if cmd.Stderr, err = pipes.to(c.Stderr); err != nil {
+	cmd.Stderr, err = pipes.to(c.Stderr)
+	if err != nil {
 		return err
 	}
 	err = cmd.Run()

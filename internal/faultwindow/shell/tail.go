@@ -17,7 +17,8 @@ type Tail struct {
 func (t *Tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.text = append(t.text, p...); len(t.text) > 2*tailBytes {
+	t.text = append(t.text, p...)
+	if len(t.text) > 2*tailBytes {
 		t.text = append(t.text[:0], t.text[len(t.text)-tailBytes:]...)
 	}
 	return len(p), nil

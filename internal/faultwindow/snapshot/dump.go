@@ -59,7 +59,8 @@ func textRows(reader *pgconn.ResultReader) (rows [][]string) {
 func Texts(values [][]byte) []string {
 	row := make([]string, len(values))
 	for i, value := range values {
-		if row[i] = string(value); value == nil {
+		row[i] = string(value)
+		if value == nil {
 			row[i] = "NULL"
 		}
 	}

@@ -70,7 +70,8 @@ func Take(ctx context.Context, conn *pgx.Conn) (*Snapshot, error) {
 	}
 	rows, _ := conn.Query(ctx, listTables, s.superuser) // CollectRows returns the error
 	var err error
-	if s.tables, err = pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[table]); err != nil {
+	s.tables, err = pgx.CollectRows(rows, pgx.RowToAddrOfStructByPos[table])
+	if err != nil {
 		return nil, err
 	}
 	var copies strings.Builder
@@ -161,9 +162,8 @@ func (s *Snapshot) Restore(ctx context.Context, thorough bool) error {
 	}
 	// TRUNCATE, and foreign keys that cannot be switched off, reach into tables that did not change.
 	linked := slices.ContainsFunc(s.tables, func(t *table) bool { return t.Referenced })
-	if thorough && !slices.ContainsFunc(s.tables, func(t *table) bool { return !t.Writable }) {
-		stale = s.tables
-	} else if thorough = false; linked && !s.superuser && len(stale) > 0 {
+	thorough = thorough && !slices.ContainsFunc(s.tables, func(t *table) bool { return !t.Writable })
+	if thorough || linked && !s.superuser && len(stale) > 0 {
 		stale = s.tables
 	}
 	if slices.ContainsFunc(stale, func(t *table) bool { return !t.Writable }) {

@@ -85,7 +85,8 @@ func (r *runner) connect(ctx context.Context, url string) error {
 	if style := os.Getenv("PGDATESTYLE"); style != "" { // libpq reads this one, and pgx does not.
 		config.RuntimeParams["datestyle"] = style
 	}
-	if r.control, err = connect(ctx, config, "control connection"); err != nil {
+	r.control, err = connect(ctx, config, "control connection")
+	if err != nil {
 		return err
 	}
 	var pids []string

@@ -59,7 +59,8 @@ func TestSpecsOfPostgreSQLGiveTheirOutput(t *testing.T) {
 		return must(os.Stat(strings.TrimSuffix(path, ".spec")+".out")).Size() > 2<<10
 	})
 	if *suite != "" {
-		if paths, expected = must(filepath.Glob(*suite+"/specs/*.spec")), *suite+"/expected"; len(paths) == 0 {
+		paths, expected = must(filepath.Glob(*suite+"/specs/*.spec")), *suite+"/expected"
+		if len(paths) == 0 {
 			t.Fatalf("%s/specs has no specs", *suite)
 		}
 	}

@@ -54,7 +54,8 @@ func connect(ctx context.Context, config *pgconn.Config, name string) (*client, 
 			return nil, err
 		}
 		c.socket = &socket{Conn: conn}
-		if c.socket.raw, err = conn.(syscall.Conn).SyscallConn(); err != nil {
+		c.socket.raw, err = conn.(syscall.Conn).SyscallConn()
+		if err != nil {
 			return nil, errors.Join(err, conn.Close())
 		}
 		return c.socket, nil

@@ -82,7 +82,8 @@ func (r *runner) launch(ctx context.Context, t turn) error {
 			return err
 		}
 	}
-	if step.announced = r.active[t.session] != nil; step.announced {
+	step.announced = r.active[t.session] != nil
+	if step.announced {
 		r.printf("step %s: %s <waiting ...>\n", t.name, t.sql)
 	}
 	err := r.sweep(ctx, moveOn)

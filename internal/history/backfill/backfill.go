@@ -58,7 +58,8 @@ func Import(ctx context.Context, st *store.Store, progress Progress, sources ...
 		if err != nil {
 			return err
 		}
-		if im.Created, err = st.CreatePlaceholders(ctx, im.survey.placeholders()); err != nil {
+		im.Created, err = st.CreatePlaceholders(ctx, im.survey.placeholders())
+		if err != nil {
 			return err
 		}
 		if err := im.insert(ctx, lock, total); err != nil {
@@ -93,7 +94,8 @@ func (im *importer) read(ctx context.Context, sources []formats.Rows) error {
 			if err := r.check(goodNames); err != nil {
 				return fmt.Errorf("row %d: %w", im.Read, err)
 			}
-			if record, err = r.append(record[:0]); err != nil {
+			record, err = r.append(record[:0])
+			if err != nil {
 				return err
 			}
 			if err := im.input.add(record); err != nil {

@@ -62,13 +62,15 @@ func (r *row) check(goodNames map[string]bool) error {
 			if err := monitor.CheckName(name); err != nil {
 				return err
 			}
-			if goodNames[name] = true; len(goodNames) > maxNames {
+			goodNames[name] = true
+			if len(goodNames) > maxNames {
 				return fmt.Errorf("there are more than %d services and locations: look whether those columns hold something else", maxNames)
 			}
 		}
 	}
 	var err error
-	if r.Status, err = monitor.ParseStatus(string(r.Status)); err != nil {
+	r.Status, err = monitor.ParseStatus(string(r.Status))
+	if err != nil {
 		return err
 	}
 	return monitor.CheckTime(r.CheckedAt)

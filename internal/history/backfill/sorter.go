@@ -46,7 +46,8 @@ func (s *sorter) add(record []byte) error {
 
 func (s *sorter) spill() (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "tocsin-import-"); err != nil {
+		s.file, err = os.CreateTemp("", "tocsin-import-")
+		if err != nil {
 			return err
 		}
 		// Without a name it cannot outlive a killed import. Windows refuses this
@@ -101,7 +102,8 @@ func (s *sorter) merge(emit func([]byte) bool) error {
 			return nil
 		}
 		var err error
-		if first.record, err = first.next(first.record); errors.Is(err, io.EOF) {
+		first.record, err = first.next(first.record)
+		if errors.Is(err, io.EOF) {
 			heap.Pop(&runs)
 		} else if err != nil {
 			return err

@@ -72,10 +72,12 @@ func (m *matcher) countStored(ctx context.Context, service string, at time.Time)
 			m.end.CheckedAt, m.end.ID = at, 0
 		}
 		var err error
-		if m.page, err = m.store.HistoryAfter(ctx, m.end, pageRows); err != nil {
+		m.page, err = m.store.HistoryAfter(ctx, m.end, pageRows)
+		if err != nil {
 			return err
 		}
-		if m.more = len(m.page) == pageRows; m.more {
+		m.more = len(m.page) == pageRows
+		if m.more {
 			last := m.page[pageRows-1]
 			m.end.CheckedAt, m.end.ID = last.CheckedAt, last.ID
 		}

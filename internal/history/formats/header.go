@@ -64,7 +64,8 @@ func (o Options) layout(headings []string) ([]int, error) {
 }
 
 func (o Options) ignore(heading string) {
-	if heading = strings.TrimSpace(heading); heading != "" && o.Ignored != nil {
+	heading = strings.TrimSpace(heading)
+	if heading != "" && o.Ignored != nil {
 		o.Ignored(heading)
 	}
 }

@@ -153,7 +153,8 @@ func (t *parquetTable) open(r io.Reader, o Options) error {
 			t.noteType(leaf.ColumnIndex, columnOf(heading), logical)
 		}
 	}
-	if t.columns, err = o.layout(headings); err != nil {
+	t.columns, err = o.layout(headings)
+	if err != nil {
 		return err
 	}
 	t.rows, t.total = parquet.MultiRowGroup(file.RowGroups()...).Rows(), file.NumRows()

@@ -46,7 +46,8 @@ func Open(path string, o Options) ([]Rows, error) {
 	}
 	paths := []string{path}
 	if info.IsDir() {
-		if paths, err = archivedFiles(path); err != nil {
+		paths, err = archivedFiles(path)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -60,7 +60,8 @@ func Build(ctx context.Context, s *store.Store, from, to time.Time, group string
 		line := lines[name]
 		line.Period = periods[name][0]
 		if first := line.spans[0]; !first.From.Equal(from) || !first.To.Equal(to) {
-			if line.Period, err = s.UptimeOver(ctx, name, line.spans); err != nil {
+			line.Period, err = s.UptimeOver(ctx, name, line.spans)
+			if err != nil {
 				return Report{}, err
 			}
 		}

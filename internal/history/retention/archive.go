@@ -76,7 +76,8 @@ func (r *run) forget(ctx context.Context, rows formats.Rows) error {
 		if err != nil {
 			return err
 		}
-		if batch = append(batch, monitor.Result{ID: row.ID, Service: row.Service, CheckedAt: row.CheckedAt}); len(batch) == r.batchSize {
+		batch = append(batch, monitor.Result{ID: row.ID, Service: row.Service, CheckedAt: row.CheckedAt})
+		if len(batch) == r.batchSize {
 			if err := flush(); err != nil {
 				return err
 			}

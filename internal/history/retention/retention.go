@@ -65,7 +65,8 @@ func (r *run) discard(ctx context.Context) error {
 	sweep := store.Sweep{Before: r.Before}
 	for {
 		n, err := r.store.DeleteExpired(ctx, &sweep, r.batchSize)
-		if r.Rows += int64(n); err != nil || n < r.batchSize {
+		r.Rows += int64(n)
+		if err != nil || n < r.batchSize {
 			return errors.Join(dropping, err)
 		}
 	}

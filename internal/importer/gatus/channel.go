@@ -74,7 +74,8 @@ func priority(b *block, channel *importer.Entry, usual string) {
 
 func mail(b *block, channel *importer.Entry) {
 	from, user, password, port := b.text("from"), b.text("username"), b.text("password"), b.text("port")
-	if user = cmp.Or(user, from); password == "" {
+	user = cmp.Or(user, from)
+	if password == "" {
 		user = ""
 	}
 	server := importer.MailServer(port == "465", user, b.text("host"), port)

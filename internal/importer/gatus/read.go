@@ -78,7 +78,8 @@ func (r *reader) add(file string, roots ...*yaml.Node) (err error) {
 		if root.Kind != yaml.MappingNode {
 			return &yamltree.Error{File: file, Line: root.Line, Cause: `expected keys such as "endpoints"`}
 		}
-		if r.merged, err = merge(r.merged, root, file); err != nil {
+		r.merged, err = merge(r.merged, root, file)
+		if err != nil {
 			return err
 		}
 	}
@@ -109,7 +110,8 @@ func merge(first, second *yaml.Node, file string) (*yaml.Node, error) {
 			continue
 		}
 		var err error
-		if merged.Content[i], err = merge(merged.Content[i], pair.Value, file); err != nil {
+		merged.Content[i], err = merge(merged.Content[i], pair.Value, file)
+		if err != nil {
 			return nil, err
 		}
 	}

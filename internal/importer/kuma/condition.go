@@ -12,7 +12,8 @@ import (
 )
 
 func (w *watch) expectations(kind string) (conditions []string, reason string) {
-	if conditions, reason = w.statuses(); reason != "" {
+	conditions, reason = w.statuses()
+	if reason != "" {
 		return nil, reason
 	}
 	switch kind {

@@ -28,7 +28,8 @@ func (s *Source) readDatabase(ctx context.Context, path string) error {
 		options += "&immutable=1"
 	}
 	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"), RawQuery: options}
-	if s.db, err = sql.Open("sqlite", address.String()); err != nil {
+	s.db, err = sql.Open("sqlite", address.String())
+	if err != nil {
 		return err
 	}
 	for _, table := range []string{
@@ -39,7 +40,8 @@ func (s *Source) readDatabase(ctx context.Context, path string) error {
 			if err != nil {
 				return fmt.Errorf("%s: %w", path, err)
 			}
-			if s.tables[table] = append(s.tables[table], r); len(s.tables[table]) > maxRows {
+			s.tables[table] = append(s.tables[table], r)
+			if len(s.tables[table]) > maxRows {
 				return fmt.Errorf("%s: the table %s has more than %d rows", path, table, maxRows)
 			}
 		}

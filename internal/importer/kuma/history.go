@@ -53,7 +53,8 @@ func (s *Source) Checks(ctx context.Context) formats.Rows {
 func check(service string, beat row) (monitor.Result, error) {
 	result := monitor.Result{ID: int64(beat.id("id")), Service: service, Location: monitor.Local, Duration: monitor.NoDuration}
 	var ok bool
-	if result.CheckedAt, ok = wallTime(beat.raw("time_text"), time.UTC); !ok {
+	result.CheckedAt, ok = wallTime(beat.raw("time_text"), time.UTC)
+	if !ok {
 		return result, fmt.Errorf("heartbeat %d: %.40q is not a time", result.ID, beat.raw("time_text"))
 	}
 	if ping := beat.number("ping"); beat.raw("ping") != "" && ping >= 0 && ping < float64(monitor.Day.Milliseconds()) {

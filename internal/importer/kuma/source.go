@@ -114,7 +114,8 @@ func (s *Source) readBackup(path string) error {
 	if err != nil {
 		return err
 	}
-	if data, err = textfile.Decode(data); err != nil {
+	data, err = textfile.Decode(data)
+	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	var backup struct{ MonitorList, NotificationList, ProxyList []map[string]any }

@@ -107,7 +107,8 @@ func (w *watch) address(kind string) (address string, conditions []string, reaso
 			scheme = ""
 		}
 		if kind == "smtp" {
-			if port = cmp.Or(port, "25"); scheme != "starttls" {
+			port = cmp.Or(port, "25")
+			if scheme != "starttls" {
 				w.note("only the connection is checked, not the SMTP greeting")
 			}
 		}

@@ -129,7 +129,8 @@ func (l Life) expiry(r *monitor.Result) time.Time {
 		if era.Until.IsZero() || !expires.After(era.Until) {
 			return expires
 		}
-		if since = era.Until; endsResults(era.Service, l.Eras[i+1].Service, r.Location) {
+		since = era.Until
+		if endsResults(era.Service, l.Eras[i+1].Service, r.Location) {
 			return since
 		}
 	}

@@ -72,7 +72,8 @@ func TestAWalkReturnsEachRowOnceWhileRowsComeAndGo(t *testing.T) {
 				for _, row := range page {
 					fmt.Fprint(env.Output, row.ID, " ")
 				}
-				if q.After = next; next == nil {
+				q.After = next
+				if next == nil {
 					return err
 				}
 			}

@@ -33,7 +33,8 @@ type receiver struct {
 }
 
 func (r *receiver) start(ctx context.Context, env faultwindow.Env) (app faultwindow.App, err error) {
-	if r.store, err = store.Connect(env.PostgresURL); err != nil {
+	r.store, err = store.Connect(env.PostgresURL)
+	if err != nil {
 		return app, err
 	}
 	db, err := sql.Open("pgx", env.PostgresURL)

@@ -230,7 +230,8 @@ func Choices(key, label string, to *[]string, options []Option) *Field {
 func split(text, separator string) []string {
 	var items []string
 	for item := range strings.SplitSeq(text, separator) {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

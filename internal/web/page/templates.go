@@ -51,7 +51,8 @@ func Parse(site func() Site, files fs.FS) (Templates, error) {
 		if err != nil {
 			return nil, err
 		}
-		if set[strings.TrimSuffix(path.Base(file), ".html")], err = t.ParseFS(files, append(parts, file)...); err != nil {
+		set[strings.TrimSuffix(path.Base(file), ".html")], err = t.ParseFS(files, append(parts, file)...)
+		if err != nil {
 			return nil, err
 		}
 	}

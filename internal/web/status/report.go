@@ -102,7 +102,8 @@ func (r *report) addServices(ctx context.Context, public *manage.Public, number 
 		for i, svc := range services {
 			names[i] = svc.Name
 		}
-		if days, err = public.Uptime(ctx, names, bounds, false); err != nil {
+		days, err = public.Uptime(ctx, names, bounds, false)
+		if err != nil {
 			return err
 		}
 	}

@@ -92,7 +92,8 @@ func Mount(mux *http.ServeMux, manager *manage.Manager, config func() *config.Co
 	}
 	s.templates = map[bool]page.Templates{}
 	for slash, base := range map[bool]string{false: ".", true: ".."} {
-		if s.templates[slash], err = page.Parse(func() page.Site { return page.Site{Base: base} }, files); err != nil {
+		s.templates[slash], err = page.Parse(func() page.Site { return page.Site{Base: base} }, files)
+		if err != nil {
 			return err
 		}
 	}

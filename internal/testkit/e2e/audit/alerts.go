@@ -17,7 +17,8 @@ type news struct {
 func (r Record) Alerts(arrivals []harness.Arrival) (findings []Finding) {
 	var owed []news
 	for _, incident := range r.Incidents {
-		if owed = append(owed, news{incident.ID, monitor.ServiceDown}); !incident.EndedAt.IsZero() {
+		owed = append(owed, news{incident.ID, monitor.ServiceDown})
+		if !incident.EndedAt.IsZero() {
 			owed = append(owed, news{incident.ID, monitor.ServiceUp})
 		}
 	}

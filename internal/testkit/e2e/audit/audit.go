@@ -47,7 +47,8 @@ type Record struct {
 // changing its status.
 func Read(ctx context.Context, from *harness.Instance, service string) (r Record, err error) {
 	r.Service = service
-	if r.Rows, err = from.History(ctx, service); err == nil {
+	r.Rows, err = from.History(ctx, service)
+	if err == nil {
 		r.Incidents, err = from.Incidents(ctx, service)
 	}
 	return r, err

@@ -52,7 +52,8 @@ func Run(ctx context.Context, o Options) (report Report, err error) {
 		return report, err
 	}
 	began := time.Now()
-	if report.faults, err = w.storm(ctx); err != nil {
+	report.faults, err = w.storm(ctx)
+	if err != nil {
 		return report, err
 	}
 	err = w.audit(ctx, &report)
@@ -141,7 +142,8 @@ func (w *world) compare(ctx context.Context, r *Report) (err error) {
 	r.Findings, r.local, r.Rows, r.Incidents = nil, nil, 0, 0
 	r.webhooks = w.receiver.Arrivals()
 	if w.Broker {
-		if r.published, err = w.subscriber.Arrivals(); err != nil {
+		r.published, err = w.subscriber.Arrivals()
+		if err != nil {
 			return err
 		}
 	}

@@ -48,19 +48,23 @@ type world struct {
 }
 
 func (w *world) start(ctx context.Context) (err error) {
-	if w.dir, err = os.MkdirTemp("", "tocsin-chaos-"); err != nil {
+	w.dir, err = os.MkdirTemp("", "tocsin-chaos-")
+	if err != nil {
 		return err
 	}
 	w.closers = append(w.closers, func() error { return os.RemoveAll(w.dir) })
-	if w.database = "tocsin.db"; !w.SQLite {
-		if w.postgres, err = servers.StartReplicatedPostgres(ctx); err != nil {
+	w.database = "tocsin.db"
+	if !w.SQLite {
+		w.postgres, err = servers.StartReplicatedPostgres(ctx)
+		if err != nil {
 			return err
 		}
 		w.database, w.closers = w.postgres.URL, append(w.closers, w.postgres.Close)
 	}
 	config := w.startTargets()
 	if w.Broker {
-		if w.rabbit, err = servers.StartRabbitMQ(ctx, nil); err != nil {
+		w.rabbit, err = servers.StartRabbitMQ(ctx, nil)
+		if err != nil {
 			return err
 		}
 		w.closers = append(w.closers, w.rabbit.Close)
@@ -78,7 +82,8 @@ func (w *world) start(ctx context.Context) (err error) {
 	if !w.Broker {
 		return nil
 	}
-	if w.agent, err = harness.Start(harness.Command{Dir: w.dir, Args: []string{"agent", "--location", agentLocation}}); err != nil {
+	w.agent, err = harness.Start(harness.Command{Dir: w.dir, Args: []string{"agent", "--location", agentLocation}})
+	if err != nil {
 		return err
 	}
 	w.adopt(w.agent)

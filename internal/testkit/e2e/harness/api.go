@@ -84,7 +84,8 @@ func walk[T any](ctx context.Context, i *Instance, path string) (all []T, _ erro
 		if err := json.Unmarshal(body, &page); err != nil {
 			return nil, err
 		}
-		if all = append(all, page.Data.Items...); page.Data.NextCursor == "" {
+		all = append(all, page.Data.Items...)
+		if page.Data.NextCursor == "" {
 			slices.Reverse(all)
 			return all, nil
 		}

@@ -35,7 +35,8 @@ type endpoint struct {
 func (e *endpoint) Set(b Behaviour) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.behaviour = b; e.changed != nil {
+	e.behaviour = b
+	if e.changed != nil {
 		close(e.changed)
 		e.changed = nil
 	}
@@ -75,7 +76,8 @@ func (e *endpoint) answer(w http.ResponseWriter, r *http.Request, b Behaviour) {
 	}
 	for b == Hangs {
 		var changed <-chan struct{}
-		if b, changed = e.current(); b == Hangs {
+		b, changed = e.current()
+		if b == Hangs {
 			select {
 			case <-changed:
 			case <-r.Context().Done():
