@@ -14,6 +14,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	fw "github.com/tocsin/tocsin/faultwindow"
+	"github.com/tocsin/tocsin/internal/faultwindow/servers"
 )
 
 const inbox = stock + "; CREATE TABLE inbox (id text PRIMARY KEY)"
@@ -266,6 +267,7 @@ func TestEachScheduleStartsWithTheSameQueuesAndBindings(t *testing.T) {
 func TestHeartbeatsKeepAHeldConnectionAlive(t *testing.T) {
 	t.Parallel()
 	const heartbeat = 2 // seconds; the broker hangs up after three silent ones at the most
+	direct := servers.AMQPURL(t)
 	getting := declaring(func(ch *amqp.Channel) error { _, _, err := ch.Get("orders", true); return err })
 	fw.Run(t, fw.Experiment{
 		Queues: fw.Queues{"orders": {{ID: "m1"}}}, Check: fw.QueueLength("orders", 0),
@@ -273,9 +275,9 @@ func TestHeartbeatsKeepAHeldConnectionAlive(t *testing.T) {
 			env.AMQPURL += fmt.Sprint("?heartbeat=", heartbeat)
 			return getting(ctx, env)
 		}},
-	}, fw.RunTo("a", "get"), fw.Observe(func(ctx context.Context, o *fw.Observer) error {
+	}, fw.RunTo("a", "get"), fw.Observe(func(ctx context.Context, _ *fw.Observer) error {
 		// The held one has now waited for as long as the broker bears with silence.
-		return awaitHangUpOnSilence(ctx, o.Env.AMQPURL, heartbeat*time.Second)
+		return awaitHangUpOnSilence(ctx, direct, heartbeat*time.Second)
 	}))
 }
 
@@ -333,4 +335,20 @@ func TestAckOnAnotherChannelIsRecordedAsRefused(t *testing.T) {
 		Check:  fw.QueueLength("orders", 0),
 	})
 	mustContain(t, result.History[0].Error, "406", "unknown delivery tag 1")
+}
+
+func TestAClientReachesTheExperimentsVirtualHostWhicheverItNames(t *testing.T) {
+	t.Parallel()
+	other, err := amqp.ParseURI(servers.AMQPURL(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	purge := declaring(func(ch *amqp.Channel) error { _, err := ch.QueuePurge("orders", false); return err })
+	fw.Explore(t, fw.Experiment{
+		Queues: fw.Queues{"orders": {{ID: "m1"}}}, Check: fw.QueueLength("orders", 0),
+		Actors: fw.Actors{"a": func(ctx context.Context, env fw.Env) error {
+			env.AMQPURL = env.AMQPURL[:strings.LastIndex(env.AMQPURL, "/")+1] + other.Vhost
+			return purge(ctx, env)
+		}},
+	})
 }

@@ -165,10 +165,11 @@ func (r *redelivery) finish() {
 		if episode == nil {
 			continue
 		}
+		upToDate := endsOn(r.queued[l], episode, l.channel)
 		if l.channel != monitor.BrokerChannel {
 			episode.Told = union(episode.Told, []string{l.channel})
 		}
-		if latest := episode.Announcement; latest != nil && last.Sequence >= latest.Sequence {
+		if upToDate {
 			continue
 		}
 		if last.Problem != "" {
@@ -177,6 +178,17 @@ func (r *redelivery) finish() {
 			r.repeat(r.service(last.Service).announcement(), l.channel)
 		}
 	}
+}
+
+// endsOn reports whether a channel's last word is the episode, once it has had these events.
+// A reminder does not count, since it may yet be withdrawn.
+func endsOn(events []monitor.Event, episode *monitor.Episode, channel string) bool {
+	for _, event := range slices.Backward(events) {
+		if event.Type != monitor.ServiceReminder {
+			return episode.Announcement != nil && event.Sequence >= episode.Announcement.Sequence
+		}
+	}
+	return channel == monitor.BrokerChannel || slices.Contains(episode.Told, channel)
 }
 
 // episodeOf is the present bad news of an event's subject, or nil.

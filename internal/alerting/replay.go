@@ -2,7 +2,6 @@ package alerting
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/monitor/uptime"
@@ -22,12 +21,22 @@ func NewReplay(life uptime.Life) *Replay {
 	return &Replay{life: life, state: &monitor.State{Service: life.Name(), Status: monitor.Unknown}}
 }
 
+// longestBreak is how long an outage goes unwatched before its incident ends as such.
+const longestBreak = monitor.Day
+
 // Add takes the next checks, oldest first.
 func (r *Replay) Add(results []monitor.Result) {
 	for len(results) > 0 {
-		era, n := r.life.At(results[0].CheckedAt), len(results)
-		if !era.Until.IsZero() {
-			n = sort.Search(n, func(i int) bool { return !results[i].CheckedAt.Before(era.Until) })
+		era := r.life.At(results[0].CheckedAt)
+		breaks := func(before, after monitor.Result) bool {
+			return after.CheckedAt.Sub(before.CheckedAt) > era.Validity()+longestBreak
+		}
+		if breaks(r.last, results[0]) {
+			r.incidents, r.state = r.Incidents(), &monitor.State{Service: era.Name, Status: monitor.Unknown}
+		}
+		n := 1
+		for n < len(results) && (era.Until.IsZero() || results[n].CheckedAt.Before(era.Until)) && !breaks(results[n-1], results[n]) {
+			n++
 		}
 		r.decide(uptime.Outline(era.Service), slices.Clone(results[:n]))
 		results = results[n:]
@@ -35,8 +44,17 @@ func (r *Replay) Add(results []monitor.Result) {
 }
 
 func (r *Replay) decide(def *monitor.Service, results []monitor.Result) {
-	def.Paused = false // Another monitor was watching.
+	// Another monitor was watching, from the locations that its checks name.
+	def.Quorum, def.Paused, def.Locations = def.QuorumOf(len(def.Locations)), false, nil
+	for _, l := range r.state.Locations {
+		if results[0].CheckedAt.Sub(fromMicros(l.CheckedAt)) <= def.Validity() {
+			def.Locations = append(def.Locations, l.Location)
+		}
+	}
 	for i, result := range results {
+		if !slices.Contains(def.Locations, result.Location) {
+			def.Locations = append(def.Locations, result.Location)
+		}
 		if result.Detail.Maintenance && result.Status == monitor.Down {
 			results[i].Status = monitor.Unknown
 		}

@@ -122,13 +122,13 @@ func TestKumasHistoryStatisticsAndPushURLCarryOver(t *testing.T) {
 func TestKuma2sOldDaysReadTheSameInAnyZone(t *testing.T) {
 	t.Parallel()
 	dir, day := t.TempDir(), time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
-	// Of three days only the changes of state are left. The middle one has an outage from 10 to 12.
+	// Of three days only the changes of state are left. It begins pending, and the middle one has an outage from 10 to 12.
 	if _, err := storetest.SQL(t, filepath.Join(dir, "kuma.db")).ExecContext(t.Context(), fmt.Sprintf(`
 		CREATE TABLE monitor (id, name, type, interval, url);
 		INSERT INTO monitor VALUES (1, 'Shop', 'http', 3600, 'http://127.0.0.1:1');
 		CREATE TABLE heartbeat (id, monitor_id, status, important, msg, time);
 		INSERT INTO heartbeat SELECT column1, 1, column2, column3, 'refused', datetime(%[1]d + column1 * 3600, 'unixepoch')
-		FROM (VALUES (-24, 1, 1), (10, 0, 1), (12, 1, 1), (48, 1, 0), (49, 1, 0));
+		FROM (VALUES (-24, 2, 1), (10, 0, 1), (12, 1, 1), (48, 1, 0), (49, 1, 0));
 		CREATE TABLE stat_daily (monitor_id, timestamp, ping, up, down);
 		INSERT INTO stat_daily VALUES (1, %[1]d - 86400, 5, 24, 0), (1, %[1]d, 5, 22, 2), (1, %[1]d + 86400, 5, 24, 0)`, day.Unix())); err != nil {
 		t.Fatal(err)

@@ -105,6 +105,11 @@ func Rival(archived *monitor.Service, catalog *monitor.Catalog) (name, what stri
 	return "", ""
 }
 
+// InCircle reports whether restoring an archived service would close a circle of dependencies.
+func InCircle(archived *monitor.Service, catalog *monitor.Catalog) bool {
+	return slices.Contains(newIndex(catalog).circle(archived), archived.Name)
+}
+
 func (x *index) needChannel(p *problems, key, name string) {
 	if x.Channels[name] == nil {
 		p.add(key, "there is no channel %.60q%s", name, suggest(x, name, x.Channels))

@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tocsin/tocsin/internal/check/condition"
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -51,6 +52,18 @@ func Warnings(s *monitor.Service, catalog *monitor.Catalog) []Problem {
 func (l *loader) warn(catalog *monitor.Catalog) {
 	if len(l.faults) > 0 {
 		return
+	}
+	for i, window := range l.config.Maintenance {
+		warn := func(key, message string) {
+			line, _, _ := locate(l.windows[i].Node, key)
+			l.config.Warnings = append(l.config.Warnings, Fault{File: l.windows[i].file, Line: line, Problem: Problem{Key: key, Message: message}})
+		}
+		if gap := window.ShortestGap(time.Now()); gap > 0 && window.Duration.Std() > gap {
+			warn("duration", "the window starts again before it has ended, so it may hold alerts back for good")
+		}
+		if _, err := monitor.LoadZone(window.Timezone); err != nil {
+			warn("timezone", "Local is each machine's own zone: name one, such as Europe/Berlin")
+		}
 	}
 	for i, service := range l.config.Services {
 		for _, problem := range Warnings(service, catalog) {

@@ -51,6 +51,9 @@ func (m *Manager) RestoreService(ctx context.Context, p auth.Principal, name str
 		}
 		return Service{}, refuse(ErrConflict, "its %s now belongs to %s: give that another first", what, rival)
 	}
+	if config.InCircle(svc, s.Catalog) {
+		return Service{}, refuse(ErrConflict, "a service that it depends on now depends on it: take that dependency out first")
+	}
 	if err := m.done(ctx, p, "restored", "service", name, m.store.RestoreService(ctx, p.Actor(), name)); err != nil {
 		return Service{}, err
 	}

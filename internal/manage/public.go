@@ -16,6 +16,7 @@ const (
 	PlannedAhead = 30 * monitor.Day
 	// These bound what is told of incidents and of maintenance.
 	ongoingShown, pastShown, plannedShown = 100, 30, 30
+	pastOfEachShown                       = 3
 	namesShown                            = 20
 	noteBytesShown                        = 200 << 10
 )

@@ -87,10 +87,11 @@ type PublicWindow struct {
 }
 
 // Maintenance returns the next occurrence of each window that covers a public service, and
-// the last of each that has ended since a time.
-func (p *Public) Maintenance(since time.Time) (planned, past []PublicWindow) {
-	if len(p.catalog.Windows) == 0 {
-		return nil, nil
+// the latest that have taken place since a time.
+func (p *Public) Maintenance(ctx context.Context, since time.Time) (planned, past []PublicWindow, _ error) {
+	known, err := p.store.Past(ctx, nil, since)
+	if err != nil || len(known.WindowEras) == 0 {
+		return nil, nil, err
 	}
 	byGroup, hasPrivate := map[string][]string{}, map[string]bool{}
 	for _, svc := range p.Services {
@@ -99,8 +100,8 @@ func (p *Public) Maintenance(since time.Time) (planned, past []PublicWindow) {
 	for name, svc := range p.catalog.Services {
 		hasPrivate[svc.Group] = hasPrivate[svc.Group] || !p.has(name) && !svc.Meta.Archived
 	}
-	for _, w := range p.catalog.Windows {
-		shown, covers := p.showWindow(w, byGroup, hasPrivate)
+	for _, w := range known.WindowEras {
+		shown, covers := p.showWindow(w.Window, byGroup, hasPrivate)
 		if !covers {
 			continue
 		}
@@ -109,17 +110,18 @@ func (p *Public) Maintenance(since time.Time) (planned, past []PublicWindow) {
 			shown.Key = fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, w.Name, start.Unix())))
 			return shown
 		}
-		if start, end, ok := w.Next(p.At); ok && start.Sub(p.At) <= PlannedAhead {
+		if start, end, ok := w.Next(p.At); ok && w.Until.IsZero() && start.Sub(p.At) <= PlannedAhead {
 			planned = append(planned, at(start, end))
 		}
-		// A schedule does not say since when it has held, so only a single window has a past.
-		if start, end, ok := w.Next(since); ok && w.Cron == "" && !end.After(p.At) {
-			past = append(past, at(start, end))
+		for _, span := range w.Latest(monitor.Span{From: since, To: p.At}.Within(w.Since, w.Until), pastOfEachShown) {
+			if span.To.Before(p.At) {
+				past = append(past, at(span.From, span.To))
+			}
 		}
 	}
 	slices.SortStableFunc(planned, func(a, b PublicWindow) int { return a.Start.Compare(b.Start) })
 	slices.SortStableFunc(past, func(a, b PublicWindow) int { return b.Start.Compare(a.Start) })
-	return planned[:min(len(planned), plannedShown)], past[:min(len(past), plannedShown)]
+	return planned[:min(len(planned), plannedShown)], past[:min(len(past), plannedShown)], nil
 }
 
 func (p *Public) showWindow(w *monitor.Window, byGroup map[string][]string, hasPrivate map[string]bool) (shown PublicWindow, covers bool) {

@@ -112,6 +112,12 @@ func (s *accessScope) prepareWindow(w monitor.Window, covered []string) (*monito
 		if err := s.needAll("services", s.withoutArchived(w.Services, covered), monitor.Owner); err != nil {
 			return nil, err
 		}
+		// The caller was not shown the archived ones, so leaving them out was no decision.
+		for _, name := range covered {
+			if s.Services[name] != nil && !s.sees(name) && !slices.Contains(w.Services, name) {
+				w.Services = append(slices.Clip(w.Services), name)
+			}
+		}
 	}
 	w.Meta = monitor.Meta{Source: monitor.FromAPI}
 	return &w, invalidIf(config.CheckWindow(&w, s.Catalog))

@@ -63,6 +63,16 @@ func (w *Window) During(in Span) (spans []Span) {
 	return Merge(spans)
 }
 
+// Latest is the last n of During, without a walk through all that come before them.
+func (w *Window) Latest(in Span, n int) []Span {
+	for back := w.Duration.Std() + time.Hour; ; back *= 8 {
+		recent := in.Within(in.To.Add(-back), time.Time{})
+		if spans := w.During(recent); len(spans) > n || !recent.From.After(in.From) {
+			return spans[max(len(spans)-n, 0):]
+		}
+	}
+}
+
 // ShortestGap is the least time from one start to the next, among the coming ones. It is
 // zero for a window that does not recur.
 func (w *Window) ShortestGap(now time.Time) (gap time.Duration) {

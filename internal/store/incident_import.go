@@ -56,11 +56,22 @@ func (s *Store) ReplayIncidents(ctx context.Context, service string, imported mo
 	})
 }
 
+// ResumeReplay looks again at the last incident before a time, if a replay ended that for
+// want of checks.
+func (s *Store) ResumeReplay(ctx context.Context, service string, before time.Time) error {
+	last, err := collect(ctx, s.read, scanIncident, selectIncidents+`
+		WHERE replayed AND unwatched AND id = (SELECT id FROM incidents WHERE service = $1 AND started_at < $2 ORDER BY started_at DESC LIMIT 1)`, service, before)
+	if err != nil || len(last) == 0 {
+		return err
+	}
+	return s.ReplayIncidents(ctx, service, last[0].Span())
+}
+
 // dropReplayed deletes what an earlier replay found and this one has not, unless it has a note.
 func dropReplayed(ctx context.Context, tx conn, service string, walked monitor.Span, found []monitor.Incident) error {
-	ends := map[int64]time.Time{}
+	byStart := map[int64]monitor.Incident{}
 	for _, i := range found {
-		ends[i.StartedAt.UnixMicro()] = i.EndedAt
+		byStart[i.StartedAt.UnixMicro()] = i
 	}
 	if len(found) > 0 {
 		walked = monitor.Merge([]monitor.Span{walked, found[0].Span(), found[len(found)-1].Span()})[0]
@@ -69,7 +80,7 @@ func dropReplayed(ctx context.Context, tx conn, service string, walked monitor.S
 		WHERE service = $1 AND replayed AND started_at >= $2 AND started_at < $3 AND id NOT IN (SELECT incident FROM notes)`, service, walked.From, walked.To)
 	var outdated []int64
 	for _, i := range old {
-		if !ends[i.StartedAt.UnixMicro()].Equal(i.EndedAt) {
+		if again := byStart[i.StartedAt.UnixMicro()]; !again.EndedAt.Equal(i.EndedAt) || again.Unwatched != i.Unwatched {
 			outdated = append(outdated, i.ID)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/monitor/uptime"
 )
 
 // An incident's downtime is the uptime figure of its span. It is stored once that has
@@ -29,13 +30,37 @@ func (s *Store) measure(ctx context.Context, incidents []monitor.Incident) error
 		if err != nil {
 			return err
 		}
-		if incident.StartedAt.Before(expired) { // The parts of an hour at its ends are gone.
-			gone := min(p.Unknown, 2*time.Hour)
+		if incident.StartedAt.Before(expired) {
+			gone, err := s.expiredEnds(ctx, incident)
+			if err != nil {
+				return err
+			}
+			gone = min(gone, p.Unknown)
 			p.Down, p.Unknown = p.Down+gone, p.Unknown-gone
 		}
 		incident.Spent = &monitor.Spent{Down: p.Down, Maintenance: p.Maintenance, Unknown: p.Unknown}
 	}
 	return nil
+}
+
+// expiredEnds is how much of an incident lies in parts of an hour whose checks have been
+// deleted. No rollup tells of that time, so it is taken for what the incident says: down.
+func (s *Store) expiredEnds(ctx context.Context, incident *monitor.Incident) (gone time.Duration, _ error) {
+	whole := incident.Span()
+	ends := []monitor.Span{whole.Within(time.Time{}, uptime.Hourly.Ceil(whole.From))}
+	if !incident.EndedAt.IsZero() {
+		ends = monitor.Merge(append(ends, whole.Within(uptime.Hourly.Floor(whole.To), time.Time{})))
+	}
+	for _, end := range ends {
+		next, err := s.HistoryAfter(ctx, monitor.Cursor{Service: incident.Service, CheckedAt: end.From}, 1)
+		if err != nil {
+			return 0, err
+		}
+		if len(next) == 0 || next[0].CheckedAt.After(end.To) {
+			gone += end.To.Sub(end.From)
+		}
+	}
+	return gone, nil
 }
 
 // measureEnded stores the figures of the incidents that ended by a time.

@@ -63,8 +63,8 @@ func keepPast(ctx context.Context, e *edit) error {
 // Past is a catalog with what some of its services, and all windows, have been.
 type Past struct {
 	*monitor.Catalog
-	eras    map[string][]uptime.Era
-	windows []uptime.WindowEra
+	eras       map[string][]uptime.Era
+	WindowEras []uptime.WindowEra
 }
 
 // Life is that of a service whose past was asked for.
@@ -73,7 +73,7 @@ func (p *Past) Life(name string) uptime.Life {
 	if present == nil {
 		present = monitor.Placeholder(name)
 	}
-	return uptime.Life{Eras: append(slices.Clip(p.eras[name]), uptime.Era{Service: present}), Windows: p.windows}
+	return uptime.Life{Eras: append(slices.Clip(p.eras[name]), uptime.Era{Service: present}), Windows: p.WindowEras}
 }
 
 // Past returns enough of the named services' past for the figures from a time on.
@@ -106,12 +106,12 @@ func (s *Store) Past(ctx context.Context, names []string, from time.Time) (*Past
 		err := scan(&name, &era.Until, jsonText{&era.Window})
 		era.Since, since[name] = since[name], era.Until
 		if era.Window != nil {
-			p.windows = append(p.windows, era)
+			p.WindowEras = append(p.WindowEras, era)
 		}
 		return err
 	}, `SELECT name, ended_at, definition FROM past_windows WHERE ended_at > $1 AND revision <= $2 ORDER BY revision`, from.Add(-windowLead), catalog.Revision)
 	for _, w := range catalog.Windows {
-		p.windows = append(p.windows, uptime.WindowEra{Window: w, Since: since[w.Name]})
+		p.WindowEras = append(p.WindowEras, uptime.WindowEra{Window: w, Since: since[w.Name]})
 	}
 	return p, err
 }

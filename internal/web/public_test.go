@@ -96,12 +96,14 @@ func TestAFeedsDatesOnlyMoveOn(t *testing.T) {
 	}
 	s.add(monitor.Service{Name: "shop", Public: true})
 	s.record("shop", monitor.Down, "refused", 3)
-	s.api("POST /maintenance", object{"title": "New disks", "start": time.Now().Add(-2 * time.Hour), "duration": "1h"})
+	s.api("POST /maintenance", object{"title": "Backdated", "start": time.Now().Add(-2 * time.Hour), "duration": "1h"})
+	s.api("POST /maintenance", object{"name": "disks", "title": "New disks", "start": time.Now(), "duration": "1h"})
+	s.api("DELETE /maintenance/disks", nil)
 	notes := s.incident("shop") + "/notes"
 	note := s.api("POST "+notes, object{"text": "See https://example.org/why.", "public": true})
 	deleted := time.Now()
 	testkit.Eventually(t, "the note is shown", func() bool { return strings.Contains(r.get("/status").text, `<a href="https://example.org/why"`) })
-	r.get("/status").says("Past maintenance", "New disks")
+	r.get("/status").says("Past maintenance", "New disks").hides("Backdated")
 	s.api(fmt.Sprint("DELETE ", notes, "/", note["id"]), nil)
 	testkit.Eventually(t, "the note is gone", func() bool { return !strings.Contains(r.feed().Items[0].Content, "why") })
 	if feed := r.feed(); feed.Items[0].Updated.Before(deleted) || feed.Items[1].Title != "New disks is over" {

@@ -225,3 +225,20 @@ func TestSingleSignOnWorksInTwoTabsAndAfterBack(t *testing.T) {
 		}
 	}
 }
+
+func TestARestoreClosesNoCircleAndFindsItsWindowAgain(t *testing.T) {
+	t.Parallel()
+	s := start(t, "")
+	ann := s.member("ann")
+	ann.post("/new/service", "version", "0", "name", "c", "kind", "heartbeat")
+	ann.post("/new/service", "version", "0", "name", "a", "kind", "heartbeat", "depends-on", "c")
+	ann.post("/new/service", "version", "0", "name", "b", "kind", "heartbeat", "depends-on", "a")
+	s.api("POST /maintenance", object{"name": "work", "services": []string{"a", "b"}, "cron": "@daily", "duration": "1h"})
+	ann.post("/services/a/archive")
+	ann.post("/services/c/edit", "version", "1", "kind", "heartbeat", "depends-on", "b").says("Saved")
+	ann.post("/services/a/restore").says("now depends on it")
+	ann.post("/maintenance/work", "version", "1", "services", "b", "repeats", "yes", "cron", "@daily", "duration", "2h").says("Saved")
+	if covered := must(s.store.Catalog(t.Context())).Windows[0].Services; len(covered) != 2 {
+		t.Errorf("the window covers %v", covered)
+	}
+}

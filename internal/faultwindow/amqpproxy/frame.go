@@ -25,6 +25,8 @@ const (
 
 // Methods, as class<<16 | method.
 const (
+	connectionStartOK = 10<<16 | 11
+	connectionOpen    = 10<<16 | 40
 	connectionOpenOK  = 10<<16 | 41
 	connectionClose   = 10<<16 | 50
 	connectionCloseOK = 10<<16 | 51

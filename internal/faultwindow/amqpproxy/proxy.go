@@ -1,10 +1,11 @@
 // Package amqpproxy stands between AMQP 0-9-1 clients and one RabbitMQ virtual host. It holds
 // publishes, subscriptions and acks at a gate, hands out deliveries one at a time, and knows when
-// the queues have settled. It forwards the clients' own frames, their log-in included.
+// the queues have settled. It forwards the clients' own frames, but for their log-in.
 package amqpproxy
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -28,12 +29,14 @@ const patience = 15 * time.Second
 type Proxy struct {
 	*gate.Doors
 
-	gate   *gate.Gate
-	url    *url.URL
-	uri    amqp.URI
-	socket net.Conn // under admin
-	admin  *amqp.Connection
-	own    *amqp.Channel
+	gate *gate.Gate
+	url  *url.URL
+	uri  amqp.URI
+	// password stands in for the broker's, which no client gets.
+	password string
+	socket   net.Conn // under admin
+	admin    *amqp.Connection
+	own      *amqp.Channel
 
 	mu       sync.Mutex // guards what follows, and the state of every session and channel
 	sessions []*session
@@ -45,7 +48,7 @@ type Proxy struct {
 
 // Start returns a proxy for the virtual host at brokerURL.
 func Start(ctx context.Context, brokerURL string, g *gate.Gate) (p *Proxy, err error) {
-	p = &Proxy{gate: g, topology: newTopology()}
+	p = &Proxy{gate: g, password: rand.Text(), topology: newTopology()}
 	p.uri, err = amqp.ParseURI(brokerURL)
 	if err == nil {
 		p.url, err = url.Parse(brokerURL)
@@ -71,7 +74,7 @@ func Start(ctx context.Context, brokerURL string, g *gate.Gate) (p *Proxy, err e
 func (p *Proxy) URL(source string) (string, error) {
 	address, err := p.Open(source)
 	u := *p.url
-	u.Scheme, u.Host, u.RawQuery = "amqp", address, ""
+	u.Scheme, u.User, u.Host, u.RawQuery = "amqp", url.UserPassword(p.uri.Username, p.password), address, ""
 	return u.String(), err
 }
 

@@ -104,6 +104,7 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn, conn *gate.Conn, han
 		if err != nil {
 			return // as the broker would, treat it as the end of the connection
 		}
+		p.confine(c)
 		s.fromClient(ctx, c)
 	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,14 +10,12 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tocsin/tocsin/internal/faultwindow/amqpproxy"
+	"github.com/tocsin/tocsin/internal/faultwindow/fence"
 	"github.com/tocsin/tocsin/internal/faultwindow/gate"
 	"github.com/tocsin/tocsin/internal/faultwindow/pgproxy"
 	"github.com/tocsin/tocsin/internal/faultwindow/servers"
 	"github.com/tocsin/tocsin/internal/faultwindow/snapshot"
 )
-
-// hookSource is the door of Setup and BeforeEach. No actor can have this name in a timeline.
-const hookSource = "\x00hook"
 
 // A lane is a database, a virtual host and their proxies, on which schedules run one after another.
 type lane struct {
@@ -26,19 +25,22 @@ type lane struct {
 	serial serialOrders
 
 	gate     gate.Gate
-	direct   Env // leads straight to the servers
+	direct   Env // leads straight to the servers, so no user code gets it
+	fence    *fence.Fence
 	pg       *pgproxy.Proxy
 	broker   *amqpproxy.Proxy // nil without AMQP
 	doors    []*gate.Doors
 	observer *pgx.Conn
 	snapshot *snapshot.Snapshot // nil until the lane is built
-	undo     []func(context.Context) error
+	// rolesChanged is set once roles are not as the snapshot found them.
+	rolesChanged bool
+	undo         []func(context.Context) error
 }
 
 // prepare brings the lane to the state that every schedule starts from.
 func (l *lane) prepare(ctx context.Context, thorough bool) error {
 	err := snapshot.ErrInexact
-	if l.snapshot != nil {
+	if l.snapshot != nil && !l.rolesChanged {
 		err = l.restore(ctx, thorough)
 	}
 	if errors.Is(err, snapshot.ErrInexact) || errors.Is(err, amqpproxy.ErrInexact) {
@@ -89,10 +91,11 @@ func (l *lane) build(ctx context.Context) error {
 	if err := l.setUp(bounded); err != nil {
 		return err
 	}
-	if err := l.connect(bounded); err != nil {
+	if err := l.connectObserver(bounded); err != nil {
 		return explain("PostgreSQL is unreachable or refuses", err)
 	}
-	if err := l.startApp(ctx); err != nil {
+	err := l.startApp(ctx)
+	if err := cmp.Or(l.askFence(ctx), err); err != nil {
 		return fmt.Errorf("starting the app: %w", err)
 	}
 	if err := l.mark(bounded); err != nil {
@@ -110,7 +113,19 @@ func (l *lane) buildDatabase(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.direct.PostgresURL, l.undo = db.URL, append(l.undo, db.Drop)
+	l.direct.PostgresURL, l.fence = db.URL, fence.New(db.Name, db.Roles())
+	l.undo = append(l.undo, db.Drop, func(ctx context.Context) error {
+		_, err := l.fence.Roles().Release(ctx)
+		return err
+	})
+	pg, err := pgproxy.Start(ctx, db.URL, &l.gate, pgproxy.Options{
+		Fence: l.fence, Unscheduled: l.exp.Unscheduled, HoldEverything: l.exp.HoldEverything, OwnCommitTiming: l.stress,
+	})
+	if err != nil {
+		return err
+	}
+	l.pg, l.doors = pg, append(l.doors, pg.Doors)
+	l.undo = append(l.undo, func(context.Context) error { return pg.Close() })
 	return nil
 }
 
@@ -133,70 +148,19 @@ func (l *lane) buildVirtualHost(ctx context.Context) error {
 	return broker.Seed(ctx, l.exp.Queues)
 }
 
-func (l *lane) setUp(ctx context.Context) error {
-	if l.exp.SetupSQL != "" {
-		// On a connection of its own, so that a SET in it changes nothing for the observer.
-		conn, err := pgx.Connect(ctx, l.direct.PostgresURL)
-		if err == nil {
-			_, err = conn.Exec(ctx, l.exp.SetupSQL)
-			if err == nil && conn.PgConn().TxStatus() != 'I' {
-				err = errors.New("it leaves a transaction open")
-			}
-			_ = conn.Close(ctx) // its work is committed, or has failed
-		}
-		if err != nil {
-			return fmt.Errorf("the set-up failed: %w", err)
-		}
-	}
-	if l.exp.Setup == nil {
-		return nil
-	}
-	return l.hook(ctx, "the set-up", l.exp.Setup)
-}
-
-// hook runs unscheduled user code. Its AMQP goes through the proxy, which has to see what it declares.
-func (l *lane) hook(ctx context.Context, what string, f func(context.Context, Env) error) (err error) {
-	env := l.direct
-	if l.broker != nil {
-		env.AMQPURL, err = l.broker.URL(hookSource)
-		if err != nil {
-			return err
-		}
-	}
-	err = l.exp.Timeouts.guard(ctx, what, func(ctx context.Context) error { return f(ctx, env) })
-	if err != nil {
-		return fmt.Errorf("%s failed: %w", what, err)
-	}
-	if l.broker == nil {
-		return nil
-	}
-	return l.endHook(ctx)
-}
-
-func (l *lane) endHook(ctx context.Context) error {
-	ctx, cancel := cleanupContext(ctx)
-	defer cancel()
-	return errors.Join(l.broker.Flush(ctx, hookSource), l.disconnect(ctx, hookSource))
-}
-
-func (l *lane) connect(ctx context.Context) (err error) {
+func (l *lane) connectObserver(ctx context.Context) (err error) {
 	l.observer, err = l.ownConnection(ctx)
-	if err != nil {
-		return err
-	}
-	pg, err := pgproxy.Start(ctx, l.direct.PostgresURL, &l.gate, pgproxy.Options{
-		Unscheduled: l.exp.Unscheduled, HoldEverything: l.exp.HoldEverything, OwnCommitTiming: l.stress,
-	})
-	if err != nil {
-		return err
-	}
-	l.pg, l.doors = pg, append(l.doors, pg.Doors)
-	l.undo = append(l.undo, func(context.Context) error { return pg.Close() })
-	return nil
+	return err
 }
 
+// ownConnection sees every row of a table, or gets an error that says why not.
 func (l *lane) ownConnection(ctx context.Context) (*pgx.Conn, error) {
-	conn, err := pgx.Connect(ctx, l.direct.PostgresURL)
+	config, err := pgx.ParseConfig(l.direct.PostgresURL)
+	if err != nil {
+		return nil, err
+	}
+	config.RuntimeParams["row_security"] = "off"
+	conn, err := pgx.ConnectConfig(ctx, config)
 	if err == nil {
 		l.undo = append(l.undo, func(ctx context.Context) error {
 			_ = conn.Close(ctx) // fails only if the server has gone already
@@ -249,10 +213,12 @@ func (l *lane) mark(ctx context.Context) error {
 		}
 	}
 	conn, err := l.ownConnection(ctx)
-	if err == nil {
-		l.snapshot, err = snapshot.Take(ctx, conn)
+	if err != nil {
+		return err
 	}
-	return err
+	l.rolesChanged = false
+	l.snapshot, err = snapshot.Take(ctx, conn)
+	return errors.Join(err, l.pg.InspectFunctions(ctx))
 }
 
 // envFor admits a source to the proxies.

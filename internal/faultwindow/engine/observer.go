@@ -33,7 +33,7 @@ func (o *Observer) Rows(ctx context.Context, query string, args ...any) ([][]str
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, timeout("statement", limit, "the observer got no answer"))
 	defer cancel()
 	// This mode caches nothing that an actor's DDL could make stale, and asks for text.
-	rows, _ := o.lane.observer.Query(ctx, query, append([]any{pgx.QueryExecModeExec}, args...)...) // CollectRows returns the error
+	rows, _ := o.lane.observer.Query(ctx, o.lane.fence.Vet(ctx, query), append([]any{pgx.QueryExecModeExec}, args...)...) // CollectRows returns the error
 	all, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) ([]string, error) { return snapshot.Texts(row.RawValues()), nil })
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -73,17 +73,14 @@ func (o *Observer) Fail(err error) {
 
 // observe runs a check. Its refusal comes back as a violation.
 func (l *lane) observe(ctx context.Context, s history.Schedule, check Check) error {
-	o := &Observer{Env: l.direct, History: s.History, Actors: s.Actors, lane: l, queues: map[string][]history.Message{}}
-	// What a check declares after a schedule has to be undone before the next, so the proxy must see it.
-	proxied := l.broker != nil && !l.gate.Attached()
-	if proxied {
-		var err error
-		o.Env.AMQPURL, err = l.broker.URL(hookSource)
-		if err != nil {
-			return err
-		}
+	env, err := l.hookEnv()
+	if err != nil {
+		return err
 	}
-	err := l.exp.Timeouts.guard(ctx, "the check", func(ctx context.Context) error {
+	o := &Observer{Env: env, History: s.History, Actors: s.Actors, lane: l, queues: map[string][]history.Message{}}
+	l.pg.Observe(true)
+	defer l.pg.Observe(false)
+	err = l.exp.Timeouts.guard(ctx, "the check", func(ctx context.Context) error {
 		if l.broker != nil {
 			// What the actors left unacknowledged is back in its queue before anyone looks.
 			if err := l.broker.Settle(ctx); err != nil {
@@ -93,9 +90,7 @@ func (l *lane) observe(ctx context.Context, s history.Schedule, check Check) err
 		}
 		return check(ctx, o)
 	})
-	if proxied {
-		o.Fail(l.endHook(ctx))
-	}
+	o.Fail(l.endHook(ctx))
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.failure == nil && !l.observer.IsClosed() && l.observer.PgConn().TxStatus() != 'I' {

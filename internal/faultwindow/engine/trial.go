@@ -43,6 +43,9 @@ func (l *lane) attempt(ctx context.Context, omit actorSet, drive func(*run) erro
 			return nil, err
 		}
 		r, err = l.execute(ctx, omit, drive)
+		if refusal := l.askFence(ctx); refusal != nil {
+			return r, refusal
+		}
 		switch stray := errors.As(err, new(strayError)); {
 		case errors.Is(err, errLate) && late+1 < lateTries:
 			late, l.quiet = late+1, 2*l.quiet

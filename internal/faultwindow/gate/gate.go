@@ -14,6 +14,10 @@ import (
 // Shared is the source of the connections of an app, which belong to no one actor.
 const Shared = ""
 
+// Hook is the source of the set-up, of what runs before each schedule, and of checks. Nothing of
+// theirs is a step. No actor can have this name in a timeline.
+const Hook = "\x00hook"
+
 // A Conn is one client connection.
 type Conn struct {
 	Source string          // the actor whose URL was dialled, or Shared
@@ -118,12 +122,13 @@ func (g *Gate) Attached() bool { return g.inbox.Load() != nil }
 
 // Announce hands op to the scheduler. Await must follow.
 func (g *Gate) Announce(op *Op) {
-	op.inbox = g.inbox.Load()
-	if op.inbox != nil {
-		op.release, op.reply = make(chan history.Fault, 1), make(chan struct{})
-		if !op.inbox.Post(Held{op}) {
-			op.inbox = nil
-		}
+	inbox := g.inbox.Load()
+	if inbox == nil || op.Conn.Source == Hook {
+		return
+	}
+	op.inbox, op.release, op.reply = inbox, make(chan history.Fault, 1), make(chan struct{})
+	if !inbox.Post(Held{op}) {
+		op.inbox = nil
 	}
 }
 

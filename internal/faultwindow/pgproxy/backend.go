@@ -23,7 +23,7 @@ const maxIdle = 8
 type backend struct {
 	conn      net.Conn
 	pid       uint32
-	key       string            // the start-up parameters, which DISCARD ALL returns to
+	key       string            // the login, whose parameters DISCARD ALL returns to
 	statuses  map[string]string // as reported at start-up
 	isolation string            // the default level
 	types     *pgtype.Map
@@ -31,9 +31,9 @@ type backend struct {
 	client    atomic.Pointer[session]
 }
 
-// acquire returns a backend that looks newly started with these parameters.
-func (p *Proxy) acquire(ctx context.Context, parameters map[string]string) (*backend, error) {
-	key := fmt.Sprint(parameters) // fmt sorts a map
+// acquire returns a backend that looks newly started for this login.
+func (p *Proxy) acquire(ctx context.Context, l *login) (*backend, error) {
+	key := fmt.Sprint(*l) // fmt sorts a map
 	p.mu.Lock()
 	if i := slices.IndexFunc(p.idle, func(b *backend) bool { return b.key == key }); i >= 0 {
 		b := p.idle[i]
@@ -43,19 +43,18 @@ func (p *Proxy) acquire(ctx context.Context, parameters map[string]string) (*bac
 	}
 	p.mu.Unlock()
 
-	config := p.config.Config.Copy()
+	settings := map[string]string{}
 	if !p.options.OwnCommitTiming {
-		config.RuntimeParams["synchronous_commit"] = "off"
+		settings["synchronous_commit"] = "off"
 	}
-	if p.superuser {
+	if p.privileged(l) {
 		// Each wait gets its one deadlock check at once and then says so. The next step is released
 		// only after that, so the victim is always the one who closes the cycle.
-		maps.Copy(config.RuntimeParams, map[string]string{"deadlock_timeout": "1ms", "log_lock_waits": "on", "client_min_messages": "log"})
+		maps.Copy(settings, map[string]string{"deadlock_timeout": "1ms", "log_lock_waits": "on", "client_min_messages": "log"})
 	}
-	maps.Copy(config.RuntimeParams, parameters)
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	conn, err := pgconn.ConnectConfig(ctx, config)
+	conn, err := p.connect(ctx, l, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +98,7 @@ func (p *Proxy) release(s *session) {
 	}
 	s.released = true
 	b := s.backend
-	if s.busy || s.unsynced || s.spoiled || b.discard(s.status != 'I') != nil {
+	if s.busy || s.unsynced || s.spoiled || !p.reuse.Load() || b.discard(s.status != 'I') != nil {
 		if p.signal("pg_terminate_backend", b.pid) == nil {
 			b.awaitExit()
 		}

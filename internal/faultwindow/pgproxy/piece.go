@@ -50,7 +50,7 @@ type piece struct {
 func (s *session) plan(messages []message, inBatch bool) (*piece, error) {
 	p := &piece{inBatch: inBatch}
 	for _, m := range messages {
-		p.wire = append(p.wire, m...)
+		p.wire = append(p.wire, s.proxy.vet(m)...)
 		if err := s.planMessage(p, m); err != nil {
 			return nil, err
 		}
@@ -67,6 +67,7 @@ func (s *session) planMessage(p *piece, m message) (err error) {
 		var query pgproto3.Query
 		err = query.Decode(m.body())
 		p.statement, p.simple, p.synced = newStatement(query.String), true, true
+		s.spoiled = s.spoiled || leavesTrace.MatchString(" "+query.String)
 	case 'F':
 		p.statement, p.simple, p.synced = newStatement("SELECT fastpath_function()"), true, true
 	case 'S':
@@ -75,6 +76,7 @@ func (s *session) planMessage(p *piece, m message) (err error) {
 		var parse pgproto3.Parse
 		err = parse.Decode(m.body())
 		st := newStatement(parse.Query)
+		s.spoiled = s.spoiled || leavesTrace.MatchString(" "+parse.Query)
 		st.parameters = parse.ParameterOIDs
 		s.statements[parse.Name], p.parsed = st, append(p.parsed, st)
 	case 'B':

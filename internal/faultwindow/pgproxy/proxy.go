@@ -3,7 +3,8 @@
 //
 // The proxy logs in to the server itself, with whatever password and TLS the server's URL asks
 // for, and reuses backends from one client to the next. Clients reach it in plain text on
-// loopback, with a password that is made up for each proxy.
+// loopback, with a password that is made up for each proxy, or with that of their own role.
+// Whatever database they name, they get this one.
 package pgproxy
 
 import (
@@ -13,10 +14,12 @@ import (
 	"fmt"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/tocsin/tocsin/internal/faultwindow/fence"
 	"github.com/tocsin/tocsin/internal/faultwindow/gate"
 )
 
@@ -25,8 +28,9 @@ const patience = 15 * time.Second
 
 // Options say what counts as a step.
 type Options struct {
-	Unscheduled    []string // statements that contain one of these pass
-	HoldEverything bool     // BEGIN, SET and the like are steps too
+	Fence          *fence.Fence // vets every statement
+	Unscheduled    []string     // statements that contain one of these pass
+	HoldEverything bool         // BEGIN, SET and the like are steps too
 	// OwnCommitTiming keeps the server's synchronous_commit. Turning it off changes nothing that
 	// a client can see, but shortens the windows that a stress run aims for.
 	OwnCommitTiming bool
@@ -41,6 +45,10 @@ type Proxy struct {
 	config    *pgx.ConnConfig
 	password  string
 	superuser bool
+	reuse     atomic.Bool // a backend may serve one client after another
+	observing atomic.Bool
+	life      context.Context //nolint:containedctx // it ends at Close
+	end       context.CancelFunc
 
 	controlMu sync.Mutex
 	control   *pgx.Conn
@@ -48,6 +56,7 @@ type Proxy struct {
 	mu       sync.Mutex
 	idle     []*backend
 	sessions map[uint32]*session // by backend pid
+	direct   map[uint32][]byte   // the cancel keys of the hooks' backends
 	readers  sync.WaitGroup
 }
 
@@ -57,7 +66,7 @@ func Start(ctx context.Context, serverURL string, g *gate.Gate, options Options)
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{gate: g, options: options, config: config, password: rand.Text(), sessions: map[uint32]*session{}}
+	p := &Proxy{gate: g, options: options, config: config, password: rand.Text(), sessions: map[uint32]*session{}, direct: map[uint32][]byte{}}
 	control := config.Copy()
 	control.RuntimeParams["plan_cache_mode"] = "force_generic_plan" // planning would cost more than asking
 	p.control, err = pgx.ConnectConfig(ctx, control)
@@ -65,6 +74,7 @@ func Start(ctx context.Context, serverURL string, g *gate.Gate, options Options)
 		return nil, err
 	}
 	p.superuser = p.control.PgConn().ParameterStatus("is_superuser") == "on"
+	p.life, p.end = context.WithCancel(context.WithoutCancel(ctx))
 	p.Doors = gate.NewDoors(p.serve)
 	return p, nil
 }
@@ -81,6 +91,7 @@ func (p *Proxy) URL(source string) (string, error) {
 
 // Close ends every connection, to clients and to the server.
 func (p *Proxy) Close() error {
+	p.end()
 	err := p.Doors.Close()
 	for _, b := range p.idle {
 		b.close()

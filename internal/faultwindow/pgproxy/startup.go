@@ -28,43 +28,57 @@ const (
 
 func (p *Proxy) serve(ctx context.Context, client net.Conn, conn *gate.Conn, hangUp func()) {
 	r := bufio.NewReader(client)
-	parameters, err := p.greet(client, r)
-	if err != nil || parameters == nil {
+	l, err := p.greet(client, r)
+	if err != nil || l == nil {
 		return // a client that cannot log in reports that itself
 	}
-	done := conn.Work()
-	b, err := p.acquire(ctx, parameters)
-	done()
-	if err != nil {
-		refusal := &pgproto3.ErrorResponse{Severity: "FATAL", Code: "08006", Message: err.Error()}
-		if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
-			refusal.Code, refusal.Message = pgErr.Code, pgErr.Message
-		}
-		if ctx.Err() == nil {
-			p.gate.Fail(fmt.Errorf("PostgreSQL refused an actor's connection: %w", err))
-		}
-		_ = send(client, refusal) // the connection ends either way
+	if conn.Source == gate.Hook {
+		p.serveDirect(ctx, client, r, l, hangUp)
 		return
 	}
-	s := newSession(p, conn, client, b, parameters)
+	done := conn.Work()
+	b, err := p.acquire(ctx, l)
+	done()
+	if err != nil {
+		if ctx.Err() == nil && l.password == "" {
+			p.gate.Fail(fmt.Errorf("PostgreSQL refused an actor's connection: %w", err))
+		}
+		_ = send(client, refusalFor(err)) // the connection ends either way
+		return
+	}
+	s := newSession(p, conn, client, b, l.parameters)
+	s.spoiled = l.user != p.config.User // DISCARD ALL would end SET SESSION AUTHORIZATION
+	if !p.privileged(l) {
+		s.ownNotices.Store(true)
+	}
 	b.client.Store(s)
 	p.mu.Lock()
 	p.sessions[b.pid] = s
 	p.mu.Unlock()
 	defer p.release(s)
 
-	welcome := []pgproto3.Message{&pgproto3.AuthenticationOk{}}
-	for name, value := range b.statuses {
-		welcome = append(welcome, &pgproto3.ParameterStatus{Name: name, Value: value})
-	}
-	welcome = append(welcome, &pgproto3.BackendKeyData{ProcessID: b.pid, SecretKey: s.secret}, &pgproto3.ReadyForQuery{TxStatus: 'I'})
-	if send(client, welcome...) == nil {
+	if send(client, welcome(b.statuses, b.pid, s.secret)...) == nil {
 		s.run(ctx, r, hangUp)
 	}
 }
 
-// greet logs a client in and returns its run-time parameters, or nil after a cancel request.
-func (p *Proxy) greet(client net.Conn, r *bufio.Reader) (map[string]string, error) {
+func welcome(statuses map[string]string, pid uint32, secret []byte) []pgproto3.Message {
+	messages := []pgproto3.Message{&pgproto3.AuthenticationOk{}}
+	for name, value := range statuses {
+		messages = append(messages, &pgproto3.ParameterStatus{Name: name, Value: value})
+	}
+	return append(messages, &pgproto3.BackendKeyData{ProcessID: pid, SecretKey: secret}, &pgproto3.ReadyForQuery{TxStatus: 'I'})
+}
+
+func refusalFor(err error) *pgproto3.ErrorResponse {
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return &pgproto3.ErrorResponse{Severity: "FATAL", Code: pgErr.Code, Message: pgErr.Message}
+	}
+	return &pgproto3.ErrorResponse{Severity: "FATAL", Code: "08006", Message: err.Error()}
+}
+
+// greet logs a client in. It returns nil after a cancel request.
+func (p *Proxy) greet(client net.Conn, r *bufio.Reader) (*login, error) {
 	for {
 		var size uint32
 		if err := binary.Read(r, binary.BigEndian, &size); err != nil {
@@ -90,18 +104,18 @@ func (p *Proxy) greet(client net.Conn, r *bufio.Reader) (map[string]string, erro
 	}
 }
 
-func (p *Proxy) logIn(client net.Conn, r *bufio.Reader, packet []byte) (map[string]string, error) {
+func (p *Proxy) logIn(client net.Conn, r *bufio.Reader, packet []byte) (*login, error) {
 	var startup pgproto3.StartupMessage
 	if err := startup.Decode(packet); err != nil {
 		return nil, err
 	}
-	parameters := map[string]string{}
+	l := &login{user: startup.Parameters["user"], parameters: map[string]string{}}
 	var extensions []string
 	for name, value := range startup.Parameters {
 		if strings.HasPrefix(name, "_pq_.") {
 			extensions = append(extensions, name)
 		} else if name != "user" && name != "database" {
-			parameters[name] = value
+			l.parameters[name] = value
 		}
 	}
 	var challenge []pgproto3.Message
@@ -115,12 +129,17 @@ func (p *Proxy) logIn(client net.Conn, r *bufio.Reader, packet []byte) (map[stri
 	if err != nil {
 		return nil, err
 	}
-	if subtle.ConstantTimeCompare(answer.body(), []byte(p.password+"\x00")) != 1 {
+	password := strings.TrimSuffix(string(answer.body()), "\x00")
+	switch {
+	case subtle.ConstantTimeCompare([]byte(password), []byte(p.password)) == 1:
+	case password != "" && l.user != p.config.User:
+		l.password = password // for the server to judge
+	case password == "" || subtle.ConstantTimeCompare([]byte(password), []byte(p.config.Password)) != 1:
 		return nil, send(client, &pgproto3.ErrorResponse{
 			Severity: "FATAL", Code: "28P01", Message: "wrong password: use the one in the URL that faultwindow gave this actor",
 		})
 	}
-	return parameters, nil
+	return l, nil
 }
 
 func (p *Proxy) cancel(packet []byte) error {
@@ -131,7 +150,11 @@ func (p *Proxy) cancel(packet []byte) error {
 	// The lock keeps the backend from passing to another client before the signal is sent.
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s := p.sessions[request.ProcessID]; s == nil || subtle.ConstantTimeCompare(s.secret, request.SecretKey) != 1 || !s.executing.Load() {
+	secret := p.direct[request.ProcessID]
+	if s := p.sessions[request.ProcessID]; s != nil && s.executing.Load() {
+		secret = s.secret
+	}
+	if secret == nil || subtle.ConstantTimeCompare(secret, request.SecretKey) != 1 {
 		return nil
 	}
 	return p.signal("pg_cancel_backend", request.ProcessID)

@@ -105,6 +105,4 @@ func (s *session) noteStatement(part sqltext.Statement) {
 		return
 	}
 	s.noteSettings(part.Text)
-	// Once set, a custom setting such as app.tenant reads as '' for ever, and no longer as null.
-	s.spoiled = s.spoiled || part.Has(".") || part.Has("set_config")
 }

@@ -23,6 +23,10 @@ type message []byte
 func (m message) kind() byte   { return m[0] }
 func (m message) body() []byte { return m[5:] }
 
+func newMessage(kind byte, body []byte) message {
+	return append(binary.BigEndian.AppendUint32([]byte{kind}, uint32(len(body)+4)), body...)
+}
+
 func readMessage(r *bufio.Reader, limit uint32) (message, error) {
 	head, err := r.Peek(5)
 	if err != nil {

@@ -26,6 +26,8 @@ type Database struct {
 	Name   string
 	URL    string
 	server *Postgres
+	// olderRoles were there before the database, so its experiment did not make them.
+	olderRoles []uint32
 }
 
 // SharedPostgres returns the server that FAULTWINDOW_POSTGRES names, or else a
@@ -71,7 +73,11 @@ func (p *Postgres) create(ctx context.Context, template string) (*Database, erro
 	query.Del("dbname")
 	// In a PostgreSQL URL a plus is not a space.
 	address.Path, address.RawQuery = "/"+name, strings.ReplaceAll(query.Encode(), "+", "%20")
+	d := &Database{Name: name, URL: address.String(), server: p}
 	err = p.withConn(ctx, func(conn *pgx.Conn) error {
+		if err := conn.QueryRow(ctx, "SELECT ARRAY(SELECT oid FROM pg_roles)").Scan(&d.olderRoles); err != nil {
+			return err
+		}
 		// Abandoning the statement would leave a database that nobody drops.
 		ctx, cancel := detach(ctx)
 		defer cancel()
@@ -81,7 +87,7 @@ func (p *Postgres) create(ctx context.Context, template string) (*Database, erro
 	if err != nil {
 		return nil, fmt.Errorf("create a database: %w", err)
 	}
-	return &Database{Name: name, URL: address.String(), server: p}, nil
+	return d, nil
 }
 
 // Drop removes the database and ends its sessions, even if ctx is cancelled.
@@ -89,7 +95,7 @@ func (d *Database) Drop(ctx context.Context) error {
 	return d.server.DropDatabase(ctx, d.Name)
 }
 
-// DropDatabase removes a database that the kit made, even if ctx is cancelled.
+// DropDatabase removes a database that the kit made, with its roles, even if ctx is cancelled.
 func (p *Postgres) DropDatabase(ctx context.Context, name string) error {
 	if err := mustBeOurs(name); err != nil {
 		return err
@@ -100,8 +106,10 @@ func (p *Postgres) DropDatabase(ctx context.Context, name string) error {
 		if err := rollBackPrepared(ctx, conn, name); err != nil {
 			return err
 		}
-		_, err := conn.Exec(ctx, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)")
-		return err
+		if _, err := conn.Exec(ctx, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)"); err != nil {
+			return err
+		}
+		return dropRoles(ctx, conn, name)
 	})
 	if err != nil {
 		return fmt.Errorf("drop database %s: %w", name, err)
@@ -130,10 +138,13 @@ func rollBackPrepared(ctx context.Context, admin *pgx.Conn, database string) (er
 	return errors.Join(err, conn.Close(ctx))
 }
 
-// Databases lists the databases that any run of the kit made on the server.
+// Databases lists the databases that any run of the kit made on the server, and those of
+// which only roles are left.
 func (p *Postgres) Databases(ctx context.Context) (names []string, err error) {
 	err = p.withConn(ctx, func(conn *pgx.Conn) error {
-		return conn.QueryRow(ctx, "SELECT array(SELECT datname::text FROM pg_database WHERE datname ~ $1 ORDER BY 1)", namePattern.String()).Scan(&names)
+		const query = `SELECT ARRAY(SELECT datname::text FROM pg_database WHERE datname ~ $1
+			UNION SELECT rolname::text FROM pg_roles WHERE rolname ~ $1 ORDER BY 1)`
+		return conn.QueryRow(ctx, query, namePattern.String()).Scan(&names)
 	})
 	return names, err
 }

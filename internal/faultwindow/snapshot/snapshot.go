@@ -48,7 +48,7 @@ SELECT format('%I.%I', n.nspname, c.relname), c.relname::text,
   ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
   coalesce((SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
             WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = ''), ''),
-  c.relkind = 'r' AND ($1 OR NOT c.relforcerowsecurity)
+  c.relkind = 'r'
     AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal
                     AND tgenabled <> 'D' AND (tgenabled <> 'O' OR NOT $1))
     AND NOT EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND ev_enabled <> 'D' AND (ev_enabled <> 'O' OR NOT $1)),
@@ -67,6 +67,12 @@ func Take(ctx context.Context, conn *pgx.Conn) (*Snapshot, error) {
 	}
 	if _, err := conn.Exec(ctx, settings); err != nil {
 		return nil, err
+	}
+	// Writing to a large object shows in no catalog that every role may read, and nor does a
+	// change to a row that a policy hides.
+	const outOfReach = `SELECT EXISTS (SELECT FROM pg_largeobject_metadata) OR EXISTS (SELECT FROM pg_class WHERE relrowsecurity AND row_security_active(oid))`
+	if err := conn.QueryRow(ctx, outOfReach).Scan(&s.hopeless); err != nil || s.hopeless {
+		return s, err
 	}
 	rows, _ := conn.Query(ctx, listTables, s.superuser) // CollectRows returns the error
 	var err error
@@ -87,10 +93,6 @@ func Take(ctx context.Context, conn *pgx.Conn) (*Snapshot, error) {
 	}
 	s.probe = "SELECT ARRAY[" + strings.Join(probes, ", ") + "]"
 	if err := s.takeSequences(ctx); err != nil {
-		return nil, err
-	}
-	// Writing to a large object shows in no catalog that every role may read.
-	if err := conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_largeobject_metadata)").Scan(&s.hopeless); err != nil {
 		return nil, err
 	}
 	var fingerprints []string
@@ -142,6 +144,9 @@ func (s *Snapshot) takeSequences(ctx context.Context) error {
 // Restore returns tables and sequences to their remembered state, or fails with ErrInexact. With
 // thorough, the tables also get new files, so that even the place of a new row is as it was.
 func (s *Snapshot) Restore(ctx context.Context, thorough bool) error {
+	if s.hopeless {
+		return ErrInexact
+	}
 	s.restores++
 	thorough = thorough || s.restores%thoroughEvery == 0
 	var fingerprints []string
@@ -151,7 +156,7 @@ func (s *Snapshot) Restore(ctx context.Context, thorough bool) error {
 		}
 		return errors.Join(ErrInexact, err) // a table is gone
 	}
-	if s.hopeless || fingerprints[0] != s.schema {
+	if fingerprints[0] != s.schema {
 		return ErrInexact
 	}
 	var stale []*table

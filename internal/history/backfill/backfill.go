@@ -163,6 +163,10 @@ func (im *importer) insert(ctx context.Context, lock store.JobLock, total int64)
 
 func (im *importer) findIncidents(ctx context.Context) error {
 	for i, s := range im.survey.services {
+		// The first checks may end an outage that an earlier import left open.
+		if err := im.store.ResumeReplay(ctx, s.name, s.first); err != nil {
+			return err
+		}
 		if !s.failing.From.IsZero() {
 			if err := im.store.ReplayIncidents(ctx, s.name, s.failing); err != nil {
 				return err

@@ -25,13 +25,14 @@ type surveyed struct {
 	name      string
 	interval  time.Duration
 	locations []string
-	// failing runs from the first failed check to the last.
+	// first is its first check, and failing runs from the first that failed to the last.
+	first   time.Time
 	failing monitor.Span
 }
 
 func (s *survey) add(r *monitor.Result) {
 	if len(s.services) == 0 || s.services[len(s.services)-1].name != r.Service {
-		s.services, s.last, s.gaps = append(s.services, surveyed{name: r.Service}), map[string]time.Time{}, s.gaps[:0]
+		s.services, s.last, s.gaps = append(s.services, surveyed{name: r.Service, first: r.CheckedAt}), map[string]time.Time{}, s.gaps[:0]
 	}
 	svc := &s.services[len(s.services)-1]
 	if r.Status == monitor.Down {

@@ -56,6 +56,9 @@ func (s *Source) Pasts(ctx context.Context) (map[string]*Past, error) {
 		switch past := pasts[service]; {
 		case beat.is("important"):
 			result.Detail.Maintenance = beat.id("status") == beatMaintenance
+			if beat.id("status") == beatPending { // Kuma marks no change when it comes up from there.
+				result.Status = monitor.Up
+			}
 			past.changes = append(past.changes, result)
 		case past.complete.IsZero() || result.CheckedAt.Before(past.complete):
 			past.complete = result.CheckedAt
@@ -107,8 +110,25 @@ func (p *Past) Incidents() (incidents []monitor.Incident) {
 }
 
 // Hours places the changes of state in the days through which Kuma ran, so that a day in
-// any zone has its figures. Of other days nobody can say which hours were watched.
-func (p *Past) Hours() (hours []store.Summary) {
+// any zone has its figures. Of other days nobody can say which hours were watched, and nor
+// of one whose changes contradict its statistics.
+func (p *Past) Hours() []store.Summary {
+	hours, excess := p.placeChanges(), map[int64][2]time.Duration{}
+	add := func(sign time.Duration, summaries []store.Summary) {
+		for _, s := range summaries {
+			day := uptime.Daily.Floor(s.Start).Unix()
+			excess[day] = [2]time.Duration{excess[day][0] + sign*s.Down, excess[day][1] + sign*s.Maintenance}
+		}
+	}
+	add(1, hours)
+	add(-1, p.Days)
+	return slices.DeleteFunc(hours, func(hour store.Summary) bool {
+		over := excess[uptime.Daily.Floor(hour.Start).Unix()]
+		return max(over[0], over[1]) > time.Hour+2*p.interval
+	})
+}
+
+func (p *Past) placeChanges() (hours []store.Summary) {
 	const wholeDay = monitor.Day * 95 / 100
 	watched := map[int64]store.Summary{}
 	for _, day := range p.Days {

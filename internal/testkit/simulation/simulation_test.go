@@ -10,3 +10,9 @@ func TestEveryOutageReachesSomebodyOrSomebodyIsToldThatItCannot(t *testing.T) {
 		}
 	}
 }
+
+func TestAReminderThatIsForwardedAndThenWithdrawnLeavesTheOutageAsTheLastWord(t *testing.T) {
+	if err := Run(238989); err != nil {
+		t.Fatal(err)
+	}
+}

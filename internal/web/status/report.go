@@ -76,7 +76,10 @@ func (s *server) report(ctx context.Context, number int) (*report, error) {
 	if err := r.addServices(ctx, public, number, bounds); err != nil {
 		return nil, err
 	}
-	r.Planned, r.Done = public.Maintenance(bounds[0])
+	r.Planned, r.Done, err = public.Maintenance(ctx, bounds[0])
+	if err != nil {
+		return nil, err
+	}
 	r.Ongoing, r.Past, err = public.Incidents(ctx, bounds[0])
 	r.MoreOngoing = max(counts[page.Down]-len(r.Ongoing), 0)
 	return r, err
