@@ -61,6 +61,8 @@ func TestValidateWarnsOfEachWayInWhichNobodyIsTold(t *testing.T) {
 		"the config has no broker":                        {"tocsin.yaml": afar},
 		"set notices.channels":                            {"tocsin.yaml": afar + "broker: {url: 'amqp://127.0.0.1:1'}"},
 		"the job is never late":                           {"tocsin.yaml": "services: [{name: a, heartbeat: {token: t}}]"},
+		"starts again before it has ended":                {"tocsin.yaml": "maintenance: [{cron: \"0 2 * * *\", duration: 30h}]"},
+		"each machine's own zone":                         {"tocsin.yaml": "maintenance: [{cron: \"@daily\", duration: 1h, timezone: Local}]"},
 		"contains() is no function":                       {"tocsin.yaml": "services: [{name: a, url: 'http://127.0.0.1:1', conditions: ['[BODY] != contains(x)']}]"},
 		"more.json:1: this file is not read":              {"tocsin.yaml": ops, "more.json": `{"services": []}`},
 	} {

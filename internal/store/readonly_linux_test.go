@@ -18,7 +18,7 @@ func TestAReadOnlyDatabaseIsNamedAndGetsNoMoreFiles(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	path := filepath.Join(dir, "tocsin.db")
-	if err := errors.Join(storetest.Open(t, path).Close(), os.Chmod(path, 0o444), os.Chmod(dir, 0o777), os.Chmod(filepath.Dir(dir), 0o755)); err != nil { //nolint:gosec // Another user must get in.
+	if err := errors.Join(storetest.Open(t, path).Close(), os.Chmod(path, 0o444), os.Chmod(dir, 0o777), os.Chmod(filepath.Dir(dir), 0o755)); err != nil {
 		t.Fatal(err)
 	}
 	// Root may write to anything, so this thread, which ends with the test, is another user's.

@@ -194,7 +194,7 @@ func TestRollupsMatchTheRawRowsWhateverOrderTheyArriveIn(t *testing.T) {
 
 func onePass(t *testing.T, svc *monitor.Service, rows []monitor.Result, bounds []time.Time) (periods []monitor.Period) {
 	t.Helper()
-	timeline := uptime.NewTimeline(uptime.Unedited(svc), bounds)
+	timeline := uptime.NewTimeline(uptime.Life{Eras: []uptime.Era{{Service: svc}}}, bounds)
 	for _, r := range rows {
 		if err := timeline.Add(r); err != nil {
 			t.Fatal(err)

@@ -9,10 +9,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/tocsin/tocsin/internal/backoff"
 )
 
 // ReplicatedPostgres is a primary with a synchronous standby, so a failover loses no
@@ -106,7 +105,7 @@ func (p *Postgres) await(ctx context.Context, query string) error {
 			if err := conn.QueryRow(ctx, query).Scan(&done); err != nil || done {
 				return err
 			}
-			backoff.Sleep(ctx, pollInterval)
+			time.Sleep(pollInterval)
 		}
 	})
 }

@@ -103,11 +103,12 @@ func (s *sorter) merge(emit func([]byte) bool) error {
 		}
 		var err error
 		first.record, err = first.next(first.record)
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			heap.Pop(&runs)
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else {
+		default:
 			heap.Fix(&runs, 0)
 		}
 	}

@@ -114,14 +114,16 @@ func (p *Past) Incidents() (incidents []monitor.Incident) {
 // of one whose changes contradict its statistics.
 func (p *Past) Hours() []store.Summary {
 	hours, excess := p.placeChanges(), map[int64][2]time.Duration{}
-	add := func(sign time.Duration, summaries []store.Summary) {
-		for _, s := range summaries {
-			day := uptime.Daily.Floor(s.Start).Unix()
-			excess[day] = [2]time.Duration{excess[day][0] + sign*s.Down, excess[day][1] + sign*s.Maintenance}
-		}
+	add := func(at time.Time, down, maintenance time.Duration) {
+		day := uptime.Daily.Floor(at).Unix()
+		excess[day] = [2]time.Duration{excess[day][0] + down, excess[day][1] + maintenance}
 	}
-	add(1, hours)
-	add(-1, p.Days)
+	for _, hour := range hours {
+		add(hour.Start, hour.Down, hour.Maintenance)
+	}
+	for _, day := range p.Days {
+		add(day.Start, -day.Down, -day.Maintenance)
+	}
 	return slices.DeleteFunc(hours, func(hour store.Summary) bool {
 		over := excess[uptime.Daily.Floor(hour.Start).Unix()]
 		return max(over[0], over[1]) > time.Hour+2*p.interval

@@ -29,9 +29,6 @@ type WindowEra struct {
 	Since, Until time.Time
 }
 
-// Unedited is the Life of a service that has always been what it is.
-func Unedited(svc *monitor.Service) Life { return Life{Eras: []Era{{Service: svc}}} }
-
 // Outline keeps of a definition what bears on figures, which leaves out every secret.
 func Outline(svc *monitor.Service) *monitor.Service {
 	outline := &monitor.Service{
