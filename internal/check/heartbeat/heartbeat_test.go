@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tocsin/tocsin/internal/faultwindow/servers"
 	"github.com/tocsin/tocsin/internal/limit"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/secret"
@@ -225,7 +226,7 @@ func TestDeadlineThatPassedWhileOffOrOfflineOpensNoIncident(t *testing.T) {
 		storetest.Create(t, st, off)
 		_, err := st.SetTimers(t.Context(), []store.Timer{restart(store.Timer{Service: "off"}, off, time.Now().Add(-2*day))}, nil)
 		i.ok(errors.Join(err, i.listen(t.Context())))
-		_, err = (&sweeper{Watcher: i.Watcher}).sweep(t.Context())
+		_, err = newSweeper(i.Watcher).sweep(t.Context())
 		i.ok(err)
 		i.expectHistory("off", "UNKNOWN tocsin could not be reached when the ping was due")
 
@@ -244,7 +245,7 @@ func TestOnlyAnEditOfTheScheduleRestartsTheTimer(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, st *store.Store) {
 		i, svc := newInstance(t, st), job("backup", day)
 		storetest.Create(t, st, svc)
-		s := &sweeper{Watcher: i.Watcher}
+		s := newSweeper(i.Watcher)
 		after := func(edit func()) store.Timer {
 			edit()
 			i.ok(st.UpdateService(t.Context(), monitor.Actor{}, svc, store.AnyVersion))
@@ -294,32 +295,67 @@ func (i instance) timer(service string) store.Timer {
 	return timers[0]
 }
 
-func TestThousandsOfJobsThatGoLateTogetherAreAllDown(t *testing.T) {
+// lateJobs stores so many daily jobs whose pings are overdue, and returns their names.
+func (i instance) lateJobs(n int) (names []string) {
+	declared := store.Declared{Partial: true}
+	var timers []store.Timer
+	i.ok(i.listen(i.t.Context()))
+	for n := range n {
+		svc := job(fmt.Sprint("job", n), day)
+		timer := restart(store.Timer{Service: svc.Name}, svc, time.Now().Add(-2*day))
+		declared.Services, timers, names = append(declared.Services, svc), append(timers, timer), append(names, svc.Name)
+	}
+	i.ok(i.store.Sync(i.t.Context(), "", declared))
+	_, err := i.store.SetTimers(i.t.Context(), timers, nil)
+	i.ok(err)
+	// The instance counts as listening however long the sweeps take.
+	i.listening.Store(&listening{since: time.Now().Add(-3 * day), steadySince: time.Now().Add(-3 * day), saidAt: time.Now().Add(hour)})
+	return names
+}
+
+func (i instance) announced(names []string) int {
+	states, err := i.store.States(i.t.Context(), names...)
+	i.ok(err)
+	maps.DeleteFunc(states, func(_ string, state *monitor.State) bool { return !state.Outage.Announced() })
+	return len(states)
+}
+
+func TestMoreLateJobsThanOneSweepHoldsAreAllDown(t *testing.T) {
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, st *store.Store) {
-		const jobs = sweepSize + 300
-		i, declared := newInstance(t, st), store.Declared{Partial: true}
-		var timers []store.Timer
-		i.ok(i.listen(t.Context()))
-		for n := range jobs {
-			svc := job(fmt.Sprint("job", n), time.Second)
-			timer := restart(store.Timer{Service: svc.Name}, svc, time.Now().Add(-time.Minute))
-			declared.Services, timers = append(declared.Services, svc), append(timers, timer)
-		}
-		i.ok(st.Sync(t.Context(), "", declared))
-		_, err := st.SetTimers(t.Context(), timers, nil)
-		i.ok(err)
-		s := &sweeper{Watcher: i.Watcher}
+		i := newInstance(t, st)
+		names, s := i.lateJobs(300), newSweeper(i.Watcher)
+		s.size = 25
 		for more := true; more; {
-			i.listening.Store(&listening{since: time.Now().Add(-hour), steadySince: time.Now().Add(-hour), saidAt: time.Now()})
+			var err error
 			more, err = s.sweep(t.Context())
 			i.ok(err)
 		}
-		states, err := st.States(t.Context(), slices.Collect(maps.Keys(byService(timers)))...)
-		i.ok(err)
-		maps.DeleteFunc(states, func(_ string, state *monitor.State) bool { return !state.Outage.Announced() })
-		if len(states) != jobs {
-			t.Errorf("%d of %d outages are announced", len(states), jobs)
+		if got := i.announced(names); got != len(names) {
+			t.Errorf("%d of %d outages are announced", got, len(names))
 		}
 	})
+}
+
+func TestSweepThatFailsIsTriedSmaller(t *testing.T) {
+	t.Parallel()
+	database := servers.PostgresURL(t)
+	i := newInstance(t, storetest.Open(t, database))
+	names, s := i.lateJobs(40), newSweeper(i.Watcher)
+	_, err := storetest.SQL(t, database).ExecContext(t.Context(), `
+		CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			IF (SELECT count(*) FROM changed) > 10 THEN RAISE 'too slow'; END IF;
+			RETURN NULL;
+		END $$;
+		CREATE TRIGGER refuse AFTER UPDATE ON heartbeat_timers REFERENCING NEW TABLE AS changed EXECUTE FUNCTION refuse()`)
+	i.ok(err)
+	failures := 0
+	for range 12 {
+		if _, err := s.sweep(t.Context()); err != nil {
+			failures++
+		}
+	}
+	if got := i.announced(names); failures == 0 || got != len(names) {
+		t.Errorf("after %d failed sweeps, %d of %d outages are announced", failures, got, len(names))
+	}
 }

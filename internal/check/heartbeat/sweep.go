@@ -22,14 +22,19 @@ type sweeper struct {
 	*Watcher
 	// armed are the jobs that all have their timers.
 	armed *jobs
+	// size is how many timers the next sweep judges. It is halved after a failure,
+	// so that a machine too busy for a whole sweep still gets through the late jobs.
+	size int
 }
+
+func newSweeper(w *Watcher) *sweeper { return &sweeper{Watcher: w, size: sweepSize} }
 
 // Run declares late jobs down until ctx ends.
 func (w *Watcher) Run(ctx context.Context) {
 	var listener sync.WaitGroup
 	defer listener.Wait()
 	listener.Go(func() { backoff.Repeat(ctx, w.log, listenEvery, "listen for pings", w.listen) })
-	s := &sweeper{Watcher: w}
+	s := newSweeper(w)
 	backoff.Repeat(ctx, w.log, sweepEvery, "look for late heartbeats", func(ctx context.Context) (err error) {
 		for more := true; more && err == nil; {
 			more, err = s.sweep(ctx)
@@ -49,7 +54,7 @@ func (s *sweeper) sweep(ctx context.Context) (more bool, err error) {
 	if err := s.arm(ctx, d); err != nil || !d.timed {
 		return false, err
 	}
-	timers, err := s.store.DueTimers(ctx, sweepSize)
+	timers, err := s.store.DueTimers(ctx, s.size)
 	if err != nil || len(timers) == 0 {
 		return false, err
 	}
@@ -70,7 +75,12 @@ func (s *sweeper) sweep(ctx context.Context) (more bool, err error) {
 	if online := m.now.Add(-time.Since(offline)); online.After(m.listening) { // By the database's clock.
 		m.listening = online
 	}
-	return len(timers) == sweepSize, s.judgeAll(ctx, d, timers, m)
+	if err := s.judgeAll(ctx, d, timers, m); err != nil {
+		s.size = max(len(timers)/2, 1)
+		return false, err
+	}
+	more, s.size = len(timers) == s.size, min(2*s.size, sweepSize)
+	return more, nil
 }
 
 func (s *sweeper) judgeAll(ctx context.Context, d *directory, timers []store.Timer, m moment) error {
