@@ -13,7 +13,10 @@ func CheckChannel(channel *monitor.Channel, catalog *monitor.Catalog) []Problem 
 }
 
 func (x *index) checkChannel(channel *monitor.Channel) []Problem {
-	var p problems
+	p := oversized(channel)
+	if p != nil {
+		return p
+	}
 	p.name(channel.Name)
 	err := notify.Check(channel)
 	if keyed, ok := errors.AsType[*notify.KeyError](err); ok {

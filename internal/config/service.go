@@ -28,7 +28,10 @@ func CheckService(service *monitor.Service, catalog *monitor.Catalog) []Problem 
 }
 
 func (x *index) checkService(s *monitor.Service) []Problem {
-	var p problems
+	p := oversized(s)
+	if p != nil {
+		return p
+	}
 	p.name(s.Name)
 	p.line("title", s.Title, maxTitle)
 	p.line("group", s.Group, maxTitle)

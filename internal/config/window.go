@@ -15,7 +15,10 @@ func CheckWindow(window *monitor.Window, catalog *monitor.Catalog) []Problem {
 }
 
 func (x *index) checkWindow(w *monitor.Window) []Problem {
-	var p problems
+	p := oversized(w)
+	if p != nil {
+		return p
+	}
 	p.name(w.Name)
 	p.line("title", w.Title, maxTitle)
 	var before []string

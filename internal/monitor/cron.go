@@ -3,6 +3,7 @@ package monitor
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // One binary: a zone must not depend on the machine's files.
@@ -17,6 +18,9 @@ type Cron struct {
 	zone       *time.Location
 }
 
+// MaxCronLength has room for every value of every field, listed one by one.
+const MaxCronLength = 512
+
 // untilSunday ends a range such as FRI-SUN, which would run backwards with Sunday as day 0.
 var untilSunday = regexp.MustCompile(`(?i)-SUN\b`)
 
@@ -27,12 +31,26 @@ func ParseCron(expression, timezone string) (Cron, error) {
 	if err != nil {
 		return Cron{}, fmt.Errorf("%q is not a time zone: use a name such as Europe/Berlin", timezone)
 	}
+	if len(expression) > MaxCronLength {
+		expression = withoutRepeats(expression) // One that was stored may be that long.
+	}
+	if len(expression) > MaxCronLength {
+		return Cron{}, fmt.Errorf("a cron expression may have at most %d bytes", MaxCronLength)
+	}
 	fiveFields := strings.HasPrefix(expression, "@") || len(strings.Fields(expression)) == 5
 	numbered := untilSunday.ReplaceAllString(expression, "-7")
 	if !fiveFields || !gronx.IsValid(numbered) {
 		return Cron{}, fmt.Errorf("%q is not a cron expression: write minute, hour, day, month and weekday, such as \"0 2 * * SUN\"", expression)
 	}
 	return Cron{numbered, zone}, nil
+}
+
+func withoutRepeats(expression string) string {
+	fields := strings.Fields(expression)
+	for i, field := range fields {
+		fields[i] = strings.Join(slices.Compact(slices.Sorted(strings.SplitSeq(field, ","))), ",")
+	}
+	return strings.Join(fields, " ")
 }
 
 // After returns the first occurrence later than t. ok is false if there is none.

@@ -25,8 +25,13 @@ type Condition struct {
 	other    *reference
 }
 
-// matcher is the argument of pat() or of regex().
-type matcher interface{ MatchString(string) bool }
+// matcher is the argument of pat() or of regex(). Its answer means nothing once done is closed.
+type matcher interface {
+	match(text string, done <-chan struct{}) bool
+}
+
+// outOfTime is what a condition has seen if it was given up.
+const outOfTime = "not decided: the conditions took too long"
 
 type operator string
 
@@ -68,6 +73,9 @@ func (c *Condition) Explain(seen string) string {
 // Evaluate decides the condition. seen is the value, or says why there is none;
 // it may be as long as the body, and hold any bytes.
 func (c *Condition) Evaluate(facts *Facts) (seen string, passed bool) {
+	if c.Needs()&Body != 0 && isClosed(facts.Done) {
+		return outOfTime, false
+	}
 	v := c.subject.read(facts)
 	switch {
 	case v.kind == absent:
@@ -84,13 +92,16 @@ func (c *Condition) Evaluate(facts *Facts) (seen string, passed bool) {
 		}
 		return v.String(), c.operator.accepts(n.compare(c.literals[0].number))
 	}
-	matched := c.matches(v) || slices.ContainsFunc(v.parts, func(part string) bool { return c.matches(value{text: part}) })
+	matched := c.matches(v, facts.Done) || slices.ContainsFunc(v.parts, func(part string) bool { return c.matches(value{text: part}, facts.Done) })
+	if c.pattern != nil && isClosed(facts.Done) {
+		return outOfTime, false
+	}
 	return v.String(), matched == (c.operator == equal)
 }
 
-func (c *Condition) matches(v value) bool {
+func (c *Condition) matches(v value, done <-chan struct{}) bool {
 	if c.pattern != nil {
-		return c.pattern.MatchString(v.text)
+		return c.pattern.match(v.text, done)
 	}
 	return slices.ContainsFunc(c.literals, func(l literal) bool { return l.equals(v) })
 }

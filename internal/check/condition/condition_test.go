@@ -232,7 +232,7 @@ func TestPatternsMatchLikeTheStandardLibrarys(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if want, _ := gopath.Match(pattern, text); g.MatchString(text) != want {
+		if want, _ := gopath.Match(pattern, text); g.match(text, nil) != want {
 			t.Fatalf("%q on %q is not %t", pattern, text, want)
 		}
 	})

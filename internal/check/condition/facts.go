@@ -61,6 +61,9 @@ type Facts struct {
 	Records []string
 	// BodyMissing says why the body could not be read whole.
 	BodyMissing string
+	// Done, once closed, fails the conditions that could take long: those that read
+	// the body or match a pattern. It may be nil.
+	Done <-chan struct{}
 }
 
 // Expiry is how long a certificate or a domain has left.

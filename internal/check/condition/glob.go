@@ -11,7 +11,7 @@ type glob struct {
 	// pieces is the text around the stars of a pattern with no other wildcard,
 	// which is nearly every pattern, and needs neither a regexp's time nor its memory.
 	pieces     []string
-	expression *regexp.Regexp
+	expression *expression
 }
 
 func parseGlob(pattern string) (*glob, error) {
@@ -19,9 +19,15 @@ func parseGlob(pattern string) (*glob, error) {
 		return &glob{pieces: strings.Split(pattern, "*")}, nil
 	}
 	var source strings.Builder
-	var escaped, inClass bool
+	var escaped, inClass, star bool
 	var previous rune
 	for _, r := range pattern {
+		// A star goes after the question marks that follow it. That means the same, and
+		// spares the matcher from counting them from every place in the text.
+		if star && r != '*' && r != '?' {
+			source.WriteString(".*")
+			star = false
+		}
 		switch {
 		case escaped && r == '-':
 			source.WriteString(`\-`)
@@ -35,7 +41,7 @@ func parseGlob(pattern string) (*glob, error) {
 			source.WriteRune(r)
 			inClass = !inClass
 		case !inClass && r == '*':
-			source.WriteString(".*")
+			star = true
 		case !inClass && r == '?':
 			source.WriteByte('.')
 		default:
@@ -43,17 +49,20 @@ func parseGlob(pattern string) (*glob, error) {
 		}
 		escaped, previous = r == '\\', r
 	}
-	expression, err := regexp.Compile(`(?s)^` + source.String() + `$`)
+	if star {
+		source.WriteString(".*")
+	}
+	compiled, err := regexp.Compile(`(?s)^` + source.String() + `$`)
 	if err != nil || escaped || inClass {
 		return nil, errors.New(`bad pattern: close each [class], and write \[ for a bracket and \\ for a backslash`)
 	}
-	return &glob{expression: expression}, nil
+	return &glob{expression: &expression{compiled, len(pattern)}}, nil
 }
 
-// MatchString reports whether the pattern covers all of text.
-func (g *glob) MatchString(text string) bool {
+// match reports whether the pattern covers all of text.
+func (g *glob) match(text string, done <-chan struct{}) bool {
 	if g.expression != nil {
-		return g.expression.MatchString(text)
+		return g.expression.match(text, done)
 	}
 	text, ok := strings.CutPrefix(text, g.pieces[0])
 	if !ok || len(g.pieces) == 1 {

@@ -104,16 +104,13 @@ func leadingOperator(text string) operator {
 func (c *Condition) expect(text string) (err error) {
 	pattern, isPattern := call("pat", text)
 	list, isList := call("any", text)
-	expression, isRegex := call("regex", text)
+	source, isRegex := call("regex", text)
 	switch {
 	case (isPattern || isList || isRegex) && c.operator.orders():
 		return errors.New("pat(), regex() and any() work with == and != only")
 	case isRegex:
-		c.pattern, err = regexp.Compile(expression)
-		if err != nil {
-			return fmt.Errorf("regex() takes the RE2 syntax: %w", err)
-		}
-		return nil
+		c.pattern, err = parseRegex(source)
+		return err
 	case isPattern:
 		c.pattern, err = parseGlob(pattern)
 		return err

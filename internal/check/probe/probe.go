@@ -19,6 +19,12 @@ import (
 	"github.com/tocsin/tocsin/internal/secret"
 )
 
+// A check's conditions get as long as its timeout, within these bounds.
+const (
+	leastJudging = time.Second
+	mostJudging  = 5 * time.Second
+)
+
 // Probe is a service compiled for checking. It is safe for concurrent use.
 type Probe struct {
 	service *monitor.Service
@@ -154,7 +160,12 @@ func (p *Probe) Check(ctx context.Context) (monitor.Result, []monitor.Observatio
 
 	result := monitor.Result{Service: p.service.Name, Location: monitor.Local, CheckedAt: a.began, Duration: a.facts.ResponseTime}
 	var observations []monitor.Observation
-	judge := func() { result.Status, result.Reason, observations = a.judge(err) }
+	judge := func() {
+		judging, cancel := context.WithTimeout(ctx, min(max(p.service.Deadline(), leastJudging), mostJudging))
+		defer cancel()
+		a.facts.Done = judging.Done()
+		result.Status, result.Reason, observations = a.judge(err)
+	}
 	switch {
 	case err != nil && ctx.Err() != nil:
 		result.Status, result.Reason = monitor.Unknown, "the check was cancelled"
@@ -167,7 +178,7 @@ func (p *Probe) Check(ctx context.Context) (monitor.Result, []monitor.Observatio
 		result.CertificateEnds = time.Now().Add(a.facts.Certificate.Left).Round(time.Second)
 	}
 	if result.Status != monitor.Up {
-		result.Detail.Conditions = observations
+		result.Detail.Conditions = monitor.Abridge(observations)
 	}
 	return result, observations
 }
