@@ -9,6 +9,8 @@ import (
 	"log/slog"
 	"sync"
 
+	"github.com/tocsin/tocsin/internal/agent/protocol"
+	"github.com/tocsin/tocsin/internal/agent/uplink"
 	"github.com/tocsin/tocsin/internal/broker"
 	"github.com/tocsin/tocsin/internal/check/connectivity"
 	"github.com/tocsin/tocsin/internal/check/probe"
@@ -30,7 +32,7 @@ type Options struct {
 
 // Run checks until ctx ends, and then sends the results that it still has.
 func Run(ctx context.Context, o Options) error {
-	if err := errors.Join(broker.CheckURL(o.Broker), broker.CheckLocation(o.Location)); err != nil {
+	if err := errors.Join(broker.CheckURL(o.Broker), protocol.CheckLocation(o.Location)); err != nil {
 		return err
 	}
 	for _, target := range o.Connectivity {
@@ -39,20 +41,17 @@ func Run(ctx context.Context, o Options) error {
 		}
 	}
 	guard := connectivity.New(func() []string { return o.Connectivity }, o.Log)
-	uplink := broker.NewUplink(o.Broker, o.Location, spool.In(o.Spool, o.Broker, o.Location), o.Log)
+	servers := uplink.New(broker.NewTransport(o.Broker), o.Location, spool.In(o.Spool, o.Broker, o.Location), o.Log)
 	scheduler := schedule.New(func(ctx context.Context, r monitor.Result) {
 		r = guard.Review(ctx, r)
 		r.Location = o.Location
-		uplink.Add(r)
+		servers.Add(r)
 	}, nil)
 
-	// The uplink may give up by itself.
-	ctx, stop := context.WithCancel(ctx)
 	// The checks in flight at shutdown still need the guard and the uplink.
 	checking, checked := context.WithCancel(context.WithoutCancel(ctx))
 	var parts sync.WaitGroup
 	defer parts.Wait()
-	defer stop()
 	parts.Go(func() { guard.Run(checking) })
 	parts.Go(func() {
 		defer checked()
@@ -60,7 +59,7 @@ func Run(ctx context.Context, o Options) error {
 	})
 
 	var epoch int64
-	return uplink.Run(checking, func(a broker.Assignment) {
+	return servers.Run(checking, func(a uplink.Assignment) {
 		if a.Epoch == 0 {
 			o.Log.Info("standing by, since another agent checks from this location", "location", o.Location)
 		} else {

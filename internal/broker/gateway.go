@@ -2,10 +2,12 @@ package broker
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/tocsin/tocsin/internal/agent/hub"
 	"github.com/tocsin/tocsin/internal/backoff"
 )
 
@@ -14,8 +16,9 @@ import (
 type Gateway struct {
 	// URL is empty while there is no broker.
 	URL      func() string
-	Assigner Assigner
-	Inbox    *Inbox
+	Assigner hub.Assigner
+	Inbox    *hub.Inbox
+	Log      *slog.Logger
 
 	publisher atomic.Pointer[Publisher]
 }
@@ -37,8 +40,8 @@ func (g *Gateway) serve(ctx context.Context, url string) {
 	if url != "" {
 		g.publisher.Store(NewPublisher(url))
 		defer func() { g.publisher.Swap(nil).Close() }()
-		parts.Go(func() { g.Assigner.Run(ctx, url) })
-		parts.Go(func() { g.Inbox.Run(ctx, url) })
+		parts.Go(func() { serveAssignments(ctx, url, g.Assigner, g.Log) })
+		parts.Go(func() { takeResults(ctx, url, g.Inbox, g.Log) })
 	}
 	for backoff.Sleep(ctx, time.Second) {
 		if g.URL() != url {

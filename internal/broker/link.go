@@ -22,6 +22,7 @@ const (
 	reconnectDelay = 4 * time.Second
 	// maxBatch is the most messages in one publish.
 	maxBatch = 256
+	prefetch = 32
 )
 
 // CheckURL says why url cannot name a broker, without quoting its password.
@@ -36,6 +37,8 @@ func CheckURL(url string) error {
 // client library cannot be cancelled, so a link ends them by closing its socket.
 type link struct {
 	*amqp.Channel
+	// user is the name that it logged in with.
+	user     string
 	conn     *amqp.Connection
 	socket   net.Conn
 	returned chan amqp.Return
@@ -44,12 +47,13 @@ type link struct {
 
 // dial connects and declares, so that a broker which lost its data works again.
 func dial(ctx context.Context, url, name string, declare func(*link) error) (*link, error) {
-	if err := CheckURL(url); err != nil {
-		return nil, err
+	uri, err := amqp.ParseURI(url)
+	if err != nil {
+		return nil, CheckURL(url)
 	}
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	l, stop := &link{}, func() bool { return false }
+	l, stop := &link{user: uri.Username}, func() bool { return false }
 	defer func() { stop() }()
 
 	config := amqp.Config{Heartbeat: heartbeat, Properties: amqp.NewConnectionProperties()}
@@ -61,7 +65,6 @@ func dial(ctx context.Context, url, name string, declare func(*link) error) (*li
 		}
 		return l.socket, err
 	}
-	var err error
 	l.conn, err = amqp.DialConfig(url, config)
 	if err == nil {
 		err = l.open(declare)
@@ -98,17 +101,20 @@ func (l *link) hangUp() {
 	l.cut()
 }
 
-// lost explains why a stream of deliveries ended.
-func (l *link) lost() error {
+// closedBy adds to what happened the broker's cause for closing the link, if it gave one.
+func (l *link) closedBy(what string) error {
 	select {
 	case cause := <-l.closed:
 		if cause != nil {
-			return cause
+			return fmt.Errorf("%s: %w", what, cause)
 		}
 	default:
 	}
-	return errors.New("the broker stopped delivering")
+	return errors.New(what)
 }
+
+// lost explains why a stream of deliveries ended.
+func (l *link) lost() error { return l.closedBy("the broker stopped delivering") }
 
 type outgoing struct {
 	exchange, key string
@@ -133,7 +139,7 @@ func (l *link) publish(ctx context.Context, messages ...outgoing) []error {
 			continue
 		}
 		if acked, err := confirm.WaitContext(ctx); err != nil || !acked {
-			errs[i] = errors.New("the broker did not confirm the message")
+			errs[i] = l.closedBy("the broker did not confirm the message")
 		}
 	}
 	// The broker confirms a message that it could not route too, after returning it.

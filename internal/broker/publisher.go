@@ -15,7 +15,7 @@ import (
 type Publisher struct {
 	url    string
 	mu     sync.Mutex
-	link   *link
+	link   redialer
 	closed bool
 }
 
@@ -34,13 +34,13 @@ func (p *Publisher) Publish(ctx context.Context, events []monitor.Event, encode 
 		}
 		errs = append(errs, outcomes...)
 		if errors.Join(outcomes...) != nil {
-			p.disconnect()
+			p.link.disconnect()
 		}
 	}
 	return errs
 }
 
-func (p *Publisher) publish(ctx context.Context, events []monitor.Event, encode func(monitor.Event) ([]byte, error)) (_ []error, err error) {
+func (p *Publisher) publish(ctx context.Context, events []monitor.Event, encode func(monitor.Event) ([]byte, error)) ([]error, error) {
 	if p.closed {
 		return nil, errors.New("the connection to the broker was closed")
 	}
@@ -55,12 +55,8 @@ func (p *Publisher) publish(ctx context.Context, events []monitor.Event, encode 
 			ContentType: "application/json", DeliveryMode: amqp.Persistent, Body: body,
 		}}
 	}
-	if p.link == nil || p.link.IsClosed() {
-		p.disconnect()
-		p.link, err = dial(ctx, p.url, "events", declareEvents)
-		if err != nil {
-			return nil, err
-		}
+	if err := p.link.connect(ctx, p.url, "events", declareEvents); err != nil {
+		return nil, err
 	}
 	return p.link.publish(ctx, messages...), nil
 }
@@ -70,12 +66,5 @@ func (p *Publisher) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.closed = true
-	p.disconnect()
-}
-
-func (p *Publisher) disconnect() {
-	if p.link != nil {
-		p.link.hangUp()
-		p.link = nil
-	}
+	p.link.disconnect()
 }

@@ -1,12 +1,15 @@
 package broker
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/tocsin/tocsin/internal/agent/protocol"
 )
 
 // The exchanges and queues. The broker refuses to declare one again with other
@@ -20,6 +23,9 @@ const (
 	DeadQueue     = "tocsin.results.dead"
 	// AgentsQueue carries agents' requests for their assignments.
 	AgentsQueue = "tocsin.agents"
+	// UplinkExchange leads to ResultsQueue and AgentsQueue, by their names. Writing to it is
+	// the only permission that an agent needs.
+	UplinkExchange = "tocsin.uplink"
 
 	maxKeptMessages = 10_000
 	maxKeptBytes    = 256 << 20
@@ -30,6 +36,16 @@ func declareQueue(ch *link, name string, args amqp.Table) error {
 		return fmt.Errorf("declaring the queue %s: %w", name, err)
 	}
 	return nil
+}
+
+func declareUplinkQueue(ch *link, name string, args amqp.Table) error {
+	if err := ch.ExchangeDeclare(UplinkExchange, "direct", true, false, false, false, nil); err != nil {
+		return err
+	}
+	if err := declareQueue(ch, name, args); err != nil {
+		return err
+	}
+	return ch.QueueBind(name, name, UplinkExchange, false, nil)
 }
 
 func bounded() amqp.Table {
@@ -60,14 +76,21 @@ func keepsResults(server amqp.Table) bool {
 	return server["product"] != "RabbitMQ" || err != nil || major >= 4
 }
 
-func declareResults(ch *link) error {
+func checkVersion(ch *link) error {
 	if !keepsResults(ch.conn.Properties) {
 		return ErrOldBroker
+	}
+	return nil
+}
+
+func declareResults(ch *link) error {
+	if err := checkVersion(ch); err != nil {
+		return err
 	}
 	if err := declareQueue(ch, DeadQueue, bounded()); err != nil {
 		return err
 	}
-	return declareQueue(ch, ResultsQueue, amqp.Table{
+	return declareUplinkQueue(ch, ResultsQueue, amqp.Table{
 		// Only a quorum queue has a message on disk before it confirms.
 		"x-queue-type": "quorum",
 		// Servers take turns. Sharing a backlog, they would store it out of order,
@@ -81,9 +104,18 @@ func declareResults(ch *link) error {
 }
 
 func declareAgents(ch *link) error {
-	return declareQueue(ch, AgentsQueue, amqp.Table{
+	return declareUplinkQueue(ch, AgentsQueue, amqp.Table{
 		"x-queue-type": "classic", "x-max-length": maxKeptMessages,
 		// A stale request would renew the claim of an agent that is long gone.
-		"x-message-ttl": (2 * helloEvery).Milliseconds(),
+		"x-message-ttl": (2 * protocol.HelloEvery).Milliseconds(),
 	})
+}
+
+// Declare makes the exchange and the queues that agents need, as a server does when it connects.
+func Declare(ctx context.Context, url string) error {
+	l, err := dial(ctx, url, "topology", func(l *link) error { return errors.Join(declareResults(l), declareAgents(l)) })
+	if err == nil {
+		l.hangUp()
+	}
+	return err
 }

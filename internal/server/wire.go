@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/tocsin/tocsin/internal/agent/hub"
 	"github.com/tocsin/tocsin/internal/api"
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/backoff"
@@ -88,16 +89,13 @@ func (s *Server) wire(ctx context.Context, member *cluster.Member) (*parts, erro
 		return nil, err
 	}
 
-	gateway := &broker.Gateway{
-		URL:      func() string { return string(current().Broker.URL) },
-		Assigner: broker.Assigner{Store: st, Allow: func() []netip.Prefix { return current().Network.Allow }, Log: log},
-		Inbox:    broker.NewInbox(st, log),
-	}
+	assigner, inbox := hub.Assigner{Store: st, Allow: func() []netip.Prefix { return current().Network.Allow }}, hub.NewInbox(st, log)
+	gateway := &broker.Gateway{URL: func() string { return string(current().Broker.URL) }, Assigner: assigner, Inbox: inbox, Log: log}
 	sender := func() *notify.Sender { return notify.NewSender(s.externalURL()) }
 	alerts := relay.New(relay.Config{Store: st, Publisher: gateway.Publisher, Sender: sender, Log: log})
 	problems := notices.New(notices.Config{Store: st, Stalled: results.Stalled, Sender: sender, Log: log})
 	health := watchdog.Health{Store: st, Storing: results.Err, Unheard: problems.Unheard, Relay: alerts}
-	s.metrics.MustRegister(alerts, problems, gateway.Inbox)
+	s.metrics.MustRegister(alerts, problems, inbox)
 
 	authority, err := auth.New(ctx, st, func() config.Auth { return current().Auth })
 	if err != nil {
@@ -121,6 +119,7 @@ func (s *Server) wire(ctx context.Context, member *cluster.Member) (*parts, erro
 		syncer.Run,
 		heartbeats.Run,
 		gateway.Run,
+		inbox.Run,
 		alerts.Run,
 		problems.Run,
 		watchdog.Watchdog{URL: func() string { return string(current().Watchdog) }, Healthy: health.Check, Log: log}.Run,

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/faultwindow"
+	"github.com/tocsin/tocsin/internal/agent/hub"
+	"github.com/tocsin/tocsin/internal/agent/uplink"
 	"github.com/tocsin/tocsin/internal/broker"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
@@ -16,19 +18,19 @@ import (
 // agentSent starts an experiment with the message of an agent at eu in the queue.
 func agentSent(checks ...monitor.Result) faultwindow.Actor {
 	return func(ctx context.Context, env faultwindow.Env) error {
-		uplink := broker.NewUplink(env.AMQPURL, "eu", "", quiet)
+		agent := uplink.New(broker.NewTransport(env.AMQPURL), "eu", "", quiet)
 		for _, r := range checks {
-			uplink.Add(from("eu", r))
+			agent.Add(from("eu", r))
 		}
 		stopping, stop := context.WithCancel(ctx)
 		stop() // It sends what it has as it leaves.
-		return errors.Join(given(service("api", "eu"))(ctx, env), uplink.Run(stopping, func(broker.Assignment) {}))
+		return errors.Join(given(service("api", "eu"))(ctx, env), broker.Declare(ctx, env.AMQPURL), agent.Run(stopping, func(uplink.Assignment) {}))
 	}
 }
 
 func consumer(ctx context.Context, env faultwindow.Env) error {
 	return instance(func(ctx context.Context, s *store.Store) error {
-		return broker.NewInbox(s, quiet).Consume(ctx, env.AMQPURL)
+		return broker.ConsumeResults(ctx, env.AMQPURL, hub.NewInbox(s, quiet))
 	})(ctx, env)
 }
 

@@ -1,4 +1,4 @@
-package broker
+package uplink
 
 import (
 	"encoding/json"
@@ -44,8 +44,9 @@ func (b *buffer) shift() json.RawMessage {
 	return item
 }
 
-func (b *buffer) len() int {
+// size is in bytes.
+func (b *buffer) size() int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return len(b.items)
+	return b.bytes
 }

@@ -9,6 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/tocsin/tocsin/internal/agent/hub"
+	"github.com/tocsin/tocsin/internal/agent/protocol"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
@@ -30,7 +32,7 @@ func message(t *testing.T, results ...monitor.Result) amqp.Publishing {
 func send(t *testing.T, l *link, queue string, messages ...amqp.Publishing) {
 	t.Helper()
 	for _, m := range messages {
-		must(t, l.publish(t.Context(), outgoing{key: queue, Publishing: m})[0])
+		must(t, l.sendUp(t.Context(), queue, m))
 	}
 }
 
@@ -49,7 +51,7 @@ func TestAResultSurvivesTheWire(t *testing.T) {
 	want.Duration, want.Reason, want.Slot, want.Opening = monitor.NoDuration, "Größe \"x\"", want.CheckedAt, true
 	want.Detail.Conditions = []monitor.Observation{{Condition: "[STATUS] == 200", Value: "503"}}
 	m := message(t, want)
-	got, err := unpackResults(amqp.Delivery{Type: m.Type, MessageId: m.MessageId, Body: m.Body}, time.Now())
+	got, err := protocol.DecodeResults(m.MessageId, m.Body, time.Now())
 	must(t, err)
 	if diff := cmp.Diff([]monitor.Result{want}, got); diff != "" {
 		t.Error(diff)
@@ -62,11 +64,11 @@ func TestTheInboxStoresOnceAndBuriesWhatItNeverCould(t *testing.T) {
 		createAPI(t, s)
 		url, l := connect(t, declareResults)
 		for range 2 {
-			background(t, func() { NewInbox(s, logTo(t)).Run(t.Context(), url) })
+			background(t, func() { takeResults(t.Context(), url, hub.NewInbox(s, logTo(t)), logTo(t)) })
 		}
 		first, reused := message(t, remote(monitor.Up, 2)), message(t, remote(monitor.Down, 3))
 		reused.MessageId = first.MessageId
-		hopeless := []amqp.Publishing{reused, {MessageId: "text", Type: resultsType, Body: []byte("hello")}, {MessageId: "untyped", Body: first.Body}}
+		hopeless := []amqp.Publishing{reused, {MessageId: "text", Type: resultsType, Body: []byte("hello")}}
 		for _, spoil := range []func(*monitor.Result){
 			func(r *monitor.Result) { r.Service = "stranger" },
 			func(r *monitor.Result) { r.Location = monitor.Local },
@@ -74,7 +76,7 @@ func TestTheInboxStoresOnceAndBuriesWhatItNeverCould(t *testing.T) {
 			func(r *monitor.Result) { r.Order = monitor.Order{} },
 			func(r *monitor.Result) { r.Duration = 1000 * time.Hour },
 			func(r *monitor.Result) { r.CheckedAt = r.CheckedAt.Add(time.Hour) },
-			func(r *monitor.Result) { r.CheckedAt = r.CheckedAt.Add(-maxResultAge - time.Minute) },
+			func(r *monitor.Result) { r.CheckedAt = r.CheckedAt.Add(-protocol.MaxResultAge - time.Minute) },
 		} {
 			r := remote(monitor.Down, 9)
 			spoil(&r)
@@ -116,13 +118,13 @@ func TestAMessageOutlastsMoreFailuresThanTheBrokerAllowsByDefault(t *testing.T) 
 		failing, err := dial(t.Context(), url, "test", declareResults)
 		must(t, err)
 		timeout := time.AfterFunc(30*time.Second, failing.cut)
-		err = failing.consume(ResultsQueue, func(d amqp.Delivery) error { return NewInbox(away, logTo(t)).handle(t.Context(), d) })
+		err = feed(hub.NewInbox(away, logTo(t)))(t.Context(), failing)
 		timeout.Stop()
 		if failing.hangUp(); !strings.Contains(err.Error(), "database is closed") {
 			t.Fatal(err)
 		}
 	}
-	background(t, func() { NewInbox(s, logTo(t)).Run(t.Context(), url) })
+	background(t, func() { takeResults(t.Context(), url, hub.NewInbox(s, logTo(t)), logTo(t)) })
 	eventually(t, "it is stored", func() bool { return rows(t, s) == 1 })
 }
 
@@ -130,10 +132,12 @@ func TestAMessageOutlastsMoreFailuresThanTheBrokerAllowsByDefault(t *testing.T) 
 func resultsMessage(results ...monitor.Result) (_ amqp.Publishing, err error) {
 	encoded := make([]json.RawMessage, len(results))
 	for i, r := range results {
-		encoded[i], err = encodeResult(r)
+		encoded[i], err = protocol.EncodeResult(r)
 		if err != nil {
 			return amqp.Publishing{}, err
 		}
 	}
-	return newPacket(encoded).message()
+	packet := protocol.NewPacket(encoded)
+	body, err := packet.Body()
+	return amqp.Publishing{MessageId: packet.ID, Type: resultsType, Body: body}, err
 }
