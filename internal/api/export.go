@@ -11,7 +11,7 @@ import (
 )
 
 func (s *server) exportRoute() {
-	export := op{id: "export-history", route: "GET /monitoring/services/{id}/history/export", summary: "Download a service's history from one snapshot, oldest first"}.operation()
+	export := op{id: "export-history", route: "GET /monitoring/services/{id}/history/export", summary: "Download a service's history, oldest first"}.operation()
 	export.Responses = map[string]*huma.Response{"200": {Description: "The file, with no envelope.", Content: map[string]*huma.MediaType{}}}
 	for _, format := range []formats.Format{"csv", "ndjson", "parquet"} {
 		export.Responses["200"].Content[format.ContentType()] = &huma.MediaType{}

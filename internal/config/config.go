@@ -16,16 +16,17 @@ type Config struct {
 	Listen   string     `yaml:"listen"`
 	Database secret.URL `yaml:"database"`
 	// ExternalURL is where people reach the server. It never ends in a slash.
-	ExternalURL  string      `yaml:"external-url"`
-	StatusPage   StatusPage  `yaml:"status-page"`
-	Metrics      Metrics     `yaml:"metrics"`
-	Auth         Auth        `yaml:"auth"`
-	Network      Network     `yaml:"network"`
-	Broker       Broker      `yaml:"broker"`
-	Retention    Retention   `yaml:"retention"`
-	Connectivity []string    `yaml:"connectivity"`
-	Notices      Notices     `yaml:"notices"`
-	Watchdog     secret.Text `yaml:"watchdog"`
+	ExternalURL  string        `yaml:"external-url"`
+	StatusPage   StatusPage    `yaml:"status-page"`
+	Metrics      Metrics       `yaml:"metrics"`
+	Auth         Auth          `yaml:"auth"`
+	Network      Network       `yaml:"network"`
+	Quota        monitor.Quota `yaml:"quota"`
+	Broker       Broker        `yaml:"broker"`
+	Retention    Retention     `yaml:"retention"`
+	Connectivity []string      `yaml:"connectivity"`
+	Notices      Notices       `yaml:"notices"`
+	Watchdog     secret.Text   `yaml:"watchdog"`
 
 	// Channels is written as a mapping from each name to its keys.
 	Channels    []*monitor.Channel `yaml:"channels"`
@@ -102,6 +103,7 @@ func builtIn() *Config {
 	return &Config{
 		Listen:   "127.0.0.1:8080",
 		Database: "tocsin.db",
+		Quota:    monitor.DefaultQuota(),
 		Retention: Retention{
 			Days:         90,
 			BatchSize:    500,

@@ -137,6 +137,7 @@ func TestLoadReadsEveryKindOfKey(t *testing.T) {
 		},
 		Retention:    Retention{Enabled: true, Days: 30, BatchSize: 500, Delay: duration(time.Minute)},
 		Auth:         Auth{JWTSecret: "j"},
+		Quota:        monitor.DefaultQuota(),
 		Broker:       Broker{URL: "amqp://…"},
 		Connectivity: []string{"tcp://gateway.example.org:443"},
 		Watchdog:     "https://ping.example.org/…",

@@ -11,7 +11,10 @@ import (
 	"github.com/tocsin/tocsin/internal/secret"
 )
 
-const maxDescription = 2000
+const (
+	maxDescription = 2000
+	maxQuota       = 1_000_000
+)
 
 // checkSettings checks every key that is not a definition.
 func (x *index) checkSettings(c *Config) []Problem {
@@ -46,6 +49,11 @@ func (x *index) checkSettings(c *Config) []Problem {
 	p.count("retention.batch-size", c.Retention.BatchSize, 1, 5000)
 	if c.Retention.Delay == 0 {
 		p.add("retention.delay", "must be longer than 0s")
+	}
+	for key, n := range map[string]int{
+		"services": c.Quota.Services, "checks-per-second": c.Quota.ChecksPerSecond, "windows": c.Quota.Windows, "megabytes": c.Quota.Megabytes,
+	} {
+		p.count("quota."+key, n, 1, maxQuota)
 	}
 	p.auth(c.Auth)
 	return p

@@ -1,7 +1,8 @@
-// Package limit bounds how often each caller may do something.
+// Package limit bounds how often each caller may do something, and how much at a time.
 package limit
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"time"
@@ -15,10 +16,12 @@ const maxCallers = 50_000
 // Error says that a limit is used up, and for how long.
 type Error struct {
 	RetryAfter time.Duration
+	// Cause is empty for too many attempts.
+	Cause string
 }
 
 func (e *Error) Error() string {
-	return fmt.Sprintf("too many attempts: try again in %s", e.RetryAfter)
+	return fmt.Sprintf("%s: try again in %s", cmp.Or(e.Cause, "too many attempts"), e.RetryAfter)
 }
 
 // Limiter gives each caller a burst of attempts, which come back one at a time.
@@ -46,7 +49,7 @@ func (l *Limiter) Take(caller string) error {
 	if !ok {
 		// Making room instead would let a flood of names wipe out a caller's record.
 		if len(l.callers) >= maxCallers {
-			return &Error{l.every}
+			return &Error{RetryAfter: l.every}
 		}
 		bucket = rate.NewLimiter(rate.Every(l.every), l.burst)
 		l.callers[caller] = bucket
@@ -55,7 +58,7 @@ func (l *Limiter) Take(caller string) error {
 		return nil
 	}
 	wait := time.Duration((1 - bucket.TokensAt(now)) * float64(l.every))
-	return &Error{(wait + time.Second - 1).Truncate(time.Second)}
+	return &Error{RetryAfter: (wait + time.Second - 1).Truncate(time.Second)}
 }
 
 // Forget gives the caller all their attempts back.

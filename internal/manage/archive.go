@@ -22,7 +22,7 @@ func (e *ArchivedError) Unwrap() error { return ErrConflict }
 // ArchiveService takes a service out of use. Its history stays, and its name stays taken.
 func (m *Manager) ArchiveService(ctx context.Context, p auth.Principal, name string, version int64) error {
 	return m.changeService(ctx, p, name, version, func(_ *accessScope, stored *monitor.Service) error {
-		return m.done(ctx, p, "archived", "service", name, m.store.ArchiveService(ctx, p.Actor(), name, stored.Meta.Version))
+		return m.done(ctx, p, "archived", "service", name, m.store.ArchiveService(ctx, m.actor(p), name, stored.Meta.Version))
 	})
 }
 
@@ -54,7 +54,7 @@ func (m *Manager) RestoreService(ctx context.Context, p auth.Principal, name str
 	if config.InCircle(svc, s.Catalog) {
 		return Service{}, refuse(ErrConflict, "a service that it depends on now depends on it: take that dependency out first")
 	}
-	if err := m.done(ctx, p, "restored", "service", name, m.store.RestoreService(ctx, p.Actor(), name)); err != nil {
+	if err := m.done(ctx, p, "restored", "service", name, m.store.RestoreService(ctx, m.actor(p), name)); err != nil {
 		return Service{}, err
 	}
 	return m.Service(ctx, p, name)

@@ -52,13 +52,22 @@ func (m *Manager) NumberedHistory(ctx context.Context, p auth.Principal, name st
 	return m.store.HistoryPage(ctx, name, int64(page), size)
 }
 
-// Export returns all the checks that a query's filters select to a member, from one snapshot, oldest first.
+// Export returns all the checks that a query's filters select to a member, oldest first.
+// If the caller has too many exports running, the rows begin with a *limit.Error.
 func (m *Manager) Export(ctx context.Context, p auth.Principal, name string, q HistoryQuery) (formats.Rows, error) {
 	_, err := m.need(ctx, p, name, monitor.Viewer)
 	if err := cmp.Or(err, checkSpan(q.From, q.To)); err != nil {
 		return nil, err
 	}
-	return m.store.Export(ctx, store.ExportFilter{Service: name, From: q.From, To: q.To, Statuses: q.Statuses}), nil
+	return func(yield func(monitor.Result, error) bool) {
+		release, err := m.paces.exports.Take(p.Subject)
+		if err != nil {
+			yield(monitor.Result{}, err)
+			return
+		}
+		defer release()
+		m.store.Download(ctx, store.ExportFilter{Service: name, From: q.From, To: q.To, Statuses: q.Statuses})(yield)
+	}, nil
 }
 
 func (m *Manager) history(ctx context.Context, name string, q HistoryQuery) (page Page[monitor.Result], err error) {

@@ -57,6 +57,9 @@ func (m *Manager) Acknowledge(ctx context.Context, p auth.Principal, name string
 
 // AddNote lets an owner write about an incident: for members, or for the status page too.
 func (m *Manager) AddNote(ctx context.Context, p auth.Principal, name string, id int64, text string, public bool) (store.Note, error) {
+	if err := pace(m.paces.changes, p); err != nil {
+		return store.Note{}, err
+	}
 	note := store.Note{Incident: id, Author: p.Subject, Text: strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), Public: public}
 	_, err := m.ownIncident(ctx, p, name, id)
 	if err := cmp.Or(err, checkText("text", note.Text, maxNote)); err != nil {
@@ -67,7 +70,7 @@ func (m *Manager) AddNote(ctx context.Context, p auth.Principal, name string, id
 	}
 	err = m.store.AddNote(ctx, &note)
 	if errors.Is(err, store.ErrFull) {
-		return note, refuse(ErrConflict, "an incident has at most %d notes", store.MaxNotes)
+		return note, refuse(ErrConflict, "an incident has at most %d notes, of %d KiB together", store.MaxNotes, store.MaxNoteBytes>>10)
 	}
 	return note, m.done(ctx, p, "added", "note", fmt.Sprint(name, "/", id, "/", note.ID), err)
 }

@@ -35,6 +35,7 @@ type Manager struct {
 
 	// trials bounds tests, which make the server call out at once, and members' new tokens.
 	trials *limit.Limiter
+	paces  paces
 
 	// These are shared by all who list services, each under its lock.
 	listing, reading, glancing sync.Mutex
@@ -47,7 +48,7 @@ type Manager struct {
 func New(st *store.Store, authority *auth.Authority, config func() *config.Config, log *slog.Logger) *Manager {
 	return &Manager{
 		store: st, auth: authority, config: config, log: log,
-		trials: limit.New(10, 3*time.Second), glances: map[string]Glance{},
+		trials: limit.New(10, 3*time.Second), paces: newPaces(), glances: map[string]Glance{},
 	}
 }
 
@@ -57,6 +58,9 @@ func (m *Manager) ExternalURL() string { return m.config().ExternalURL }
 // done ends a change to the thing of this name: it logs who made it, or says in
 // our terms why the store did not.
 func (m *Manager) done(ctx context.Context, p auth.Principal, action, what, name string, err error) error {
+	if over, ok := errors.AsType[*monitor.QuotaError](err); ok {
+		return refuse(ErrConflict, "%v", over)
+	}
 	switch {
 	case err == nil:
 		m.log.InfoContext(ctx, what+" "+action, "name", name, "by", p.Subject)

@@ -34,6 +34,9 @@ func (m *Manager) RemoveMember(ctx context.Context, p auth.Principal, name, subj
 }
 
 func (m *Manager) changeMember(ctx context.Context, p auth.Principal, name string, member store.Member) error {
+	if err := pace(m.paces.changes, p); err != nil {
+		return err
+	}
 	if _, err := m.need(ctx, p, name, monitor.Owner); err != nil {
 		return err
 	}

@@ -105,6 +105,9 @@ func (m *Manager) ServiceToEdit(ctx context.Context, p auth.Principal, name stri
 // CreateService adds a service, with the caller as its owner. If it made up a
 // heartbeat's token, the result shows that token, this once.
 func (m *Manager) CreateService(ctx context.Context, p auth.Principal, draft *monitor.Service) (Service, error) {
+	if err := pace(m.paces.changes, p); err != nil {
+		return Service{}, err
+	}
 	s, err := m.scope(ctx, p)
 	if err != nil {
 		return Service{}, err
@@ -116,7 +119,7 @@ func (m *Manager) CreateService(ctx context.Context, p auth.Principal, draft *mo
 	if err != nil {
 		return Service{}, err
 	}
-	if err := m.done(ctx, p, "created", "service", svc.Name, m.store.CreateService(ctx, p.Actor(), svc)); err != nil {
+	if err := m.done(ctx, p, "created", "service", svc.Name, m.store.CreateService(ctx, m.actor(p), svc)); err != nil {
 		return Service{}, err
 	}
 	return s.showSaved(svc, draft), nil
@@ -130,7 +133,7 @@ func (m *Manager) UpdateService(ctx context.Context, p auth.Principal, draft *mo
 		if err != nil {
 			return err
 		}
-		err = m.store.UpdateService(ctx, p.Actor(), svc, stored.Meta.Version)
+		err = m.store.UpdateService(ctx, m.actor(p), svc, stored.Meta.Version)
 		shown = s.showSaved(svc, draft)
 		return m.done(ctx, p, "changed", "service", svc.Name, err)
 	})
@@ -149,7 +152,7 @@ func (m *Manager) PauseService(ctx context.Context, p auth.Principal, name strin
 		}
 		var err error
 		if stored.Paused != paused {
-			err = m.done(ctx, p, action, "service", name, m.store.UpdateService(ctx, p.Actor(), &svc, stored.Meta.Version))
+			err = m.done(ctx, p, action, "service", name, m.store.UpdateService(ctx, m.actor(p), &svc, stored.Meta.Version))
 		}
 		shown = s.show(&svc, monitor.Owner)
 		return err
@@ -158,6 +161,9 @@ func (m *Manager) PauseService(ctx context.Context, p auth.Principal, name strin
 }
 
 func (m *Manager) changeService(ctx context.Context, p auth.Principal, name string, version int64, change func(*accessScope, *monitor.Service) error) error {
+	if err := pace(m.paces.changes, p); err != nil {
+		return err
+	}
 	return guarded(version, func() error {
 		s, err := m.scope(ctx, p)
 		if err != nil {

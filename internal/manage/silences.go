@@ -54,6 +54,9 @@ func (s *accessScope) groups() map[string]bool {
 // CreateSilence holds back alerts until a time. A service's owner may silence it.
 // A group is for admins, since it may hold, or come to hold, anyone's services.
 func (m *Manager) CreateSilence(ctx context.Context, p auth.Principal, silence monitor.Silence) (monitor.Silence, error) {
+	if err := pace(m.paces.changes, p); err != nil {
+		return silence, err
+	}
 	s, err := m.scope(ctx, p)
 	if err != nil {
 		return silence, err
@@ -66,6 +69,13 @@ func (m *Manager) CreateSilence(ctx context.Context, p auth.Principal, silence m
 	}
 	if left := time.Until(silence.Until); left <= 0 || left > maxSilence {
 		return silence, invalid("until", "a silence ends in the future, and within %s", monitor.Duration(maxSilence))
+	}
+	made, err := m.store.CountSilences(ctx, p.Subject)
+	if err != nil {
+		return silence, err
+	}
+	if made >= maxSilences && !p.Admin {
+		return silence, refuse(ErrConflict, "a member has at most %d silences in force: end one first", maxSilences)
 	}
 	silence.CreatedBy = p.Subject
 	silence.ID, err = m.store.AddSilence(ctx, silence)

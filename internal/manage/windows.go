@@ -41,6 +41,9 @@ func (m *Manager) Window(ctx context.Context, p auth.Principal, name string) (*m
 // CreateWindow plans maintenance. A non-admin may do so for services that they own,
 // and not for groups or for everything.
 func (m *Manager) CreateWindow(ctx context.Context, p auth.Principal, draft *monitor.Window) (*monitor.Window, error) {
+	if err := pace(m.paces.windows, p); err != nil {
+		return nil, err
+	}
 	s, err := m.scope(ctx, p)
 	if err != nil {
 		return nil, err
@@ -53,7 +56,7 @@ func (m *Manager) CreateWindow(ctx context.Context, p auth.Principal, draft *mon
 	if err != nil {
 		return nil, err
 	}
-	return w, m.done(ctx, p, "created", "maintenance window", w.Name, m.store.CreateWindow(ctx, p.Actor(), w))
+	return w, m.done(ctx, p, "created", "maintenance window", w.Name, m.store.CreateWindow(ctx, m.actor(p), w))
 }
 
 // UpdateWindow replaces the window of the draft's name, if the caller could have created both.
@@ -63,7 +66,7 @@ func (m *Manager) UpdateWindow(ctx context.Context, p auth.Principal, draft *mon
 		if err != nil {
 			return err
 		}
-		return m.done(ctx, p, "changed", "maintenance window", w.Name, m.store.UpdateWindow(ctx, p.Actor(), w, stored.Meta.Version))
+		return m.done(ctx, p, "changed", "maintenance window", w.Name, m.store.UpdateWindow(ctx, m.actor(p), w, stored.Meta.Version))
 	})
 	return w, err
 }
@@ -71,11 +74,14 @@ func (m *Manager) UpdateWindow(ctx context.Context, p auth.Principal, draft *mon
 // DeleteWindow removes a window that the caller could have created.
 func (m *Manager) DeleteWindow(ctx context.Context, p auth.Principal, name string, version int64) error {
 	return m.changeWindow(ctx, p, name, version, func(_ *accessScope, stored *monitor.Window) error {
-		return m.done(ctx, p, "deleted", "maintenance window", name, m.store.DeleteWindow(ctx, p.Actor(), name, stored.Meta.Version))
+		return m.done(ctx, p, "deleted", "maintenance window", name, m.store.DeleteWindow(ctx, m.actor(p), name, stored.Meta.Version))
 	})
 }
 
 func (m *Manager) changeWindow(ctx context.Context, p auth.Principal, name string, version int64, change func(*accessScope, *monitor.Window) error) error {
+	if err := pace(m.paces.windows, p); err != nil {
+		return err
+	}
 	return guarded(version, func() error {
 		s, err := m.scope(ctx, p)
 		if err != nil {

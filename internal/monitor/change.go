@@ -10,6 +10,8 @@ type Actor struct {
 	Kind ActorKind
 	// Subject is set for a person and for a token.
 	Subject string
+	// Quota binds a member, and is zero for anyone else.
+	Quota Quota
 }
 
 // ActorKind says by what way a change came.

@@ -64,6 +64,15 @@ type Result struct {
 	CertificateEnds time.Time `json:"certificateEnds,omitzero"`
 }
 
+// TextBytes is the part of a result's size that varies.
+func (r *Result) TextBytes() int {
+	n := len(r.Reason)
+	for _, o := range r.Detail.Conditions {
+		n += len(o.Condition) + len(o.Value)
+	}
+	return n
+}
+
 // Detail is what only some rows of history carry.
 type Detail struct {
 	// Conditions are kept for a check that is not Up.

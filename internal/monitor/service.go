@@ -54,6 +54,8 @@ type Meta struct {
 	// the network policy.
 	Restricted bool
 	Archived   bool
+	// Creator is the member whose quota it counts against, and empty if no member made it.
+	Creator string
 }
 
 // Service is one thing to watch. Its YAML form is the config's, and its JSON

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"strings"
 	"testing"
 	"time"
 )
@@ -63,5 +64,12 @@ func TestACronThatNeverComesHasNoWindow(t *testing.T) {
 	w := Window{Cron: "0 0 30 2 *", Duration: Duration(time.Hour)}
 	if start, _, ok := w.Next(mustParse(t, "2027-01-01T00:00:00Z")); ok {
 		t.Errorf("30 February is on %v", start)
+	}
+}
+
+func TestAStoredCronThatRepeatsOneMinuteKeepsItsMeaning(t *testing.T) {
+	cron, err := ParseCron(strings.Repeat("5,", 340_000)+"5 2 * * *", "")
+	if err != nil || cron.expression != "5 2 * * *" {
+		t.Errorf("got %.40q, %.200v", cron.expression, err)
 	}
 }

@@ -51,8 +51,8 @@ func (d definitions[T]) load(ctx context.Context, c conn, clause string, args ..
 	return collect(ctx, c, func(scan scanFunc) (*T, error) {
 		item := new(T)
 		_, meta := d.identity(item)
-		return item, scan(jsonText{item}, &meta.Source, &meta.Restricted, &meta.Archived, &meta.Version)
-	}, `SELECT definition, source, restricted, archived, version FROM `+d.table+` `+clause, args...)
+		return item, scan(jsonText{item}, &meta.Source, &meta.Restricted, &meta.Archived, &meta.Version, &meta.Creator)
+	}, `SELECT definition, source, restricted, archived, version, creator FROM `+d.table+` `+clause, args...)
 }
 
 // current returns the stored definition, unless it is no longer at version.
@@ -67,13 +67,18 @@ func (d definitions[T]) current(e *edit, name string, version int64) (*T, error)
 	return found, nil
 }
 
-// put lists item as the successor of before, which may be nil, and sets its version.
+// put lists item as the successor of before, which may be nil, and sets its version and its creator.
 func (d definitions[T]) put(c *monitor.Changes, before, item *T) {
 	name, meta := d.identity(item)
-	meta.Version = 1
+	meta.Version, meta.Creator = 1, ""
 	if before != nil {
 		_, old := d.identity(before)
 		meta.Version = old.Version + 1
+		if meta.Source == monitor.FromAPI {
+			meta.Creator = old.Creator
+		}
+	} else if c.By.Quota != (monitor.Quota{}) {
+		meta.Creator = c.By.Subject
 	}
 	list := d.changes(c)
 	*list = append(*list, monitor.Change[T]{Name: name, Before: before, After: item})
@@ -88,7 +93,7 @@ func (d definitions[T]) drop(c *monitor.Changes, before *T) {
 
 // write stores the edit's changes of this table.
 func (d definitions[T]) write(ctx context.Context, e *edit) error {
-	var deleted, names, texts, sources []string
+	var deleted, names, texts, sources, creators []string
 	var restricted, archived []bool
 	var versions []int64
 	for _, c := range *d.changes(&e.Changes) {
@@ -103,6 +108,7 @@ func (d definitions[T]) write(ctx context.Context, e *edit) error {
 		_, meta := d.identity(c.After)
 		names, texts, sources = append(names, c.Name), append(texts, string(text)), append(sources, string(meta.Source))
 		restricted, archived, versions = append(restricted, meta.Restricted), append(archived, meta.Archived), append(versions, meta.Version)
+		creators = append(creators, meta.Creator)
 	}
 	if len(deleted) > 0 {
 		if _, err := e.exec(ctx, `DELETE FROM `+d.table+` WHERE name {in $1}`, deleted); err != nil {
@@ -113,16 +119,16 @@ func (d definitions[T]) write(ctx context.Context, e *edit) error {
 		return nil
 	}
 	upsert := func(rows string) string {
-		return `INSERT INTO ` + d.table + ` (name, definition, source, restricted, archived, version, revision) ` + rows + `
-			ON CONFLICT (name) DO UPDATE SET definition = excluded.definition, source = excluded.source,
+		return `INSERT INTO ` + d.table + ` (name, definition, source, restricted, archived, version, creator, revision) ` + rows + `
+			ON CONFLICT (name) DO UPDATE SET definition = excluded.definition, source = excluded.source, creator = excluded.creator,
 				restricted = excluded.restricted, archived = excluded.archived, version = excluded.version, revision = excluded.revision`
 	}
 	if !e.postgres {
-		return e.execEach(ctx, upsert(`VALUES (?, ?, ?, ?, ?, ?, ?)`), len(names), func(i int) []any {
-			return []any{names[i], texts[i], sources[i], restricted[i], archived[i], versions[i], e.revision}
+		return e.execEach(ctx, upsert(`VALUES (?, ?, ?, ?, ?, ?, ?, ?)`), len(names), func(i int) []any {
+			return []any{names[i], texts[i], sources[i], restricted[i], archived[i], versions[i], creators[i], e.revision}
 		})
 	}
-	_, err := e.exec(ctx, upsert(`SELECT *, $7::bigint FROM unnest($1::text[], $2::text[], $3::text[], $4::boolean[], $5::boolean[], $6::bigint[])`),
-		names, texts, sources, restricted, archived, versions, e.revision)
+	_, err := e.exec(ctx, upsert(`SELECT *, $8::bigint FROM unnest($1::text[], $2::text[], $3::text[], $4::boolean[], $5::boolean[], $6::bigint[], $7::text[])`),
+		names, texts, sources, restricted, archived, versions, creators, e.revision)
 	return err
 }

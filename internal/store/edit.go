@@ -46,13 +46,20 @@ func (s *Store) edit(ctx context.Context, by monitor.Actor, plan func(*edit) err
 		if err := plan(e); err != nil {
 			return err
 		}
-		for _, step := range editSteps {
-			if err := step(ctx, e); err != nil {
-				return err
-			}
+		if err := e.withinQuota(ctx, func() error { return e.write(ctx) }); err != nil {
+			return err
 		}
 		return s.followChanges(ctx, e)
 	})
+}
+
+func (e *edit) write(ctx context.Context) error {
+	for _, step := range editSteps {
+		if err := step(ctx, e); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // editSteps run in this order, once an edit's changes are listed.

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// maxExports leaves connections for checks and pages however slowly exports
-	// are read. Further ones wait.
+	// maxExports leaves connections for checks and pages while history is read in
+	// bulk. Further readers wait.
 	maxExports = 3
 	// exportPage bounds what PostgreSQL still sends after a reader has stopped.
 	exportPage = 10_000
@@ -34,16 +34,24 @@ type ExportFilter struct {
 	Statuses []monitor.Status
 }
 
+func (f ExportFilter) span() (from, to time.Time) {
+	if f.To == nil {
+		return ceilMicro(f.From), afterHistory
+	}
+	return ceilMicro(f.From), ceilMicro(*f.To)
+}
+
+func (f ExportFilter) selects(status monitor.Status) bool {
+	return len(f.Statuses) == 0 || slices.Contains(f.Statuses, status)
+}
+
 // Export streams history from one snapshot, service by service, oldest first. An
 // error is its last element.
 func (s *Store) Export(ctx context.Context, f ExportFilter) iter.Seq2[monitor.Result, error] {
-	from, to := ceilMicro(f.From), afterHistory
-	if f.To != nil {
-		to = ceilMicro(*f.To)
-	}
+	from, to := f.span()
 	return s.streamHistory(ctx, func(view conn, emit func(monitor.Result) error) error {
 		visit := func(r monitor.Result) error {
-			if len(f.Statuses) > 0 && !slices.Contains(f.Statuses, r.Status) {
+			if !f.selects(r.Status) {
 				return nil
 			}
 			return emit(r)

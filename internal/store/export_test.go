@@ -1,6 +1,9 @@
 package store_test
 
 import (
+	"database/sql"
+	"errors"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -62,4 +65,28 @@ func TestAnExportTakesFromAndLeavesTo(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestADownloadHoldsNoSnapshotWhileItsReaderHasARow(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "tocsin.db")
+	s := storetest.Open(t, path)
+	storetest.Backfill(t, s, storetest.Checks("api", cutoff, time.Second, 2))
+	db, err := sql.Open("sqlite", path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	rows := 0
+	for _, err := range s.Download(t.Context(), store.ExportFilter{Service: "api"}) {
+		rows++
+		var busy, frames, moved int
+		err = errors.Join(err, db.QueryRowContext(t.Context(), `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &frames, &moved))
+		if err != nil || busy != 0 {
+			t.Fatalf("the write-ahead log cannot be emptied: %v", err)
+		}
+	}
+	if rows != 2 {
+		t.Errorf("got %d rows", rows)
+	}
 }

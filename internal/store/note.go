@@ -8,8 +8,11 @@ import (
 	"time"
 )
 
-// MaxNotes is how many notes an incident can have.
-const MaxNotes = 200
+// An incident can have so many notes, and so many bytes of them. A page shows many incidents.
+const (
+	MaxNotes     = 200
+	MaxNoteBytes = 128 << 10
+)
 
 // Note is what someone wrote about an incident.
 type Note struct {
@@ -54,8 +57,8 @@ func (s *Store) notes(ctx context.Context, incidents []int64, condition string, 
 func (s *Store) AddNote(ctx context.Context, n *Note) error {
 	err := s.write.row(ctx, `
 		INSERT INTO notes (incident, author, body, public, created_at)
-		SELECT $1, $2, $3, $4, {now} WHERE (SELECT count(*) FROM notes WHERE incident = $1) < $5
-		RETURNING id, created_at`, n.Incident, n.Author, n.Text, n.Public, MaxNotes)(&n.ID, &n.CreatedAt)
+		SELECT $1, $2, $3, $4, {now} WHERE (SELECT count(*) < $5 AND coalesce(sum(octet_length(body)), 0) <= $6 FROM notes WHERE incident = $1)
+		RETURNING id, created_at`, n.Incident, n.Author, n.Text, n.Public, MaxNotes, MaxNoteBytes-len(n.Text))(&n.ID, &n.CreatedAt)
 	if errors.Is(err, ErrNotFound) {
 		return ErrFull
 	}

@@ -17,6 +17,11 @@ func (s *Store) Silences(ctx context.Context) ([]monitor.Silence, error) {
 		FROM silences WHERE ends_at > {now} ORDER BY ends_at, id`)
 }
 
+// CountSilences counts those in force that a subject has made.
+func (s *Store) CountSilences(ctx context.Context, subject string) (int, error) {
+	return scalar[int](s.read.row(ctx, `SELECT count(*) FROM silences WHERE ends_at > {now} AND created_by = $1`, subject))
+}
+
 // AddSilence stores a silence and returns its id. It also drops the reminders that
 // wait, and the silences that have ended.
 func (s *Store) AddSilence(ctx context.Context, m monitor.Silence) (id int64, _ error) {

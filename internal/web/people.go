@@ -16,14 +16,25 @@ import (
 // subject is whom a form is about. It may be any text, so it is never in a path.
 func (v *visit) subject() string { return strings.TrimSpace(v.r.PostFormValue("subject")) }
 
+const membersPerPage = 100
+
 type membersBody struct {
 	Members []store.Member
+	// Next is the link to the members after these.
+	Next string
 	// Accounts are suggested to an admin.
 	Accounts []store.Account
 }
 
 func members(v *visit, _ *serviceView) (body membersBody, err error) {
 	body.Members, err = v.manage.Members(v.ctx, v.who, v.name())
+	slices.SortFunc(body.Members, func(a, b store.Member) int { return strings.Compare(a.Subject, b.Subject) })
+	after := v.paging().Cursor
+	body.Members = slices.DeleteFunc(body.Members, func(m store.Member) bool { return m.Subject <= after })
+	if len(body.Members) > membersPerPage {
+		body.Members = body.Members[:membersPerPage]
+		body.Next = v.older(body.Members[membersPerPage-1].Subject)
+	}
 	if err == nil && v.may().People {
 		body.Accounts, err = v.manage.Accounts(v.ctx, v.who)
 	}

@@ -20,6 +20,8 @@ const (
 	// as its text and valueWeight more.
 	maxWeight   = 128 << 20
 	valueWeight = 32
+	// maxEntries bounds the keys and items, each of which takes hundreds of bytes once parsed.
+	maxEntries = 1_000_000
 )
 
 // Error is a fault at one line of a file. It never quotes the file.
@@ -37,7 +39,7 @@ type Parser struct {
 	// Rewrite, if set, changes each file's text before it is parsed.
 	Rewrite func([]byte) []byte
 
-	bytes, weight int
+	bytes, weight, entries int
 }
 
 // Read returns the root of each document in the file that is not empty. An alias
@@ -63,6 +65,10 @@ func (p *Parser) Parse(path string, data []byte) (_ []*yaml.Node, err error) {
 	if p.Rewrite != nil {
 		data = p.Rewrite(data)
 	}
+	p.entries += countEntries(data)
+	if p.entries > maxEntries {
+		return nil, &Error{path, 1, fmt.Sprintf("the config has more than the limit of %d keys and list items", maxEntries)}
+	}
 	loader, err := yaml.NewLoader(bytes.NewReader(data), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(maxDepth))))
 	if err != nil {
 		return nil, err
@@ -82,6 +88,24 @@ func (p *Parser) Parse(path string, data []byte) (_ []*yaml.Node, err error) {
 			roots = append(roots, document.Content[0])
 		}
 	}
+}
+
+// countEntries estimates the keys and list items from their punctuation, since the
+// parser builds a whole document before it can be asked.
+func countEntries(data []byte) (n int) {
+	counted := false // The colon after a key of {a: 1, b: 2} belongs to the comma before it.
+	for i, c := range data {
+		endsWord := i+1 == len(data) || data[i+1] <= ' ' || data[i+1] >= 0x80
+		switch {
+		case c == ',' || c == '[' || c == '{':
+			n, counted = n+1, true
+		case c == ':' && endsWord && counted, c == '\n':
+			counted = false
+		case (c == '-' || c == ':' || c == '?') && endsWord:
+			n++
+		}
+	}
+	return n
 }
 
 // inline replaces aliases and adds up the weight. An anchor precedes its aliases,

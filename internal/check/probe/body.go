@@ -91,6 +91,6 @@ func (a *attempt) decompress(body, method string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	onCore(func() { body, err = a.readLimited(plain) })
+	a.onCore(func() { body, err = a.readLimited(plain) })
 	return body, err
 }

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -45,5 +46,21 @@ func TestARowKeepsLittleOfLongConditionsAndTheFailedOnesFirst(t *testing.T) {
 	}
 	if first := result.Detail.Conditions[0]; size > 8<<10 || first.Condition != "[STATUS] == 404" {
 		t.Errorf("the row keeps %d bytes, and first %.40q", size, first.Condition)
+	}
+}
+
+func TestAMemberWhoHoldsAllTheirShareLeavesRoomForAnother(t *testing.T) {
+	t.Parallel()
+	greedy := allowance{share: shareOf(t.Name())}
+	if err := greedy.reserve(t.Context(), mostBody); err != nil {
+		t.Fatal(err)
+	}
+	defer greedy.release()
+	if more := (allowance{share: greedy.share}); !errors.Is(more.use(freeBody+1), errNoRoom) {
+		t.Error("the member got more than their share")
+	}
+	other := monitor.Service{Conditions: []string{"len([BODY]) > 0"}, Meta: monitor.Meta{Creator: "another"}}
+	if result := checkOfBody(t, strings.Repeat("a", 1<<20), other); result.Status != monitor.Up {
+		t.Error(result.Reason)
 	}
 }

@@ -44,6 +44,8 @@ type Probe struct {
 
 	// lastBody is how many bytes of body the last check held.
 	lastBody atomic.Int64
+	// memberShare is nil unless a member made the service.
+	memberShare *share
 
 	// These are nil unless the service asks for them.
 	kept   *keptConnection
@@ -83,7 +85,7 @@ func (p *Problems) add(key string, err error) {
 // a Problems. The policy binds only a service that is Meta.Restricted. A key that
 // the kind of target has no use for is ignored, since it may come from defaults.
 func New(service *monitor.Service, policy Policy) (*Probe, error) {
-	p := &Probe{service: service}
+	p := &Probe{service: service, memberShare: shareOf(service.Meta.Creator)}
 	p.hider = sync.OnceValue(p.newHider)
 	var problems Problems
 	if service.Meta.Restricted {
@@ -150,7 +152,7 @@ func (p *Probe) Check(ctx context.Context) (monitor.Result, []monitor.Observatio
 	a, err := p.try(ctx, p.lastBody.Load())
 	if errors.Is(err, errNoRoom) {
 		a.release()
-		a, err = p.try(ctx, 2*(maxBody+1)) // The most, before and after decompression.
+		a, err = p.try(ctx, mostBody)
 	}
 	defer a.release()
 	p.lastBody.Store(a.used + a.used/16)
@@ -169,8 +171,8 @@ func (p *Probe) Check(ctx context.Context) (monitor.Result, []monitor.Observatio
 	switch {
 	case err != nil && ctx.Err() != nil:
 		result.Status, result.Reason = monitor.Unknown, "the check was cancelled"
-	case a.used > freeBody:
-		onCore(judge)
+	case a.used > freeBody, a.share != nil && p.needs&(condition.Body|condition.Header) != 0:
+		a.onCore(judge)
 	default:
 		judge()
 	}
@@ -186,6 +188,7 @@ func (p *Probe) Check(ctx context.Context) (monitor.Result, []monitor.Observatio
 // try waits until there is room for a body of the expected size, and then speaks with the target.
 func (p *Probe) try(ctx context.Context, expected int64) (*attempt, error) {
 	a := &attempt{Probe: p}
+	a.share = p.memberShare
 	err := a.reserve(ctx, expected)
 	a.began = time.Now()
 	if err == nil {

@@ -87,15 +87,7 @@ func (w *Writer) oldest() []monitor.Result {
 	defer w.mu.Unlock()
 	n := 0
 	for bytes := 0; n < min(len(w.queue), w.size) && bytes < maxBatchBytes; n++ {
-		bytes += textBytes(&w.queue[n])
+		bytes += w.queue[n].TextBytes()
 	}
 	return w.queue[:n:n]
-}
-
-func textBytes(r *monitor.Result) int {
-	n := len(r.Reason)
-	for _, o := range r.Detail.Conditions {
-		n += len(o.Condition) + len(o.Value)
-	}
-	return n
 }

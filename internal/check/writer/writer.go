@@ -22,6 +22,8 @@ import (
 const (
 	// capacity is over three minutes of 10,000 services at 10 s, in about 40 MB.
 	capacity = 200_000
+	// maxText bounds the text of the waiting results. Past it, one keeps its reason and loses its detail.
+	maxText = 64 << 20
 	// gather is the least time between two commits that are not full. A commit
 	// costs as much as a hundred rows.
 	gather        = 250 * time.Millisecond
@@ -54,6 +56,8 @@ type Writer struct {
 
 	mu    sync.Mutex
 	queue []monitor.Result
+	// text is the sum of the queue's TextBytes.
+	text int
 	// dropped counts the results that were refused since the log last said so.
 	dropped int
 	failure error
@@ -89,7 +93,10 @@ func (w *Writer) Add(r monitor.Result) {
 		w.results.WithLabelValues("dropped").Inc()
 		return
 	}
-	w.queue = append(w.queue, r)
+	if w.text >= maxText {
+		r.Detail = monitor.Detail{}
+	}
+	w.queue, w.text = append(w.queue, r), w.text+r.TextBytes()
 	if len(w.queue) == 1 {
 		select {
 		case w.added <- struct{}{}:
@@ -192,6 +199,9 @@ func (w *Writer) waiting() int {
 func (w *Writer) remove(n int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	for i := range n {
+		w.text -= w.queue[i].TextBytes()
+	}
 	switch rest := w.queue[n:]; {
 	case len(rest) < maxBatch && cap(w.queue) <= 4*maxBatch:
 		w.queue = w.queue[:copy(w.queue, rest)]

@@ -196,3 +196,23 @@ func TestWhatAShutdownCouldNotStoreIsStoredOnceAfterTheNextStart(t *testing.T) {
 		}
 	})
 }
+
+func TestResultsThatWaitLoseTheirDetailOnceTheyTakeTooMuchMemory(t *testing.T) {
+	w := New(newStore(), spool.In(t.TempDir(), "database", "listen"), slog.New(slog.DiscardHandler), nil)
+	large := monitor.Result{Reason: "refused", Detail: monitor.Detail{Conditions: []monitor.Observation{{Value: strings.Repeat("a", 1<<20)}}}}
+	for range 100 {
+		w.Add(large)
+	}
+	if last := w.queue[99]; w.queue[0].Detail.IsZero() || !last.Detail.IsZero() || last.Reason != "refused" {
+		t.Errorf("the last of 100 MiB of results has the reason %q and %d conditions", last.Reason, len(last.Detail.Conditions))
+	}
+	for w.waiting() > 0 {
+		if err := w.Flush(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	w.Add(large)
+	if w.queue[0].Detail.IsZero() {
+		t.Error("details are still dropped with nothing waiting")
+	}
+}

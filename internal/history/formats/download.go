@@ -8,8 +8,7 @@ import (
 	"time"
 )
 
-// stallTimeout ends an export that its client has stopped reading, since an export
-// holds a snapshot of the database open.
+// stallTimeout ends an export that its client has stopped reading, and frees its memory.
 const stallTimeout = 30 * time.Second
 
 // Download sends rows as a file named after the service. It returns an error only

@@ -196,8 +196,6 @@ func (t *parquetTable) parse(p *parser, row parquet.Row) (monitor.Result, error)
 		scale, isDecimal := t.scales[value.Column()]
 		switch column := t.columns[value.Column()]; {
 		case column == unknownColumn || value.IsNull():
-		case value.Kind() == parquet.ByteArray && len(value.ByteArray()) > maxRowBytes:
-			return monitor.Result{}, errRowTooLong
 		case isDecimal:
 			cells[column] = decimal(value, scale)
 		case column == colCheckedAt && t.tick != 0:

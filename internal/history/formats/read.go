@@ -17,8 +17,9 @@ import (
 
 const (
 	// maxRowBytes bounds one row, so that a quote that never closes cannot pull a
-	// whole file into memory.
-	maxRowBytes = 1 << 20
+	// whole file into memory. It is above the largest row that a database can hold,
+	// which has 200 conditions of 4 KiB, escaped for JSON.
+	maxRowBytes = 8 << 20
 	// headBytes is how much of a file is looked at to tell its form.
 	headBytes = 64 << 10
 )

@@ -102,11 +102,11 @@ func TestABadFileNamesTheLineTheValueAndTheCause(t *testing.T) {
 		{header + "a;UP;" + at + ";-1", `line 2: duration_ms: "-1" is not a number`},
 		{header + "a;UP;" + at + ";;gr\xf6\xdfe", "line 2: reason: the text is not UTF-8"},
 		{header + "a;UP;" + at + ";;\"open\nb;UP;" + at, "line 2: a quote is out of place"},
-		{header + "a;UP;" + at + ";;\"" + strings.Repeat("x", 2<<20), "line 2: the row is longer than 1 MiB"},
+		{header + "a;UP;" + at + ";;\"" + strings.Repeat("x", 9<<20), "line 2: the row is longer than 8 MiB"},
 		{good + `{"service":"a"`, "line 2: the line is not one whole JSON object"},
 		{good + "null", `line 2: "null" is not a JSON object`},
 		{good + `{"service":"a","Service":"b"}`, "line 2: two keys stand for service"},
-		{good + `{"reason":"` + strings.Repeat("x", 2<<20), "line 2: the row is longer than 1 MiB"},
+		{good + `{"reason":"` + strings.Repeat("x", 9<<20), "line 2: the row is longer than 8 MiB"},
 	} {
 		if _, err := readText(c[0], formats.Options{}); err == nil || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("%.80q: got %v, want %s", c[0], err, c[1])

@@ -2,8 +2,10 @@ package retention_test
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -176,4 +178,29 @@ func TestOnlyRowsThatAFileGivesBackAreDeleted(t *testing.T) {
 		}
 		wantRows(t, "the archive", expired, archived(t, archive.Dir))
 	})
+}
+
+func TestTheLargestRowThatADatabaseCanHoldIsArchivedAndReadBack(t *testing.T) {
+	t.Parallel()
+	s, dir := storetest.Open(t, filepath.Join(t.TempDir(), "tocsin.db")), t.TempDir()
+	rows := storetest.Checks("api", time.Now().AddDate(-1, 0, 0), time.Second, 2)
+	rows[0].Detail.Conditions = slices.Repeat([]monitor.Observation{{Condition: strings.Repeat("<", 4096), Value: strings.Repeat("<", 200)}}, 200)
+	storetest.Backfill(t, s, rows)
+	want := storetest.History(t, s)
+	for _, format := range []formats.Format{"csv", "ndjson"} {
+		var file bytes.Buffer
+		if err := formats.Write(&file, format, s.Export(t.Context(), store.ExportFilter{})); err != nil {
+			t.Fatal(err)
+		}
+		for _, err := range formats.Read(&file, string(format), formats.Options{}) {
+			if err != nil {
+				t.Error(err)
+			}
+		}
+	}
+	if err := errors.Join(s.RollUp(t.Context()), retention.MoveInSmallFiles(t.Context(), s, formats.Archive{Dir: dir})); err != nil {
+		t.Fatal(err)
+	}
+	wantRows(t, "the archive", want, archived(t, dir))
+	wantRows(t, "the database", nil, storetest.History(t, s))
 }
