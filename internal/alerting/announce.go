@@ -185,6 +185,7 @@ func (s *service) announceEnd(episode *monitor.Episode, ended, at time.Time, rea
 // event makes the service's next event.
 func (s *service) event(kind monitor.EventType, episode *monitor.Episode, reason string, at time.Time) monitor.Event {
 	s.state.Sequence++
+	s.state.Restored = s.state.Restored && kind != monitor.ServiceDown && kind != monitor.ServiceUp
 	return monitor.Event{
 		ID: s.NewEventID(), Type: kind, At: at, Service: s.def.Name, Title: s.def.Title, Group: s.def.Group,
 		Sequence: s.state.Sequence, Incident: episode.Incident, Reason: reason, Since: episode.Since,

@@ -32,6 +32,8 @@ type Snapshot struct {
 type Inputs struct {
 	// Changes have been applied to the snapshot's Catalog already.
 	Changes monitor.Changes
+	// Restored are the services of a database that has just been restored from a backup.
+	Restored []string
 	// Held are the services that someone has just silenced or acknowledged.
 	Held []string
 	// Results are in the order in which they came.
@@ -79,6 +81,7 @@ func Decide(snapshot Snapshot, in Inputs) Effects {
 		d.followChannels(in.Changes.Renames())
 	}
 	d.followServices(in.Changes.Services)
+	d.followRestore(in.Restored)
 	for _, name := range in.Held {
 		d.dropReminders(name)
 	}

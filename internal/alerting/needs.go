@@ -11,7 +11,7 @@ import (
 
 // Services lists those whose states must be locked, by name.
 func (in Inputs) Services() []string {
-	names := slices.Concat(in.Held, in.Review)
+	names := slices.Concat(in.Restored, in.Held, in.Review)
 	for i := range in.Results {
 		names = append(names, in.Results[i].Service)
 	}

@@ -34,6 +34,7 @@ func (d *decision) applyResult(r monitor.Result) {
 	if wasTroubled || s.state.Status != monitor.Up {
 		clear(d.accounted)
 	}
+	s.restate(s.state.From(r.Location), r.CheckedAt)
 	s.clearDegradation(r.CheckedAt)
 	s.tell(r.CheckedAt, true)
 }

@@ -36,7 +36,7 @@ type commands struct {
 
 	History    historyCommand     `cmd:"" help:"Import or export checks."`
 	Report     reportCommand      `cmd:"" help:"Sum up availability, incidents and time to recover for a period."`
-	DB         dbCommand          `cmd:"" help:"Back up or move the database."`
+	DB         dbCommand          `cmd:"" help:"Back up, verify or move the database."`
 	Import     importCommand      `cmd:"" help:"Convert from Gatus or Uptime Kuma."`
 	Completion program.Completion `cmd:"" help:"Print a shell's completion script."`
 

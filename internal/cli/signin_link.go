@@ -19,7 +19,7 @@ type signinLinkCommand struct {
 }
 
 func (c *signinLinkCommand) Run(ctx context.Context, term *terminal) error {
-	cfg, err := c.load()
+	cfg, err := c.loadOrKept(ctx)
 	if err != nil {
 		return err
 	}

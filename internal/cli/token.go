@@ -89,14 +89,10 @@ func (c *tokenRevokeCommand) Run(ctx context.Context, term *terminal) error {
 		if err != nil {
 			return err
 		}
-		if c.Token != "" {
-			err = authority.Revoke(ctx, c.Token)
-		} else {
-			if err := auth.CheckSubject(c.Subject); err != nil {
-				return err
-			}
-			err = s.RevokeSubject(ctx, c.Subject)
+		if c.Subject != "" {
+			return c.revokeSubject(ctx, s, term)
 		}
+		err = authority.Revoke(ctx, c.Token)
 		if errors.Is(err, store.ErrNotFound) {
 			return errors.New("no token has this id: `tocsin token list` shows the ids; for a token that was signed elsewhere, give its whole text")
 		} else if err == nil {
@@ -104,4 +100,24 @@ func (c *tokenRevokeCommand) Run(ctx context.Context, term *terminal) error {
 		}
 		return err
 	})
+}
+
+// revokeSubject also ends the tokens of one that was never seen, which may have been signed elsewhere.
+func (c *tokenRevokeCommand) revokeSubject(ctx context.Context, s *store.Store, term *terminal) error {
+	if err := auth.CheckSubject(c.Subject); err != nil {
+		return err
+	}
+	known, err := s.KnowsSubject(ctx, c.Subject)
+	if err != nil {
+		return err
+	}
+	if err := s.RevokeSubject(ctx, c.Subject); err != nil {
+		return err
+	}
+	if known {
+		fmt.Fprintln(term.stderr, "revoked")
+	} else {
+		fmt.Fprintf(term.stderr, "this database has never seen the subject %q: check its spelling, and --database. Only tokens that were signed elsewhere have ended.\n", c.Subject)
+	}
+	return nil
 }

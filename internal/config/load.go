@@ -85,10 +85,13 @@ func (l *loader) interpret(documents []place) {
 	for _, document := range documents {
 		l.topLevel(document)
 	}
+	lookup := l.lookup
+	l.lookup = l.config.origin.noting(lookup)
 	l.readDefaults()
 	l.readChannels()
 	l.readServices()
 	l.readWindows()
+	l.lookup = lookup
 	l.config.ExternalURL = strings.TrimRight(l.config.ExternalURL, "/")
 	l.checkAll()
 }

@@ -19,8 +19,7 @@ const (
 // checkSettings checks every key that is not a definition.
 func (x *index) checkSettings(c *Config) []Problem {
 	var p problems
-	_, port, err := net.SplitHostPort(c.Listen)
-	if _, notPort := strconv.ParseUint(port, 10, 16); err != nil || notPort != nil {
+	if !isAddress(c.Listen) {
 		p.add("listen", `write a host and a port, such as 127.0.0.1:8080, or ":8080" for every interface`)
 	}
 	if strings.Contains(string(c.Database), "://") {
@@ -57,6 +56,12 @@ func (x *index) checkSettings(c *Config) []Problem {
 	}
 	p.auth(c.Auth)
 	return p
+}
+
+func isAddress(listen string) bool {
+	_, port, err := net.SplitHostPort(listen)
+	_, notPort := strconv.ParseUint(port, 10, 16)
+	return err == nil && notPort == nil
 }
 
 // url returns nil for an address that is empty or wrong. It never quotes one,

@@ -29,6 +29,10 @@ type origin struct {
 	// files has nil for one that is missing.
 	files map[string]os.FileInfo
 	empty bool
+	// variables has a digest of each that the definitions use.
+	variables map[string]string
+	// fault is why the files were passed over for the stored config.
+	fault error
 }
 
 func (o *origin) add(pem string) {

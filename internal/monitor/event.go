@@ -80,4 +80,6 @@ type Event struct {
 	Interrupted bool `json:"interrupted,omitempty"`
 	// EndsDegradation is set on the end of an outage that had taken a degradation over.
 	EndsDegradation bool `json:"endsDegradation,omitempty"`
+	// Restored is set on the up that ends whatever was announced between a backup and its restore.
+	Restored bool `json:"restored,omitempty"`
 }

@@ -32,6 +32,9 @@ type State struct {
 	Degradation *Episode `json:"slowdown,omitempty"`
 	// RecoveredAt is the end of the last incident. The next cannot begin before it.
 	RecoveredAt time.Time `json:"recoveredAt,omitzero"`
+	// Restored is set from a restore of the database until the service's next down or up,
+	// since its channels may have heard things that the backup knows nothing of.
+	Restored bool `json:"restored,omitempty"`
 	// Sequence is that of the service's last event.
 	Sequence int64 `json:"sequence,omitempty"`
 }

@@ -27,6 +27,8 @@ type Options struct {
 	Database string
 	// Spool is the folder for results that could not be stored before a stop.
 	Spool string
+	// Drill only shows what the database holds. Restore has a backup take its original's place.
+	Drill, Restore bool
 	// URLs are watched beside the config's services.
 	URLs []string
 	// Reload asks for the config to be read again. It may be nil.
@@ -45,11 +47,16 @@ type Server struct {
 	config  *live.Source
 	metrics *prometheus.Registry
 	store   *store.Store
+	// scratch holds the copy that a drill runs on, if it has one.
+	scratch *store.Scratch
 	running *errgroup.Group
 }
 
 // Start sets up an instance, which runs until ctx ends.
 func Start(ctx context.Context, options Options) (*Server, error) {
+	if options.Drill {
+		options.Config = forDrill(options.Config)
+	}
 	// The port comes first: a second copy must fail before it touches the leases.
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", options.Listen)
 	if err != nil {
@@ -63,14 +70,18 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	s.running, ctx = errgroup.WithContext(ctx)
 	front := newFront(s.config)
 	s.running.Go(func() error { return serve(ctx, listener, front, s.log) })
-	p, err := s.open(ctx)
+	open, greet := s.open, s.printWaysIn
+	if options.Drill {
+		open, greet = s.openDrill, s.printDrill
+	}
+	p, err := open(ctx)
 	if err != nil {
 		front.open(nil)
 		s.running.Go(func() error { return err })
 		return nil, s.running.Wait()
 	}
 	front.open(p.mux)
-	s.running.Go(func() error { return p.checker.Run(ctx) })
+	s.running.Go(func() error { return p.run(ctx) })
 	for _, loop := range p.loops {
 		s.running.Go(func() error {
 			loop(ctx)
@@ -79,14 +90,16 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	}
 
 	s.log.Info("tocsin is running", "url", s.URL(), "database", store.Describe(options.Database), "version", options.Version)
-	if err := s.printWaysIn(ctx, p.authority); err != nil {
+	if err := greet(ctx, p.authority); err != nil {
 		s.log.Error("cannot print how to get in", "error", err)
 	}
 	return s, nil
 }
 
 // Wait returns once the instance has stopped and stored what was in flight.
-func (s *Server) Wait() error { return errors.Join(s.running.Wait(), s.store.Close()) }
+func (s *Server) Wait() error {
+	return errors.Join(s.running.Wait(), s.store.Close(), s.removeScratch())
+}
 
 // URL is where this machine reaches the instance.
 func (s *Server) URL() string {

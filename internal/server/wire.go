@@ -26,7 +26,7 @@ import (
 	"github.com/tocsin/tocsin/internal/deliver/watchdog"
 	"github.com/tocsin/tocsin/internal/history/retention"
 	"github.com/tocsin/tocsin/internal/manage"
-	"github.com/tocsin/tocsin/internal/store"
+	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/web"
 	"github.com/tocsin/tocsin/internal/web/page"
 	"github.com/tocsin/tocsin/internal/web/status"
@@ -44,8 +44,9 @@ type loop = func(context.Context)
 type parts struct {
 	mux       *http.ServeMux
 	authority *auth.Authority
-	checker   *cluster.Checker
-	loops     []loop
+	// run is the one loop whose error stops the instance.
+	run   func(context.Context) error
+	loops []loop
 }
 
 // open joins the database's cluster and wires the parts. After an error it has left again.
@@ -54,7 +55,7 @@ func (s *Server) open(ctx context.Context) (*parts, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.store, err = store.Open(ctx, s.options.Database)
+	restoring, err := s.openStore(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +63,7 @@ func (s *Server) open(ctx context.Context) (*parts, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.store.Close())
 	}
-	p, err := s.wire(ctx, member)
+	p, err := s.wire(ctx, member, restoring)
 	if err != nil {
 		return nil, errors.Join(err, member.Leave(ctx), s.store.Close())
 	}
@@ -71,11 +72,14 @@ func (s *Server) open(ctx context.Context) (*parts, error) {
 
 // wire builds each part from those that it needs. A result goes from the checker
 // to the writer to the store, and its alerts from there to the relay.
-func (s *Server) wire(ctx context.Context, member *cluster.Member) (*parts, error) {
+func (s *Server) wire(ctx context.Context, member *cluster.Member, restoring bool) (*parts, error) {
 	st, log, current := s.store, s.log, s.config.Current
 
 	syncer := &live.Syncer{Source: s.config, Store: st, Instance: member.ID(), URLs: s.options.URLs, Self: s.URL(), Log: log}
 	if err := syncer.Sync(ctx); err != nil {
+		return nil, err
+	}
+	if err := s.adopt(ctx, restoring); err != nil {
 		return nil, err
 	}
 
@@ -97,24 +101,15 @@ func (s *Server) wire(ctx context.Context, member *cluster.Member) (*parts, erro
 	health := watchdog.Health{Store: st, Storing: results.Err, Unheard: problems.Unheard, Relay: alerts}
 	s.metrics.MustRegister(alerts, problems, inbox)
 
-	authority, err := auth.New(ctx, st, func() config.Auth { return current().Auth })
+	mux, authority, err := s.site(ctx, problems.Unstored)
 	if err != nil {
 		return nil, err
 	}
-	manager := manage.New(st, authority, current, log)
-	manager.UnstoredNotices = problems.Unstored
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", serveHealthy)
 	mux.Handle("GET /readyz", readyHandler(st, results))
 	mux.Handle("GET /metrics", guardMetrics(&scraper{registry: s.metrics, store: st, storing: results.Err, log: log}, authority, current))
 	heartbeats.Mount(mux)
-	api.Mount(mux, manager, authority, log)
-	page.HandleAssets(mux)
-	if err := errors.Join(status.Mount(mux, manager, current, log), web.Mount(mux, manager, authority, current, log)); err != nil {
-		return nil, err
-	}
 
-	return &parts{mux: mux, authority: authority, checker: checker, loops: []loop{
+	return &parts{mux: mux, authority: authority, run: checker.Run, loops: []loop{
 		func(ctx context.Context) { s.config.Watch(ctx, s.options.Reload) },
 		syncer.Run,
 		heartbeats.Run,
@@ -127,4 +122,20 @@ func (s *Server) wire(ctx context.Context, member *cluster.Member) (*parts, erro
 		func(ctx context.Context) { backoff.Repeat(ctx, log, rollUpEvery, "roll up the history", st.RollUp) },
 		func(ctx context.Context) { backoff.Repeat(ctx, log, tidyEvery, "tidy the database", st.Tidy) },
 	}}, nil
+}
+
+// site wires the API and the pages.
+func (s *Server) site(ctx context.Context, unstoredNotices func() []*monitor.Notice) (*http.ServeMux, *auth.Authority, error) {
+	st, log, current := s.store, s.log, s.config.Current
+	authority, err := auth.New(ctx, st, func() config.Auth { return current().Auth })
+	if err != nil {
+		return nil, nil, err
+	}
+	manager := manage.New(st, authority, current, log)
+	manager.UnstoredNotices = unstoredNotices
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", serveHealthy)
+	api.Mount(mux, manager, authority, log)
+	page.HandleAssets(mux)
+	return mux, authority, errors.Join(status.Mount(mux, manager, current, log), web.Mount(mux, manager, authority, current, log))
 }

@@ -18,9 +18,12 @@ func IsPostgres(database string) bool {
 	return strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://")
 }
 
-// Describe names a database without its password.
+// Describe names a database without its password, and a file by its whole path.
 func Describe(database string) string {
 	if !IsPostgres(database) {
+		if whole, err := filepath.Abs(database); err == nil {
+			return whole
+		}
 		return database
 	}
 	u, err := url.Parse(database)
@@ -39,7 +42,7 @@ func CheckExists(database string) error {
 		return err
 	}
 	if _, err := os.Stat(database); err != nil {
-		return fmt.Errorf("there is no database at %s: name it with --database", database)
+		return fmt.Errorf("there is no database at %s: name it with --database", Describe(database))
 	}
 	return nil
 }

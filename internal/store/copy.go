@@ -15,7 +15,12 @@ import (
 // CopyTo copies one snapshot of everything, ids included, to a database that has
 // no data, and returns the number of rows. It is one transaction there, so after
 // a failure the target is still empty. progress is called for every row.
+// The copy of a database that is being served is marked as a backup.
 func (s *Store) CopyTo(ctx context.Context, target *Store, progress func(done, total int64)) (rows int64, err error) {
+	return s.copyAs(ctx, FromMove, target, progress)
+}
+
+func (s *Store) copyAs(ctx context.Context, kind OriginKind, target *Store, progress func(done, total int64)) (rows int64, err error) {
 	plan, err := readSchema(ctx)
 	if err != nil {
 		return 0, err
@@ -26,7 +31,7 @@ func (s *Store) CopyTo(ctx context.Context, target *Store, progress func(done, t
 	if err := plan.checkEmpty(ctx, target.read); err != nil {
 		return 0, fmt.Errorf("the target: %w", err)
 	}
-	c := copier{tables: plan.tables, progress: progress}
+	c := copier{tables: plan.tables, kind: kind, progress: progress}
 	err = s.inSnapshot(ctx, func(view conn) error {
 		c.source = view
 		if err := c.prepare(ctx, target); err != nil {
@@ -52,6 +57,7 @@ func (s *schema) checkEmpty(ctx context.Context, c conn) error {
 
 type copier struct {
 	tables         []table
+	kind           OriginKind
 	source, target conn
 	// wire is the connection that target's transaction runs on.
 	wire        *sql.Conn
@@ -117,12 +123,29 @@ func (c *copier) run(ctx context.Context, target *Store) (err error) {
 			return err
 		}
 	}
+	if err := c.mark(ctx); err != nil {
+		return err
+	}
 	if target.postgres {
 		if _, err := c.target.exec(ctx, `DELETE FROM counters WHERE name = 'history'; ANALYZE `+historyTable); err != nil {
 			return err
 		}
 	}
 	return tx.Commit()
+}
+
+func (c *copier) mark(ctx context.Context) error {
+	source, err := survey(ctx, c.source)
+	switch {
+	case err != nil:
+		return err
+	case source.Live:
+		return markCopy(ctx, c.target, source, FromBackup)
+	case source.Served || c.kind == FromBackup:
+		return markCopy(ctx, c.target, source, c.kind)
+	default:
+		return nil
+	}
 }
 
 // rowSource returns a table's next row, in a slice that it reuses, and nil after the last.

@@ -63,7 +63,8 @@ func dumpSQLite(t *testing.T, path string) (lines []string) {
 		FROM `+sqliteColumns+` GROUP BY t.name`) {
 		lines = append(lines, textColumn(t, db, query)...)
 	}
-	return lines
+	// A copy says that it is one.
+	return slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "settings 'origin'") })
 }
 
 func copyAll(t *testing.T, from, to *store.Store) error {
@@ -172,7 +173,6 @@ func TestABackupHasWhatWasCommittedWhileAWriterIsAtWork(t *testing.T) {
 	for want, args := range map[string][2]string{
 		"overwrites nothing": {path, path},
 		"no database":        {path + ".typo", backup + "2"},
-		"pg_dump":            {"postgres://127.0.0.1/tocsin", backup + "2"},
 	} {
 		if err := store.Backup(t.Context(), args[0], args[1]); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

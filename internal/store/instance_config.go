@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 )
@@ -45,13 +46,34 @@ type ConfigStanding struct {
 	Known bool
 	// Abandoned says that no instance runs the config that was synced last.
 	Abandoned bool
+	// Differs says that another instance runs another config.
+	Differs bool
 }
 
 // ConfigStanding compares the current config with those of the instances.
 func (s *Store) ConfigStanding(ctx context.Context, instance string) (c ConfigStanding, err error) {
 	err = s.read.row(ctx, `
 		SELECT EXISTS (SELECT 1 FROM instances WHERE id = $1 AND config IS NOT NULL),
-		       NOT EXISTS (SELECT 1 FROM instances WHERE config = (SELECT hash FROM configs ORDER BY revision DESC LIMIT 1))`,
-		instance)(&c.Known, &c.Abandoned)
+		       NOT EXISTS (SELECT 1 FROM instances WHERE config = (SELECT hash FROM configs ORDER BY revision DESC LIMIT 1)),
+		       (SELECT count(DISTINCT config) > 1 FROM instances)`,
+		instance)(&c.Known, &c.Abandoned, &c.Differs)
 	return c, err
+}
+
+func keepSettings(ctx context.Context, tx conn, settings []byte) error {
+	return tx.execOne(ctx, `INSERT INTO settings (name, value) VALUES ('config', $1) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, string(settings))
+}
+
+// KeptSettings returns Declared.Settings of the last Sync, or ErrNotFound. It neither
+// creates nor migrates the database.
+func KeptSettings(ctx context.Context, database string) ([]byte, error) {
+	if found, err := Inspect(ctx, database); err != nil || !found.Exists {
+		return nil, cmp.Or(err, ErrNotFound)
+	}
+	s, err := Connect(database)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := scalar[[]byte](s.read.row(ctx, `SELECT value FROM settings WHERE name = 'config'`))
+	return settings, errors.Join(err, s.Close())
 }

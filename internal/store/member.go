@@ -78,3 +78,10 @@ func putMember(ctx context.Context, tx conn, service string, m Member) error {
 	}
 	return tx.execOne(ctx, `DELETE FROM members WHERE service = $1 AND subject = $2`, service, m.Subject)
 }
+
+// KnowsSubject reports whether a subject has an account, a token, a link or a membership.
+func (s *Store) KnowsSubject(ctx context.Context, subject string) (bool, error) {
+	return scalar[bool](s.read.row(ctx, `
+		SELECT EXISTS (SELECT 1 FROM accounts WHERE subject = $1) OR EXISTS (SELECT 1 FROM tokens WHERE subject = $1)
+		    OR EXISTS (SELECT 1 FROM tickets WHERE subject = $1) OR EXISTS (SELECT 1 FROM members WHERE subject = $1)`, subject))
+}

@@ -37,12 +37,20 @@ func (s *Store) migrate(ctx context.Context) error {
 	if err := up(ctx, provider); err != nil {
 		return err
 	}
+	return checkReader(ctx, s.read)
+}
 
-	sources := provider.ListSources()
-	known := sources[len(sources)-1].Version
-	needed, err := scalar[int64](s.read.row(ctx, `SELECT value FROM settings WHERE name = 'oldest_reader'`))
-	if err == nil && needed > known {
-		return fmt.Errorf("a newer tocsin has changed this database: it needs schema version %d, and this binary stops at %d; upgrade tocsin", needed, known)
+// SchemaVersion is the one that Open brings a database to.
+func SchemaVersion() int64 {
+	files, _ := migrations.ReadDir("migrations/sqlite") // It is part of the binary.
+	version, _ := goose.NumericComponent(files[len(files)-1].Name())
+	return version
+}
+
+func checkReader(ctx context.Context, c conn) error {
+	needed, err := scalar[int64](c.row(ctx, `SELECT value FROM settings WHERE name = 'oldest_reader'`))
+	if err == nil && needed > SchemaVersion() {
+		return fmt.Errorf("a newer tocsin has changed this database: it needs schema version %d, and this binary stops at %d; upgrade tocsin", needed, SchemaVersion())
 	}
 	return err
 }

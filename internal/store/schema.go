@@ -17,6 +17,8 @@ type table struct {
 	blobs []bool
 	// seeded is how many rows the migrations put in.
 	seeded int64
+	// numbered is set if the database gives out its ids.
+	numbered bool
 }
 
 // schema is what the migrations make.
@@ -77,6 +79,10 @@ func (s *schema) add(ctx context.Context, c conn, names []string, seen map[strin
 			return err
 		}
 		t.seeded, err = t.count(ctx, c)
+		if err != nil {
+			return err
+		}
+		err = c.row(ctx, `SELECT name = $2 OR sql LIKE '%AUTOINCREMENT%' FROM sqlite_schema WHERE name = $1`, name, historyTable)(&t.numbered)
 		if err != nil {
 			return err
 		}

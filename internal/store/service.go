@@ -60,7 +60,11 @@ func addServiceRows(ctx context.Context, e *edit) error {
 	if len(names) == 0 {
 		return nil
 	}
-	_, err := e.exec(ctx, `INSERT INTO health_status (service) SELECT name FROM services WHERE name {in $1}`, names)
+	// After a restore, receivers may know a name that the backup did not.
+	_, err := e.exec(ctx, `
+		INSERT INTO health_status (service, state)
+		SELECT name, coalesce((SELECT '{"sequence":' || value || '}' FROM counters WHERE counters.name = 'first_sequence'), '{}')
+		FROM services WHERE name {in $1}`, names)
 	if err != nil || e.By.Subject == "" {
 		return err
 	}

@@ -57,9 +57,16 @@ func Open(ctx context.Context, database string) (*Store, error) {
 		return nil, err
 	}
 	if err := s.migrate(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("open %s: %w", Describe(database), explainGrant(err)), s.Close())
+		return nil, errors.Join(explainOpen(database, err), s.Close())
 	}
 	return s, nil
+}
+
+func explainOpen(database string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("open %s: %w", Describe(database), explainGrant(err))
 }
 
 // Connect is Open for a database that is known to have the schema.

@@ -24,6 +24,10 @@ type Declared struct {
 	Publish bool
 	// Partial is set when there is no file, so that nothing is removed.
 	Partial bool
+	// Variables has a digest of the value of each variable that the definitions use.
+	Variables map[string]string `json:"-"`
+	// Settings is the rest of the config, kept for an instance that cannot read its own.
+	Settings []byte `json:"-"`
 }
 
 // Sync makes the database agree with what an instance was started with. A
@@ -41,6 +45,12 @@ func (s *Store) Sync(ctx context.Context, instance string, d Declared) error {
 	return s.edit(ctx, changes.By, func(e *edit) error {
 		e.publish = d.Publish || d.Partial && e.publish
 		if !d.Partial {
+			if err := adoptVariables(ctx, e.conn, instance, d.Variables, e.revision); err != nil {
+				return err
+			}
+			if err := keepSettings(ctx, e.conn, d.Settings); err != nil {
+				return err
+			}
 			if err := adoptConfig(ctx, e.conn, instance, digest, e.revision); err != nil {
 				return err
 			}

@@ -28,7 +28,10 @@ func NewSource(first *config.Config, log *slog.Logger, metrics prometheus.Regist
 	s := &Source{log: log}
 	s.current.Store(first)
 	s.logWarnings(first)
-	s.loadErr.Store(new(error))
+	if first.Fault() != nil {
+		log.Error("the config has mistakes, so the stored one runs until they are mended", "error", first.Fault())
+	}
+	s.loadErr.Store(new(first.Fault()))
 	s.syncErr.Store(new(error))
 	promauto.With(metrics).NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "tocsin_config_last_reload_successful", Help: "0 while the config on disk has errors and an older one is running.",

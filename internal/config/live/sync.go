@@ -18,7 +18,11 @@ const (
 	reviewTimeout = 30 * time.Second
 	// rollBackAfter lets the only instance with a newer config restart.
 	rollBackAfter = 15 * time.Second
+	// differFor lets a deploy, or a changed file, reach every instance.
+	differFor = 10 * time.Minute
 )
+
+var errDiffers = errors.New("the instances differ in their configs, and the one that was changed last applies to all")
 
 // Syncer keeps the database's definitions in step with a Source.
 type Syncer struct {
@@ -38,6 +42,8 @@ type Syncer struct {
 	// lookedAt is the last look at the synced config's standing, and attendedAt
 	// the last that found an instance running the current config.
 	lookedAt, attendedAt time.Time
+	// agreedAt is the last look that found all instances with the same config.
+	agreedAt time.Time
 }
 
 // Run syncs after each reload until ctx ends.
@@ -59,6 +65,7 @@ func (y *Syncer) Sync(ctx context.Context) error {
 	y.Source.syncErr.Store(&err)
 	if err == nil {
 		y.synced, y.superseded, y.attendedAt = cfg, nil, time.Now()
+		y.agreedAt = y.attendedAt
 		return nil
 	}
 	y.synced, y.retryAt = nil, time.Now().Add(retryEvery)
@@ -67,7 +74,7 @@ func (y *Syncer) Sync(ctx context.Context) error {
 	}
 	if y.superseded != cfg {
 		y.superseded = cfg
-		y.Log.Warn("this config was superseded; its services apply once no instance runs the newer one")
+		y.Log.Warn("this config was superseded; its services apply once no instance runs the newer one", "cause", err)
 	}
 	return y.Store.ForgetConfig(ctx, y.Instance)
 }
@@ -85,6 +92,9 @@ func (y *Syncer) review(ctx context.Context) error {
 	if !standing.Abandoned {
 		y.attendedAt = time.Now()
 	}
+	if err == nil {
+		y.noteAgreement(!standing.Differs)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -97,6 +107,15 @@ func (y *Syncer) review(ctx context.Context) error {
 	return nil
 }
 
+func (y *Syncer) noteAgreement(agreed bool) {
+	if agreed {
+		y.agreedAt = time.Now()
+		y.Source.syncErr.Store(new(error))
+	} else if time.Since(y.agreedAt) > differFor {
+		y.Source.syncErr.Store(&errDiffers)
+	}
+}
+
 func (y *Syncer) put(ctx context.Context, cfg *config.Config) error {
 	catalog, err := y.Store.Catalog(ctx)
 	if err != nil {
@@ -106,12 +125,18 @@ func (y *Syncer) put(ctx context.Context, cfg *config.Config) error {
 	if err != nil {
 		return err
 	}
+	settings, err := cfg.Settings()
+	if err != nil {
+		return err
+	}
 	return y.Store.Sync(ctx, y.Instance, store.Declared{
-		Services: slices.Concat(cfg.Services, extra),
-		Channels: cfg.Channels,
-		Windows:  cfg.Maintenance,
-		Notices:  cfg.Notices.Channels,
-		Publish:  cfg.Broker.URL != "",
-		Partial:  cfg.Blank(),
+		Services:  slices.Concat(cfg.Services, extra),
+		Channels:  cfg.Channels,
+		Windows:   cfg.Maintenance,
+		Notices:   cfg.Notices.Channels,
+		Publish:   cfg.Broker.URL != "",
+		Partial:   cfg.Blank(),
+		Variables: cfg.Variables(),
+		Settings:  settings,
 	})
 }

@@ -149,6 +149,9 @@ func headline(e monitor.Event) string {
 
 // period says since when, in full: a message may be read days after it was made.
 func period(e monitor.Event) string {
+	if e.Restored {
+		return "At " + clock(e.At) + ", after Tocsin was restored from a backup"
+	}
 	if e.Since.IsZero() || e.Type == channelTest {
 		return "At " + clock(e.At)
 	}

@@ -31,9 +31,10 @@ func (m message) payload() ([]byte, error) {
 		Since    string          `json:"since,omitempty"`
 		Until    string          `json:"until,omitempty"`
 		URL      string          `json:"url,omitempty"`
+		Restored bool            `json:"restored,omitempty"`
 	}
 	e := m.events[0]
-	d := data{e.ID, e.Service, e.Problem, e.About, e.Sequence, e.Incident, e.Reason, e.Title, e.Group, "", "", m.link()}
+	d := data{e.ID, e.Service, e.Problem, e.About, e.Sequence, e.Incident, e.Reason, e.Title, e.Group, "", "", m.link(), e.Restored}
 	if !e.Since.IsZero() {
 		d.Since = monitor.FormatTime(e.Since)
 	}
