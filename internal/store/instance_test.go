@@ -51,7 +51,7 @@ func TestAConfigCountsUntilItsInstanceIsEvicted(t *testing.T) {
 		if err := s.Sync(t.Context(), older.ID, declare("api")); !errors.Is(err, store.ErrSuperseded) {
 			t.Fatalf("while the other's term is merely over, the older config gives %v", err)
 		}
-		want(older, store.ConfigStanding{Known: true})
+		want(older, store.ConfigStanding{Known: true, Differs: true})
 		balance(t, s, older, true)
 		want(older, store.ConfigStanding{Known: true, Abandoned: true})
 		balance(t, s, newer, false)

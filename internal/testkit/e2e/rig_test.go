@@ -25,7 +25,9 @@ type rig struct {
 	*testing.T
 	database, config string
 	// spool is the folder that all processes share for that.
-	spool    string
+	spool string
+	// env is added to the environment of the processes that start from now on.
+	env      []string
 	receiver *harness.Receiver
 	targets  map[string]*harness.Target
 }
@@ -93,11 +95,11 @@ func expect(ok bool, format string, args ...any) error {
 }
 
 // serve starts an instance with the config as it is now.
-func (r *rig) serve(listen string) *harness.Instance {
+func (r *rig) serve(listen string, flags ...string) *harness.Instance {
 	r.Helper()
 	dir := r.TempDir()
 	r.must(os.WriteFile(filepath.Join(dir, "tocsin.yaml"), []byte(r.config), 0o600))
-	command := harness.Command{Dir: dir, Args: []string{"--database", r.database, "--spool", r.spool}}
+	command := harness.Command{Dir: dir, Env: r.env, Args: append([]string{"--database", r.database, "--spool", r.spool}, flags...)}
 	instance, err := harness.Serve(r.patient(), listen, command)
 	if err != nil && strings.Contains(err.Error(), "address already in use") {
 		instance, err = harness.Serve(r.patient(), harness.AnyPort, command)
