@@ -129,6 +129,7 @@ func TestAMembersQuotaCountsWhatTheyHaveMade(t *testing.T) {
 		window := object{"services": []string{"b"}, "cron": "@daily", "duration": "1h"}
 		r.ann.want(201, "POST /monitoring/maintenance", window)
 		r.ann.want(409, "POST /monitoring/maintenance", window).says("quota.windows")
+		r.ann.want(400, "POST /monitoring/maintenance", object{"services": []string{"b"}, "cron": "* * * * *", "duration": "1s"}).says("within 10m")
 		// Giving a service away frees nothing, and takes nothing from the other.
 		r.ann.share("a", "bob", "owner")
 		r.ann.want(200, "DELETE "+services+"/a/members/ann")
@@ -185,4 +186,14 @@ func TestAnIncidentsNotesHaveALimitTogether(t *testing.T) {
 		}
 		r.ann.want(409, request, note).says("128 KiB")
 	})
+}
+
+func TestAMemberCannotChangeWindowsWithoutEnd(t *testing.T) {
+	r := onSQLite(t)
+	for turns := 0; r.ann.send("DELETE /monitoring/maintenance/none").status != 429; turns++ {
+		if turns > 1000 {
+			t.Fatal("there is no limit")
+		}
+	}
+	r.bob.want(404, "DELETE /monitoring/maintenance/none")
 }

@@ -1,13 +1,16 @@
 package cli_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tocsin/tocsin/internal/server/servertest"
 	"github.com/tocsin/tocsin/internal/store"
+	"github.com/tocsin/tocsin/internal/store/storetest"
 )
 
 // says runs a command, and fails unless its stdout or its stderr has each text.
@@ -92,4 +95,14 @@ func TestABackupRemovesWhatAKilledOneLeftButNotARunningOnes(t *testing.T) {
 	if left, _ := filepath.Glob(".*"); len(left) != 1 || left[0] != filepath.Base(filepath.Dir(running.Path)) {
 		t.Errorf("left are %v", left)
 	}
+}
+
+func TestACommandDoesNotMigrateTheDatabaseUnderAnOlderInstance(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := storetest.Open(t, "tocsin.db").Join(t.Context(), store.Instance{ID: "older", Term: time.Hour}); err != nil {
+		t.Fatal(err)
+	}
+	storetest.Number(t, storetest.SQL(t, "tocsin.db"), fmt.Sprintf(`DELETE FROM schema_migrations WHERE version_id = %d RETURNING 1`, store.SchemaVersion()))
+	says(t, 2, "token list", "an older tocsin serves")
+	says(t, 0, "db backup before-the-upgrade.db")
 }

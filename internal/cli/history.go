@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -109,7 +111,10 @@ func (c *historyExportCommand) Run(ctx context.Context, term *terminal) error {
 		if c.Service != "" && catalog.Services[c.Service] == nil {
 			return fmt.Errorf("no service is named %q", c.Service)
 		}
-		rows := s.Export(ctx, filter)
+		rows := s.Download(ctx, filter)
+		if isFile(term.stdout) { // Any other reader may stall, and would keep the snapshot open.
+			rows = s.Export(ctx, filter)
+		}
 		if isTerminal(term.stdout) {
 			return formats.Write(term.stdout, c.Format, rows) // The rows are their own progress.
 		}
@@ -124,4 +129,13 @@ func (c *historyExportCommand) Run(ctx context.Context, term *terminal) error {
 			})
 		})
 	})
+}
+
+func isFile(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular()
 }

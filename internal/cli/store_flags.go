@@ -96,6 +96,9 @@ func (f *storeFlags) open(ctx context.Context, database string, work func(*store
 	if err != nil {
 		return err
 	}
+	if found.Live && found.Version < store.SchemaVersion() {
+		return fmt.Errorf("an older tocsin serves %s, and this one would migrate it meanwhile: use that binary, or upgrade serve first", store.Describe(database))
+	}
 	s, err := store.Open(ctx, database)
 	if err != nil {
 		return err

@@ -12,6 +12,9 @@ import (
 // maxSilences bounds a member's silences in force, since each batch with a failed check reads all.
 const maxSilences = 1000
 
+// leastWindowGap bounds how many occurrences a member's window has, since every figure lists them.
+const leastWindowGap = 10 * time.Minute
+
 // paces bound how fast one member may use the database's writer and fill its disk.
 type paces struct {
 	// Every change of a window is kept, and read again for every figure, so those come slower.

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/config"
@@ -126,7 +127,13 @@ func (s *accessScope) prepareWindow(w monitor.Window, covered []string) (*monito
 		}
 	}
 	w.Meta = monitor.Meta{Source: monitor.FromAPI}
-	return &w, invalidIf(config.CheckWindow(&w, s.Catalog))
+	if err := invalidIf(config.CheckWindow(&w, s.Catalog)); err != nil {
+		return nil, err
+	}
+	if gap := w.ShortestGap(time.Now()); !s.Admin && gap > 0 && gap < leastWindowGap {
+		return nil, invalid("cron", "only an admin may plan a window that starts again within %s", monitor.Duration(leastWindowGap))
+	}
+	return &w, nil
 }
 
 func onlyServices(w *monitor.Window) bool { return len(w.Services) > 0 && len(w.Groups) == 0 }

@@ -57,10 +57,27 @@ func (w *Window) During(in Span) (spans []Span) {
 	if err != nil {
 		return nil
 	}
-	for start, ok := cron.After(in.From.Add(-w.Duration.Std())); ok && start.Before(in.To); start, ok = cron.After(start) {
+	for start, ok := cron.After(in.From.Add(-w.Duration.Std())); ok && start.Before(in.To); start, ok = w.nextThatMatters(cron, start) {
 		spans = append(spans, occurrence(start))
 	}
 	return Merge(spans)
+}
+
+// nextThatMatters returns the start after one, or the last of those that come before its
+// occurrence ends. A window of a year that starts each minute has half a million of them.
+func (w *Window) nextThatMatters(cron Cron, start time.Time) (next time.Time, ok bool) {
+	end := start.Add(w.Duration.Std())
+	next, ok = cron.After(start)
+	// No start lies after bound and by the end.
+	for bound := end; ok && bound.Sub(next) > time.Minute; {
+		middle := next.Add(bound.Sub(next) / 2)
+		if later, found := cron.After(middle); found && !later.After(end) {
+			next = later
+		} else {
+			bound = middle
+		}
+	}
+	return next, ok
 }
 
 // Latest is the last n of During, without a walk through all that come before them.

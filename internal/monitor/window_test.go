@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -71,5 +72,23 @@ func TestAStoredCronThatRepeatsOneMinuteKeepsItsMeaning(t *testing.T) {
 	cron, err := ParseCron(strings.Repeat("5,", 340_000)+"5 2 * * *", "")
 	if err != nil || cron.expression != "5 2 * * *" {
 		t.Errorf("got %.40q, %.200v", cron.expression, err)
+	}
+}
+
+func TestOverlappingOccurrencesCoverWhatEachOfThemWould(t *testing.T) {
+	from := time.Date(2027, 3, 26, 0, 0, 30, 0, time.UTC) // The clocks change within the span.
+	in := Span{from, from.Add(4 * Day)}
+	for _, expression := range []string{"*/7 2-4 * * *", "0,1,59 */5 * * *", "30 2 * * SAT,SUN"} {
+		for _, lasts := range []time.Duration{time.Second, 7 * time.Minute, 4 * time.Hour, 22 * time.Hour, 3 * Day} {
+			w := &Window{Cron: expression, Timezone: "Europe/Berlin", Duration: Duration(lasts)}
+			cron, _ := ParseCron(w.Cron, w.Timezone)
+			var each []Span
+			for start, _ := cron.After(from.Add(-lasts)); start.Before(in.To); start, _ = cron.After(start) {
+				each = append(each, Span{start, start.Add(lasts)}.Within(in.From, in.To))
+			}
+			if got, want := w.During(in), Merge(each); !slices.Equal(got, want) {
+				t.Errorf("%s for %s covers %v, want %v", expression, lasts, got, want)
+			}
+		}
 	}
 }

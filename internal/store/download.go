@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"time"
@@ -15,29 +16,34 @@ const (
 	downloadBytes = 2 << 20
 )
 
-// Download is Export of one service for a reader who may be slow. It holds nothing of
-// the database while the reader has a row. It leaves out the rows that are stored after
-// it began, and those that retention removes before it reaches them.
+// Download is Export for a reader who may be slow. It holds nothing of the database
+// while the reader has a row. It leaves out the rows that are stored after it began,
+// and those that retention removes before it reaches them.
 func (s *Store) Download(ctx context.Context, f ExportFilter) iter.Seq2[monitor.Result, error] {
 	return func(yield func(monitor.Result, error) bool) {
-		from, to := f.span()
-		after := monitor.Cursor{Service: f.Service, CheckedAt: from}
 		newest, err := lastID(ctx, s.read, table{name: historyTable, columns: []string{"id"}})
-		var page []monitor.Result
-		for err == nil {
-			page, err = s.downloadPage(ctx, page[:0], after, to)
-			if len(page) == 0 {
-				break
-			}
-			for _, r := range page {
-				if r.ID <= newest && f.selects(r.Status) && !yield(r, nil) {
-					return
-				}
-				after.CheckedAt, after.ID = r.CheckedAt, r.ID
-			}
+		if err == nil {
+			err = f.eachService(ctx, s.read, func(service string) error { return s.downloadService(ctx, f, service, newest, yield) })
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, errEnough) {
 			yield(monitor.Result{}, fmt.Errorf("read the history: %w", err))
+		}
+	}
+}
+
+func (s *Store) downloadService(ctx context.Context, f ExportFilter, service string, newest int64, yield func(monitor.Result, error) bool) (err error) {
+	from, to := f.span()
+	var page []monitor.Result
+	for after := (monitor.Cursor{Service: service, CheckedAt: from}); ; {
+		page, err = s.downloadPage(ctx, page[:0], after, to)
+		if len(page) == 0 {
+			return err
+		}
+		for _, r := range page {
+			if r.ID <= newest && f.selects(r.Status) && !yield(r, nil) {
+				return errEnough
+			}
+			after.CheckedAt, after.ID = r.CheckedAt, r.ID
 		}
 	}
 }
@@ -48,7 +54,7 @@ func (s *Store) downloadPage(ctx context.Context, page []monitor.Result, after m
 		return pageAfter(ctx, view, after, before, downloadRows, visit)
 	}) {
 		if err != nil {
-			return nil, err
+			return nil, errors.Unwrap(err) // Download says what was being read.
 		}
 		page, bytes = append(page, r), bytes+r.TextBytes()
 		if bytes > downloadBytes {

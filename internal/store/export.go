@@ -56,21 +56,28 @@ func (s *Store) Export(ctx context.Context, f ExportFilter) iter.Seq2[monitor.Re
 			}
 			return emit(r)
 		}
-		if f.Service != "" {
-			return walkHistory(ctx, view, monitor.Cursor{Service: f.Service, CheckedAt: from}, to, visit)
-		}
-		for service := ""; ; {
-			err := view.row(ctx, `SELECT service FROM health_check_history WHERE service > $1 ORDER BY service LIMIT 1`, service)(&service)
-			if errors.Is(err, ErrNotFound) {
-				return nil
-			} else if err != nil {
-				return err
-			}
-			if err := walkHistory(ctx, view, monitor.Cursor{Service: service, CheckedAt: from}, to, visit); err != nil {
-				return err
-			}
-		}
+		return f.eachService(ctx, view, func(service string) error {
+			return walkHistory(ctx, view, monitor.Cursor{Service: service, CheckedAt: from}, to, visit)
+		})
 	})
+}
+
+// eachService visits the filter's service, or else all that have history, by name.
+func (f ExportFilter) eachService(ctx context.Context, c conn, visit func(service string) error) error {
+	if f.Service != "" {
+		return visit(f.Service)
+	}
+	for service := ""; ; {
+		err := c.row(ctx, `SELECT service FROM health_check_history WHERE service > $1 ORDER BY service LIMIT 1`, service)(&service)
+		if errors.Is(err, ErrNotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := visit(service); err != nil {
+			return err
+		}
+	}
 }
 
 // streamHistory turns a walk over one snapshot into a stream.

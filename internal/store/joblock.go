@@ -101,3 +101,19 @@ func (l JobLock) renew(ctx context.Context, c conn) error {
 
 // noImport is a condition that holds unless an import is under way.
 const noImport = `NOT EXISTS (SELECT 1 FROM turns WHERE job = '` + string(Importing) + `' AND expires_at > {now})`
+
+// archiveWanted is a turn that nobody waits for. It only says that some instance archives.
+const archiveWanted Job = "archive wanted"
+
+// WantArchive keeps the instances that have no archive from deleting history, for so long.
+func (s *Store) WantArchive(ctx context.Context, term time.Duration) error {
+	return s.write.execOne(ctx, `
+		INSERT INTO turns (job, holder, expires_at) VALUES ($1, '', {now + $2})
+		ON CONFLICT (job) DO UPDATE SET expires_at = excluded.expires_at`, string(archiveWanted), term)
+}
+
+// ArchiveIsWanted reports whether some instance is archiving, or means to.
+func (s *Store) ArchiveIsWanted(ctx context.Context) (bool, error) {
+	return scalar[bool](s.read.row(ctx, `SELECT EXISTS (SELECT 1 FROM turns WHERE job {in $1} AND expires_at > {now})`,
+		[]string{string(archiveWanted), string(Archiving)}))
+}

@@ -37,9 +37,20 @@ func NewJob(st *store.Store, policy func() config.Retention, log *slog.Logger, m
 
 // Run removes expired history again and again until ctx ends.
 func (j *Job) Run(ctx context.Context) {
-	for wait := j.policy().InitialDelay; backoff.Sleep(ctx, wait.Std()); wait = j.policy().Delay {
+	for wait := j.policy().InitialDelay; j.pause(ctx, wait.Std()); wait = j.policy().Delay {
 		j.runOnce(ctx)
 	}
+}
+
+// pause waits for the next run, and leaves it the rows if it is to archive them.
+func (j *Job) pause(ctx context.Context, wait time.Duration) bool {
+	const restart = 10 * time.Minute
+	if policy := j.policy(); policy.Enabled && policy.Archive != "" {
+		if err := j.store.WantArchive(ctx, wait+restart); err != nil && ctx.Err() == nil {
+			j.log.Warn("cannot tell the other instances that this one archives", "error", err)
+		}
+	}
+	return backoff.Sleep(ctx, wait)
 }
 
 func (j *Job) runOnce(ctx context.Context) {

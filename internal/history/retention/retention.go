@@ -60,6 +60,13 @@ type run struct {
 }
 
 func (r *run) discard(ctx context.Context) error {
+	wanted, err := r.store.ArchiveIsWanted(ctx)
+	if err != nil {
+		return err
+	}
+	if wanted {
+		return errors.New("an instance has retention.archive, or had minutes ago, so this one deletes nothing unarchived")
+	}
 	// Rows must expire even if partitions cannot be dropped, for want of a privilege.
 	dropping := r.dropPartitions(ctx, false)
 	sweep := store.Sweep{Before: r.Before}

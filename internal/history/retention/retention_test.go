@@ -3,6 +3,7 @@ package retention_test
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
+	"github.com/tocsin/tocsin/internal/testkit"
 )
 
 var ninetyDays = config.Retention{Enabled: true, Days: 90, BatchSize: 50}
@@ -117,6 +119,30 @@ func TestNothingGoesDuringAnImportOrWhileTheArchiveCannotBeWritten(t *testing.T)
 		}
 		if _, err := retention.Run(t.Context(), s, archiving); err == nil {
 			t.Error("the run reported nothing")
+		}
+		wantRows(t, "the database", slices.Concat(expired, fresh), storetest.History(t, s))
+	})
+}
+
+func TestAnInstanceWithNoArchiveLeavesTheRowsToOneThatHasIt(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		expired, fresh := fill(t, s)
+		archiving := ninetyDays
+		archiving.Archive, archiving.InitialDelay = t.TempDir(), monitor.Duration(time.Hour)
+		ctx, stop := context.WithCancel(t.Context())
+		var job sync.WaitGroup
+		defer job.Wait()
+		defer stop()
+		job.Go(func() {
+			retention.NewJob(s, func() config.Retention { return archiving }, slog.New(slog.DiscardHandler), nil).Run(ctx)
+		})
+		testkit.Eventually(t, "the other instance has started", func() bool {
+			wanted, err := s.ArchiveIsWanted(ctx)
+			return err == nil && wanted
+		})
+		if _, err := retention.Run(ctx, s, ninetyDays); err == nil {
+			t.Error("the run gave no error")
 		}
 		wantRows(t, "the database", slices.Concat(expired, fresh), storetest.History(t, s))
 	})
