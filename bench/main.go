@@ -45,6 +45,7 @@ var sections = []section{
 	{"start", (*bench).start},
 	{"size", onEachEngine((*bench).size)},
 	{"load", onEachEngine((*bench).load)},
+	{"agent", onEachEngine((*bench).agent)},
 	{"outage", onEachEngine((*bench).outage)},
 	{"backlog", onEachEngine((*bench).backlog)},
 	{"holds", onEachEngine((*bench).holds)},

@@ -21,7 +21,7 @@ type flags struct {
 	Faults uint16 `default:"200"  help:"How many faults; 200 take about ten minutes."`
 	Crowd  uint16 `default:"300"  help:"How many services fail together in a mass outage."`
 	SQLite bool   `name:"sqlite"  help:"Run one instance on SQLite, in place of three on PostgreSQL."`
-	Broker bool   `default:"true" help:"Add RabbitMQ, a queue of events and an agent." negatable:""`
+	Broker bool   `default:"true" help:"Add RabbitMQ, a queue of events and an agent that goes through it." negatable:""`
 	Logs   string `help:"Write the log of every process to this file." placeholder:"FILE"`
 }
 

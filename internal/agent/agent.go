@@ -1,38 +1,24 @@
 // Package agent checks services from another location. It has no config and no
-// database: the broker brings its assignments and takes its results.
+// database: the servers give it assignments and take its results.
 package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
 	"sync"
 
-	"github.com/tocsin/tocsin/internal/agent/protocol"
 	"github.com/tocsin/tocsin/internal/agent/uplink"
-	"github.com/tocsin/tocsin/internal/broker"
 	"github.com/tocsin/tocsin/internal/check/connectivity"
 	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/check/schedule"
-	"github.com/tocsin/tocsin/internal/check/spool"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/secret"
 )
 
-// Options are what an agent starts with.
-type Options struct {
-	Broker, Location string
-	// Connectivity has targets that tell the agent's own outage from a service's.
-	Connectivity []string
-	// Spool is the folder for results that the broker has not taken before a stop.
-	Spool string
-	Log   *slog.Logger
-}
-
 // Run checks until ctx ends, and then sends the results that it still has.
 func Run(ctx context.Context, o Options) error {
-	if err := errors.Join(broker.CheckURL(o.Broker), protocol.CheckLocation(o.Location)); err != nil {
+	route, err := o.route()
+	if err != nil {
 		return err
 	}
 	for _, target := range o.Connectivity {
@@ -41,10 +27,10 @@ func Run(ctx context.Context, o Options) error {
 		}
 	}
 	guard := connectivity.New(func() []string { return o.Connectivity }, o.Log)
-	servers := uplink.New(broker.NewTransport(o.Broker), o.Location, spool.In(o.Spool, o.Broker, o.Location), o.Log)
+	servers := uplink.New(route.transport, route.location, route.spool, o.Log)
 	scheduler := schedule.New(func(ctx context.Context, r monitor.Result) {
 		r = guard.Review(ctx, r)
-		r.Location = o.Location
+		r.Location = route.location
 		servers.Add(r)
 	}, nil)
 
@@ -61,9 +47,9 @@ func Run(ctx context.Context, o Options) error {
 	var epoch int64
 	return servers.Run(checking, func(a uplink.Assignment) {
 		if a.Epoch == 0 {
-			o.Log.Info("standing by, since another agent checks from this location", "location", o.Location)
+			o.Log.Info("standing by, since another agent checks from this location", "location", route.location)
 		} else {
-			o.Log.Info("checking", "location", o.Location, "services", len(a.Services), "epoch", a.Epoch)
+			o.Log.Info("checking", "location", route.location, "services", len(a.Services), "epoch", a.Epoch)
 		}
 		jobs := make([]schedule.Job, len(a.Services))
 		for i, svc := range a.Services {

@@ -48,6 +48,7 @@ func Mount(mux *http.ServeMux, m *manage.Manager, authority *auth.Authority, log
 	s.silenceRoutes()
 	s.channelRoutes()
 	s.windowRoutes()
+	s.locationRoutes()
 	s.accountRoutes()
 	s.tokenRoutes()
 

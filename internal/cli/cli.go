@@ -40,8 +40,9 @@ type commands struct {
 	Import     importCommand      `cmd:"" help:"Convert from Gatus or Uptime Kuma."`
 	Completion program.Completion `cmd:"" help:"Print a shell's completion script."`
 
-	Notify notifyCommand `cmd:"" help:"Work with channels."`
-	Agent  agentCommand  `cmd:"" help:"Check services from another location, through the broker."`
+	Notify     notifyCommand     `cmd:"" help:"Work with channels."`
+	Agent      agentCommand      `cmd:"" help:"Check services from another location."`
+	AgentToken agentTokenCommand `cmd:"" help:"Make, list and revoke the tokens of agents."`
 
 	LogFormat string           `default:"text" enum:"text,json"             help:"Write the log as text or json."`
 	LogLevel  slog.Level       `default:"info" help:"The least level to log: debug, info, warn or error."`

@@ -58,8 +58,7 @@ func TestValidateWarnsOfEachWayInWhichNobodyIsTold(t *testing.T) {
 	const afar = "services: [{name: a, url: 'tcp://127.0.0.1:1', locations: [eu]}]\n"
 	for want, files := range map[string]map[string]string{
 		"tocsin.yaml:4: alert.channels: no channel hears": {"tocsin.yaml": ops + "services:\n- {name: a, url: 'tcp://127.0.0.1:1', alert: {channels: [ops]}}\n- {name: b, url: 'tcp://127.0.0.1:1'}"},
-		"the config has no broker":                        {"tocsin.yaml": afar},
-		"set notices.channels":                            {"tocsin.yaml": afar + "broker: {url: 'amqp://127.0.0.1:1'}"},
+		"set notices.channels":                            {"tocsin.yaml": afar},
 		"the job is never late":                           {"tocsin.yaml": "services: [{name: a, heartbeat: {token: t}}]"},
 		"starts again before it has ended":                {"tocsin.yaml": "maintenance: [{cron: \"0 2 * * *\", duration: 30h}]"},
 		"each machine's own zone":                         {"tocsin.yaml": "maintenance: [{cron: \"@daily\", duration: 1h, timezone: Local}]"},

@@ -25,10 +25,7 @@ func Warnings(s *monitor.Service, catalog *monitor.Catalog) []Problem {
 		}
 	}
 	remote := slices.ContainsFunc(s.Locations, func(location string) bool { return location != monitor.Local })
-	switch {
-	case remote && !catalog.Publish:
-		p.add("locations", "no agent can serve these locations, since the config has no broker")
-	case remote && len(catalog.Notices) == 0:
+	if remote && len(catalog.Notices) == 0 {
 		p.add("locations", "nobody hears when an agent falls silent: set notices.channels")
 	}
 	if h := s.Heartbeat; h != nil && h.Every == 0 && h.Cron == "" {

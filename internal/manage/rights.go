@@ -16,6 +16,8 @@ type Abilities struct {
 	// Channels covers changing and testing them, and seeing what waits for each.
 	Channels bool
 	People   bool
+	// Locations covers seeing the agents, and making and revoking their tokens.
+	Locations bool
 	// AdminTokens is making a token with the admin's scope.
 	AdminTokens bool
 	Aliases     bool
@@ -28,7 +30,7 @@ type Abilities struct {
 // AbilitiesOf returns the caller's.
 func AbilitiesOf(p auth.Principal) Abilities {
 	admin := needAdmin(p) == nil
-	return Abilities{Channels: admin, People: admin, AdminTokens: admin, Aliases: admin, HoldGroups: admin, AllServices: admin}
+	return Abilities{Channels: admin, People: admin, Locations: admin, AdminTokens: admin, Aliases: admin, HoldGroups: admin, AllServices: admin}
 }
 
 // ServiceRights is what the caller may do with one service.

@@ -81,7 +81,7 @@ func (m *Manager) warnings(ctx context.Context, catalog *monitor.Catalog, svc *m
 		warnings = append(warnings, warning.Message)
 	}
 	remote := slices.DeleteFunc(slices.Clone(svc.Locations), func(l string) bool { return l == monitor.Local || !svc.IsProbedFrom(l) })
-	if len(remote) == 0 || !catalog.Publish {
+	if len(remote) == 0 {
 		return warnings, nil
 	}
 	served, err := m.store.ServedLocations(ctx)

@@ -108,6 +108,7 @@ func (s *Server) wire(ctx context.Context, member *cluster.Member, restoring boo
 	mux.Handle("GET /readyz", readyHandler(st, results))
 	mux.Handle("GET /metrics", guardMetrics(&scraper{registry: s.metrics, store: st, storing: results.Err, log: log}, authority, current))
 	heartbeats.Mount(mux)
+	hub.Mount(mux, assigner, inbox, log)
 
 	return &parts{mux: mux, authority: authority, run: checker.Run, loops: []loop{
 		func(ctx context.Context) { s.config.Watch(ctx, s.options.Reload) },

@@ -64,3 +64,27 @@ func loadLocations(ctx context.Context, c conn, catalog *monitor.Catalog) (l ale
 func (s *Store) ServedLocations(ctx context.Context) ([]string, error) {
 	return collect(ctx, s.read, scalar[string], `SELECT name FROM locations WHERE agent <> '' AND expires_at > {now}`)
 }
+
+// Location is what is known of a place from which an agent has checked.
+type Location struct {
+	Name string
+	// Served is set while an agent holds it.
+	Served  bool
+	HeardAt time.Time
+	// Release is the version of that agent's program.
+	Release string
+}
+
+// Locations lists those that any agent has held.
+func (s *Store) Locations(ctx context.Context) ([]Location, error) {
+	return collect(ctx, s.read, func(scan scanFunc) (l Location, err error) {
+		err = scan(&l.Name, &l.Served, &l.HeardAt, &l.Release)
+		return l, err
+	}, `SELECT name, agent <> '' AND expires_at > {now}, heard_at, agent_release FROM locations`)
+}
+
+// SetAgentRelease notes the version of an agent's program, if the agent holds the location.
+func (s *Store) SetAgentRelease(ctx context.Context, location, agent, release string) error {
+	_, err := s.write.exec(ctx, `UPDATE locations SET agent_release = $3 WHERE name = $1 AND agent = $2`, location, agent, release)
+	return err
+}

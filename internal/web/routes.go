@@ -62,6 +62,10 @@ func signedInRoutes() map[string]handler {
 		"POST /parked/{id}/resend":  resendParked,
 		"POST /parked/{id}/discard": discardParked,
 
+		"GET /locations":                locations,
+		"POST /locations/tokens":        createAgentToken,
+		"POST /locations/tokens/revoke": revokeAgentToken,
+
 		"GET /maintenance":                maintenance,
 		"GET /new/maintenance":            editWindow,
 		"POST /new/maintenance":           editWindow,

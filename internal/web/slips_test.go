@@ -93,7 +93,7 @@ func TestAFormSpeaksInItsOwnWords(t *testing.T) {
 	s := start(t, "")
 	admin := s.signIn("admin")
 	admin.post("/new/service", "version", "0", "name", "api", "kind", "url").says("Address: give the address")
-	admin.post("/new/service", "version", "0", "name", "api", "kind", "url", "url", s.target, "locations", "mars", "test", "now").says("from this server", "no agent can serve")
+	admin.post("/new/service", "version", "0", "name", "api", "kind", "url", "url", s.target, "locations", "mars", "test", "now").says("from this server", "no agent serves")
 	admin.get("/new/channel?kind=smtp").says(`type="password" id="field-secret"`)
 	admin.post("/new/channel?kind=smtp", "version", "0", "name", "mail", "smtp", "smtp://me@127.0.0.1:1", "secret", " pw ", "from", "a@b.c", "to", "d@e.f").says("Saved")
 	if got := must(s.store.Catalog(t.Context())).Channels["mail"].Secret; got != " pw " {

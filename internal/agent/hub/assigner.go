@@ -67,6 +67,9 @@ func (a Assigner) answer(ctx context.Context, h protocol.Hello) (protocol.Answer
 	if answer.Unchanged {
 		return answer, nil
 	}
+	if err := a.Store.SetAgentRelease(ctx, h.Location, h.Agent, h.Release); err != nil {
+		return answer, err
+	}
 	for _, s := range catalog.Services {
 		if s.IsProbedFrom(h.Location) {
 			answer.Services = append(answer.Services, protocol.Service{Service: *s, Restricted: s.Meta.Restricted, Version: s.Meta.Version})

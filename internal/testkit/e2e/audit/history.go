@@ -111,3 +111,10 @@ func (r Record) EndsUp(after time.Time) bool {
 		return row.Status != monitor.Up || !row.CheckedAt.After(after)
 	})
 }
+
+// CompleteUpTo is Complete for a service that is still being checked: requests is how many
+// its target had got by a time.
+func (r Record) CompleteUpTo(at time.Time, requests int) []Finding {
+	r.Rows = slices.DeleteFunc(slices.Clone(r.Rows), func(row harness.Row) bool { return row.CheckedAt.After(at) })
+	return r.Complete(requests)
+}

@@ -30,7 +30,7 @@ type Options struct {
 	Crowd int
 	// SQLite runs one instance on a file, in place of three on PostgreSQL.
 	SQLite bool
-	// Broker adds RabbitMQ, a queue of events, and an agent.
+	// Broker adds RabbitMQ, a queue of events, and a second agent, which goes through it.
 	Broker bool
 	// Progress gets a line for each fault. Logs, unless nil, gets every process's.
 	Progress func(line string)
@@ -103,8 +103,12 @@ func (w *world) storm(ctx context.Context) (faults []*fault, _ error) {
 
 // audit waits until every service is up again, and then for what is still owed.
 func (w *world) audit(ctx context.Context, report *Report) error {
-	if err := w.allRunning(); err != nil {
+	if err := errors.Join(w.allRunning(), w.directAgentRuns()); err != nil {
 		return err
+	}
+	requests := map[string]int{}
+	for _, s := range w.services {
+		requests[s.name] = s.target.Requests()
 	}
 	calm := time.Now()
 	waiting, cancel := context.WithTimeout(ctx, patience)
@@ -120,7 +124,7 @@ func (w *world) audit(ctx context.Context, report *Report) error {
 		}
 	}
 	for {
-		if err := w.compare(ctx, report); err != nil {
+		if err := w.compare(ctx, report, calm, requests); err != nil {
 			return err
 		}
 		owed := audit.Has(report.Findings, audit.Lost) || audit.Has(report.Findings, audit.LostRow)
@@ -138,7 +142,8 @@ func (w *world) recovered(ctx context.Context, s service, after time.Time) error
 	return err
 }
 
-func (w *world) compare(ctx context.Context, r *Report) (err error) {
+// compare gets the number of requests that each service's target had got when the calm began.
+func (w *world) compare(ctx context.Context, r *Report, calm time.Time, requests map[string]int) (err error) {
 	r.Findings, r.local, r.Rows, r.Incidents = nil, nil, 0, 0
 	r.webhooks = w.receiver.Arrivals()
 	if w.Broker {
@@ -153,9 +158,12 @@ func (w *world) compare(ctx context.Context, r *Report) (err error) {
 			return err
 		}
 		r.Rows, r.Incidents = r.Rows+len(record.Rows), r.Incidents+len(record.Incidents)
-		if s.location == agentLocation {
+		switch s.location {
+		case agentLocation:
 			r.add(record.History(), record.Complete(s.target.Requests()))
-		} else {
+		case directLocation:
+			r.add(record.History(), record.CompleteUpTo(calm, requests[s.name]))
+		default:
 			r.local = append(r.local, record)
 			r.add(record.History(w.restarts...))
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/faultwindow/servers"
@@ -16,7 +17,9 @@ import (
 const (
 	localServices  = 18
 	remoteServices = 2
+	// The agent of the first goes through RabbitMQ, and that of the second calls the instances.
 	agentLocation  = "remote"
+	directLocation = "direct"
 	configFile     = "tocsin.yaml"
 )
 
@@ -31,12 +34,13 @@ type world struct {
 	dir, database string
 	services      []service
 	// crowd is the one target of all the services that a mass outage strikes.
-	crowd      *harness.Target
-	receiver   *harness.Receiver
-	postgres   *servers.ReplicatedPostgres
-	rabbit     *servers.PrivateRabbitMQ
-	subscriber *harness.Subscriber
-	agent      *harness.Process
+	crowd              *harness.Target
+	receiver           *harness.Receiver
+	postgres           *servers.ReplicatedPostgres
+	rabbit             *servers.PrivateRabbitMQ
+	subscriber         *harness.Subscriber
+	agent, directAgent *harness.Process
+	balancer           balancer
 
 	// One lane alone changes these.
 	running []*harness.Instance
@@ -74,13 +78,14 @@ func (w *world) start(ctx context.Context) (err error) {
 		return err
 	}
 	w.running = make([]*harness.Instance, w.instances())
+	w.balancer.addresses = make([]atomic.Pointer[string], w.instances())
 	for i := range w.running {
 		if err := w.serve(ctx, i, harness.AnyPort); err != nil {
 			return err
 		}
 	}
-	if !w.Broker {
-		return nil
+	if err := w.startDirectAgent(ctx); err != nil || !w.Broker {
+		return err
 	}
 	w.agent, err = harness.Start(harness.Command{Dir: w.dir, Args: []string{"agent", "--location", agentLocation}})
 	if err != nil {
@@ -104,6 +109,7 @@ func (w *world) startTargets() string {
 	w.crowd = harness.NewTarget()
 	add("local", monitor.Local, localServices, harness.NewTarget)
 	add("crowd", monitor.Local, w.Crowd, func() *harness.Target { return w.crowd })
+	add("direct", directLocation, remoteServices, harness.NewTarget)
 	if w.Broker {
 		add("remote", agentLocation, remoteServices, harness.NewTarget)
 	}
@@ -136,6 +142,7 @@ func (w *world) serve(ctx context.Context, i int, listen string) error {
 			listen = harness.AnyPort // Something else may have got the port.
 		default:
 			w.running[i] = started
+			w.balancer.addresses[i].Store(&started.Address)
 			w.adopt(started.Process)
 		}
 		return err

@@ -1,0 +1,39 @@
+package store
+
+import (
+	"context"
+	"time"
+)
+
+// AgentToken is the record of a token that lets one location's agents in.
+type AgentToken struct {
+	ID, Location, Label string
+	// IssuedBy is empty for a token that was made on the command line.
+	IssuedBy string
+	IssuedAt time.Time
+}
+
+// AddAgentToken records a token under the digest of its text.
+func (s *Store) AddAgentToken(ctx context.Context, t AgentToken, digest string) error {
+	_, err := s.write.exec(ctx, `INSERT INTO agent_tokens (id, digest, location, label, issued_by, issued_at) VALUES ($1, $2, $3, $4, $5, $6)`,
+		t.ID, digest, t.Location, t.Label, t.IssuedBy, t.IssuedAt)
+	return err
+}
+
+// AgentTokens lists them by location, oldest first.
+func (s *Store) AgentTokens(ctx context.Context) ([]AgentToken, error) {
+	return collect(ctx, s.read, func(scan scanFunc) (t AgentToken, err error) {
+		err = scan(&t.ID, &t.Location, &t.Label, &t.IssuedBy, &t.IssuedAt)
+		return t, err
+	}, `SELECT id, location, label, issued_by, issued_at FROM agent_tokens ORDER BY location, issued_at, id`)
+}
+
+// LocationOfAgentToken returns ErrNotFound unless a token has this digest.
+func (s *Store) LocationOfAgentToken(ctx context.Context, digest string) (string, error) {
+	return scalar[string](s.read.row(ctx, `SELECT location FROM agent_tokens WHERE digest = $1`, digest))
+}
+
+// RevokeAgentToken returns ErrNotFound unless a token has this id.
+func (s *Store) RevokeAgentToken(ctx context.Context, id string) error {
+	return s.write.execOne(ctx, `DELETE FROM agent_tokens WHERE id = $1`, id)
+}
