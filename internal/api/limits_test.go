@@ -64,7 +64,8 @@ func TestEveryBodyThatAMemberCanSendIsRefusedIfAFieldIsTooLarge(t *testing.T) {
 		{"url": nowhere}, {"name": "new", "url": nowhere}, window, {"role": "viewer"}, {"text": "a note"},
 		{"service": "api", "until": time.Now().Add(time.Hour)}, {"label": "ci"},
 	}
-	response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, r.url+"/openapi.json", nil))))
+	response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, r.url+"/openapi.json", nil)))
+	r.check(err)
 	defer response.Body.Close()
 	var document struct {
 		Components struct{ Schemas map[string]*schema }

@@ -86,7 +86,7 @@ func TestABackupRemovesWhatAKilledOneLeftButNotARunningOnes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer running.Remove()
+	t.Cleanup(func() { _ = running.Remove() })
 	put(t, running.Path, "half")
 	if err := os.CopyFS(".tocsin-killed.partial", os.DirFS(filepath.Dir(running.Path))); err != nil {
 		t.Fatal(err)
