@@ -13,7 +13,7 @@ if [ -L "$tools" ] || [ ! -O "$tools" ]; then
   exit 1
 fi
 chmod 755 "$tools"
-PATH=$tools/servers/bin:$tools/lint/bin:$PATH:/usr/sbin
+PATH=$tools/servers/bin:$tools/lint/bin:$tools/promtool/bin:$PATH:/usr/sbin
 
 have() { command -v "$1" >/dev/null; }
 
@@ -64,6 +64,19 @@ need_servers() {
   have nginx || debian+=(nginx-light)
   have chromium || have chromium-browser || have google-chrome || debian+=(chromium)
   from_debian ${debian[@]+"${debian[@]}"}
+}
+
+# promtool is unpacked, since installing Debian's package would start a Prometheus.
+need_promtool() {
+  have promtool && return
+  local unpacked
+  unpacked=$(mktemp -d)
+  chmod 755 "$unpacked"
+  (cd "$unpacked" && { apt-get -qq download prometheus 2>/dev/null || { apt-get -qq update && apt-get -qq download prometheus; }; } && dpkg -x prometheus_*.deb .) >&2 &&
+    install -D "$unpacked/usr/bin/promtool" "$tools/promtool/bin/promtool"
+  rm -rf "$unpacked"
+  hash -r
+  have promtool || { echo "Install promtool, which comes with Prometheus." >&2 && return 1; }
 }
 
 # The drivers that examples/languages uses, and a reader of feeds. PYTHON and CLASSPATH choose others.

@@ -23,7 +23,7 @@ func (s *service) openIncident(r *monitor.Result) {
 		since = s.state.CheckedAt
 	}
 	id := -int64(len(s.out.Opened) + 1)
-	s.out.Opened = append(s.out.Opened, &monitor.Incident{ID: id, Service: s.def.Name, StartedAt: since, Reason: r.Reason})
+	s.out.Opened = append(s.out.Opened, &monitor.Incident{ID: id, Service: s.def.Name, StartedAt: since, Reason: r.Reason, Evidence: r.Evidence()})
 	s.state.Outage = &monitor.Episode{Incident: id, Since: since}
 }
 

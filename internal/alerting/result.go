@@ -79,6 +79,9 @@ func (s *service) observe(r *monitor.Result) {
 	if st.Status != before || st.Since.IsZero() || st.Since.After(at) {
 		st.Since = at
 	}
+	if s.def.Heartbeat != nil && r.Status.IsUp() {
+		st.SucceededAt = r.CheckedAt
+	}
 	if st.Status == monitor.Up {
 		st.Reason = ""
 	} else if r.Status != monitor.Up {

@@ -17,11 +17,12 @@ type check struct {
 	Location    string                `json:"location"`
 	Reason      string                `json:"reason,omitempty"      doc:"Why the status is not UP."`
 	Conditions  []monitor.Observation `json:"conditions,omitempty"  doc:"What each condition saw, if the status is not UP."`
+	Trace       *monitor.Trace        `json:"trace,omitempty" doc:"How far a check got that is DOWN or DEGRADED."`
 	Maintenance bool                  `json:"maintenance,omitempty" doc:"The check fell in a maintenance window."`
 }
 
 func showCheck(r monitor.Result) check {
-	return check{id(r.ID), r.Service, r.Status, instant(r.CheckedAt), millis(r.Duration), r.Location, r.Reason, r.Detail.Conditions, r.Detail.Maintenance}
+	return check{id(r.ID), r.Service, r.Status, instant(r.CheckedAt), millis(r.Duration), r.Location, r.Reason, r.Detail.Conditions, r.Detail.Trace, r.Detail.Maintenance}
 }
 
 // Checks is the input of a route that selects some of a service's checks.

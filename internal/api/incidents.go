@@ -6,29 +6,31 @@ import (
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/manage"
+	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
 )
 
 type incident struct {
-	ID             string   `json:"id"`
-	Service        string   `json:"service"`
-	StartedAt      instant  `json:"startedAt"`
-	EndedAt        *instant `json:"endedAt"                  nullable:"true" doc:"Null while it is open."`
-	Unwatched      bool     `json:"unwatched,omitempty" doc:"It ended because the service was no longer watched, and not by a recovery."`
-	DownMs         int64    `json:"downMs" doc:"How much of it counts as down in the uptime."`
-	MaintenanceMs  int64    `json:"maintenanceMs"`
-	UnknownMs      int64    `json:"unknownMs" doc:"How much of it nobody watched."`
-	Reason         string   `json:"reason"`
-	AcknowledgedBy string   `json:"acknowledgedBy,omitempty"`
-	AcknowledgedAt *instant `json:"acknowledgedAt,omitempty"`
-	Notes          []note   `json:"notes"                    nullable:"false"`
+	ID             string            `json:"id"`
+	Service        string            `json:"service"`
+	StartedAt      instant           `json:"startedAt"`
+	EndedAt        *instant          `json:"endedAt"                  nullable:"true" doc:"Null while it is open."`
+	Unwatched      bool              `json:"unwatched,omitempty" doc:"It ended because the service was no longer watched, and not by a recovery."`
+	DownMs         int64             `json:"downMs" doc:"How much of it counts as down in the uptime."`
+	MaintenanceMs  int64             `json:"maintenanceMs"`
+	UnknownMs      int64             `json:"unknownMs" doc:"How much of it nobody watched."`
+	Reason         string            `json:"reason"`
+	AcknowledgedBy string            `json:"acknowledgedBy,omitempty"`
+	AcknowledgedAt *instant          `json:"acknowledgedAt,omitempty"`
+	Notes          []note            `json:"notes"                    nullable:"false"`
+	Evidence       *monitor.Evidence `json:"evidence,omitempty" doc:"What the check that opened it saw. Only an owner gets the body."`
 }
 
 func showIncident(i manage.Incident) incident {
 	return incident{
 		id(i.ID), i.Service, instant(i.StartedAt), when(i.EndedAt), i.Unwatched,
 		i.Spent.Down.Milliseconds(), i.Spent.Maintenance.Milliseconds(), i.Spent.Unknown.Milliseconds(),
-		i.Reason, i.AcknowledgedBy, when(i.AcknowledgedAt), each(i.Notes, showNote),
+		i.Reason, i.AcknowledgedBy, when(i.AcknowledgedAt), each(i.Notes, showNote), i.Evidence,
 	}
 }
 

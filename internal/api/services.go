@@ -48,6 +48,8 @@ type trial struct {
 	DurationMs *int64                `json:"durationMs"`
 	Reason     string                `json:"reason,omitempty"`
 	Conditions []monitor.Observation `json:"conditions" nullable:"false"`
+	Trace      monitor.Trace         `json:"trace"`
+	Response   *monitor.Response     `json:"response,omitempty"`
 }
 
 func (s *server) serviceRoutes() {
@@ -101,6 +103,9 @@ func (s *server) serviceRoutes() {
 	route(s, op{id: "test-service", route: "POST /monitoring/tests/service", summary: "Check a service once, and store nothing"},
 		func(ctx context.Context, p auth.Principal, in *struct{ Body service }) (trial, error) {
 			r, seen, err := s.manage.TestService(ctx, p, in.Body.definition())
-			return trial{r.Status, instant(r.CheckedAt), millis(r.Duration), r.Reason, append([]monitor.Observation{}, seen...)}, err
+			if err != nil {
+				return trial{}, err
+			}
+			return trial{r.Status, instant(r.CheckedAt), millis(r.Duration), r.Reason, append([]monitor.Observation{}, seen.Conditions...), seen.Trace, seen.Response}, nil
 		})
 }

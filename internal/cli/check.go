@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"golang.org/x/sync/errgroup"
 
@@ -25,6 +23,7 @@ const checksAtOnce = 250
 type checkCommand struct {
 	configFlag
 	JSON     bool     `help:"Print the results as JSON."`
+	Verbose  bool     `help:"Also print the phases, the address, the certificates and the response." short:"v"`
 	Services []string `arg:"" help:"Names from the config, or URLs. Default: every service that is not paused." name:"service" optional:""`
 }
 
@@ -36,6 +35,9 @@ type checked struct {
 	DurationMs int64                 `json:"durationMs"`
 	Reason     string                `json:"reason,omitempty"`
 	Conditions []monitor.Observation `json:"conditions"`
+	// Trace is there for a flow, and with Response under --verbose.
+	Trace    *monitor.Trace    `json:"trace,omitempty"`
+	Response *monitor.Response `json:"response,omitempty"`
 }
 
 func (c *checkCommand) Run(ctx context.Context, term *terminal) error {
@@ -47,7 +49,7 @@ func (c *checkCommand) Run(ctx context.Context, term *terminal) error {
 	if err != nil {
 		return err
 	}
-	results, err := checkAll(ctx, services)
+	results, err := checkAll(ctx, services, c.Verbose)
 	if err != nil {
 		return err
 	}
@@ -57,7 +59,7 @@ func (c *checkCommand) Run(ctx context.Context, term *terminal) error {
 		encoder.SetIndent("", "  ")
 		err = encoder.Encode(results)
 	} else {
-		err = printChecked(term.stdout, results)
+		err = printChecked(term.stdout, results, c.Verbose)
 	}
 	switch {
 	case err != nil:
@@ -100,7 +102,7 @@ func chooseServices(cfg *config.Config, names []string) ([]*monitor.Service, err
 	return services, nil
 }
 
-func checkAll(ctx context.Context, services []*monitor.Service) ([]checked, error) {
+func checkAll(ctx context.Context, services []*monitor.Service, verbose bool) ([]checked, error) {
 	results := make([]checked, len(services))
 	var checks errgroup.Group
 	checks.SetLimit(checksAtOnce)
@@ -111,36 +113,30 @@ func checkAll(ctx context.Context, services []*monitor.Service) ([]checked, erro
 				return fmt.Errorf("%s: %w", svc.Name, err)
 			}
 			defer p.Close()
-			r, seen := p.Check(ctx)
-			results[i] = checked{svc.Name, r.Status, monitor.FormatTime(r.CheckedAt), r.Duration.Milliseconds(), r.Reason, append([]monitor.Observation{}, seen...)}
+			results[i] = checkOnce(ctx, p, verbose || len(svc.Steps) > 0)
+			if !verbose {
+				results[i].Response = nil
+			}
 			return nil
 		})
 	}
 	return results, errors.Join(checks.Wait(), ctx.Err())
 }
 
-func printChecked(w io.Writer, results []checked) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, r := range results {
-		fmt.Fprintln(table, strings.TrimSpace(fmt.Sprintf("%-8s  %s  %dms  %s", r.Status, r.Service, r.DurationMs, r.Reason)))
-		for _, seen := range r.Conditions {
-			mark := "FAIL"
-			if seen.Passed {
-				mark = "ok"
-			} else if seen.Warning {
-				mark = "warn"
-			}
-			fmt.Fprintf(table, "    %-4s  %s\t%s\n", mark, probe.Printable(seen.Condition, len(seen.Condition)), seen.Value)
+func checkOnce(ctx context.Context, p *probe.Probe, inspect bool) checked {
+	shown := func(r monitor.Result, seen []monitor.Observation) checked {
+		return checked{
+			Service: r.Service, Status: r.Status, CheckedAt: monitor.FormatTime(r.CheckedAt), DurationMs: r.Duration.Milliseconds(),
+			Reason: r.Reason, Conditions: append([]monitor.Observation{}, seen...),
 		}
 	}
-	var totals []string
-	for _, status := range []monitor.Status{monitor.Up, monitor.Degraded, monitor.Down, monitor.Unknown} {
-		if n := countStatus(results, status); n > 0 {
-			totals = append(totals, fmt.Sprint(n, " ", strings.ToLower(string(status))))
-		}
+	if !inspect {
+		return shown(p.Check(ctx))
 	}
-	fmt.Fprintf(table, "\n%s\n", strings.Join(totals, ", "))
-	return table.Flush()
+	r, evidence := p.Inspect(ctx)
+	c := shown(r, evidence.Conditions)
+	c.Trace, c.Response = &evidence.Trace, evidence.Response
+	return c
 }
 
 func countStatus(results []checked, status monitor.Status) (n int) {

@@ -53,6 +53,8 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, key string) {
 	case !d.Expect(n, yaml.MappingNode, key, "keys with values"):
 	case len(n.Content) == 0:
 		v.SetZero()
+	case v.Type() == reflect.TypeFor[map[string]string]():
+		d.texts(n, v.Addr().Interface().(*map[string]string), key)
 	case v.Kind() == reflect.Map:
 		d.headers(n, v.Addr().Interface().(*secret.Headers), key)
 	default:
@@ -74,6 +76,15 @@ func (d *decoder) list(n *yaml.Node, v reflect.Value, key string) {
 			continue
 		}
 		d.decode(child, v.Index(i), key)
+	}
+}
+
+func (d *decoder) texts(n *yaml.Node, texts *map[string]string, key string) {
+	*texts = map[string]string{}
+	for _, pair := range d.Pairs(n) {
+		var value string
+		d.decode(pair.Value, reflect.ValueOf(&value).Elem(), key+"."+pair.Key.Value)
+		(*texts)[pair.Key.Value] = value
 	}
 }
 

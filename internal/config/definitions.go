@@ -75,10 +75,10 @@ func (l *loader) dropUnfitDefaults(at place, service *monitor.Service) {
 	own := yamltree.Find(at.Node, "alert").Value
 	fitAlert(service, func(key string) bool { return yamltree.Find(own, key).Key == nil })
 	if inherited("conditions") {
-		service.Conditions = fitting(service.Conditions, string(service.URL))
+		service.Conditions = fitting(service.Conditions, service)
 	}
 	if inherited("warn") {
-		service.Warn = fitting(service.Warn, string(service.URL))
+		service.Warn = fitting(service.Warn, service)
 	}
 	// A default such as depends-on: [gateway] also reaches the gateway itself.
 	if inherited("depends-on") && slices.Contains(service.DependsOn, service.Name) {

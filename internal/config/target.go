@@ -62,6 +62,9 @@ func (p *problems) heartbeat(s *monitor.Service) {
 			p.add(key, "a heartbeat has no answer to test: the job reports success or failure itself")
 		}
 	}
+	if len(s.Steps) > 0 {
+		p.add("steps", "a heartbeat makes no request: a flow has a url")
+	}
 	if !slices.Equal(s.CheckedFrom(), []string{monitor.Local}) {
 		p.add("locations", "a heartbeat calls the server, so no agent checks it")
 	}
@@ -72,13 +75,17 @@ func takes(s *monitor.Service, key string) bool {
 	if s.Heartbeat != nil {
 		return slices.Contains([]string{"title", "group", "heartbeat", "alert", "depends-on", "public", "paused"}, key)
 	}
+	if len(s.Steps) > 0 && (key == "method" || key == "body") {
+		return false
+	}
 	return probe.Takes(string(s.URL), key)
 }
 
 // fitting leaves out the sound conditions that this kind of target has no value for.
-func fitting(conditions []string, url string) []string {
+func fitting(conditions []string, s *monitor.Service) []string {
 	unfit := func(text string) bool {
-		return probe.CheckCondition(url, text) != nil && probe.CheckCondition("", text) == nil
+		refused := probe.CheckCondition(string(s.URL), text) != nil || len(s.Steps) > 0 && probe.CheckFlowCondition(text) != nil
+		return refused && probe.CheckCondition("", text) == nil
 	}
 	if !slices.ContainsFunc(conditions, unfit) {
 		return conditions

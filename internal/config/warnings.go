@@ -31,7 +31,11 @@ func Warnings(s *monitor.Service, catalog *monitor.Catalog) []Problem {
 	if h := s.Heartbeat; h != nil && h.Every == 0 && h.Cron == "" {
 		p.add("heartbeat", "the job is never late, so nobody hears if it stops running: set every or cron")
 	}
-	for key, texts := range map[string][]string{"conditions": s.Conditions, "warn": s.Warn} {
+	lists := map[string][]string{"conditions": s.Conditions, "warn": s.Warn}
+	for i, step := range s.Steps {
+		lists[item("steps", i)+".conditions"], lists[item("steps", i)+".warn"] = step.Conditions, step.Warn
+	}
+	for key, texts := range lists {
 		for i, text := range texts {
 			if !strings.Contains(text, "(") {
 				continue

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/secret"
@@ -83,7 +84,14 @@ func (s *accessScope) restricts(svc, before *monitor.Service) bool {
 	now, then := recipientOf(svc), recipientOf(before)
 	kept := func(a, b string) bool { return a != "" && a == b }
 	return before.Meta.Restricted &&
-		(kept(now.origin, then.origin) || kept(now.proxy, then.proxy) || kept(now.resolver, then.resolver) || kept(now.tokenURL, then.tokenURL))
+		(kept(now.origin, then.origin) || kept(now.proxy, then.proxy) || kept(now.resolver, then.resolver) || kept(now.tokenURL, then.tokenURL) ||
+			keepsAStepsOrigin(svc, before))
+}
+
+func keepsAStepsOrigin(svc, before *monitor.Service) bool {
+	return slices.ContainsFunc(svc.Steps, func(now monitor.Step) bool {
+		return slices.ContainsFunc(before.Steps, func(then monitor.Step) bool { return probe.StepOrigin(svc, now) == probe.StepOrigin(before, then) })
+	})
 }
 
 // sameRequest leaves out the keys that are known to be harmless, so that a key

@@ -22,7 +22,11 @@ type Incident struct {
 
 // Incidents returns a page of a service's incidents to a member, newest first.
 func (m *Manager) Incidents(ctx context.Context, p auth.Principal, name string, paging Paging) (Page[Incident], error) {
-	if _, err := m.need(ctx, p, name, monitor.Viewer); err != nil {
+	scope, err := m.scopeOf(ctx, p, name)
+	if err == nil {
+		_, err = scope.need(name, monitor.Viewer)
+	}
+	if err != nil {
 		return Page[Incident]{}, err
 	}
 	return pageByID(paging, func(i Incident) int64 { return i.ID }, func(before int64, limit int) ([]Incident, error) {
@@ -34,13 +38,26 @@ func (m *Manager) Incidents(ctx context.Context, p auth.Principal, name string, 
 		for i := range found {
 			ids[i] = found[i].ID
 		}
+		evidence, err := m.store.Evidence(ctx, ids)
+		if err != nil {
+			return nil, err
+		}
 		notes, err := m.store.Notes(ctx, ids)
 		incidents := make([]Incident, len(found))
 		for i := range found {
+			found[i].Evidence = evidenceFor(scope.role(name), evidence[found[i].ID])
 			incidents[i] = Incident{found[i], notes[found[i].ID]}
 		}
 		return incidents, err
 	})
+}
+
+// evidenceFor keeps the body from all but owners: an error page can hold anything.
+func evidenceFor(role monitor.Role, evidence *monitor.Evidence) *monitor.Evidence {
+	if evidence != nil && evidence.Response != nil && allow(role, monitor.Owner) != nil {
+		evidence.Response.Body, evidence.Response.BodyCut = "", false
+	}
+	return evidence
 }
 
 // Acknowledge lets an owner take on an open incident, which stops its reminders.

@@ -2,10 +2,12 @@ package manage
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/secret"
 )
@@ -23,6 +25,13 @@ func keepSecrets(edit, stored *monitor.Service) (*monitor.Service, error) {
 		}
 		return "the check now goes to another host or by another way"
 	})
+	for n, step := range edit.Steps {
+		for i := range faults {
+			if key, found := strings.CutPrefix(faults[i].Key, "steps["+step.Name+"]."); found {
+				faults[i].Key = fmt.Sprintf("steps[%d].%s", n, key)
+			}
+		}
+	}
 	return full, invalidSecrets(faults)
 }
 
@@ -50,6 +59,8 @@ func invalidSecrets(faults []secret.Fault) error {
 // recipient is everything that decides who gets to read a check's secrets.
 type recipient struct {
 	origin, proxy, resolver, tokenURL, hostHeader, serverName, ca, locations string
+	// detours are the steps of a flow that go elsewhere than the service, or are echoed.
+	detours string
 	// echoed is set for TRACE, whose answer is the request, for any condition to show.
 	insecure, echoed bool
 }
@@ -67,6 +78,7 @@ func recipientOf(svc *monitor.Service) recipient {
 			r.hostHeader += value
 		}
 	}
+	r.detours = detoursOf(svc)
 	if s.OAuth2 != nil {
 		r.tokenURL = string(s.OAuth2.TokenURL)
 	}
@@ -74,4 +86,21 @@ func recipientOf(svc *monitor.Service) recipient {
 		r.serverName, r.ca, r.insecure = s.TLS.ServerName, s.TLS.CA, s.TLS.Insecure
 	}
 	return r
+}
+
+func detoursOf(svc *monitor.Service) string {
+	var detours []string
+	for _, step := range svc.Steps {
+		origin, echoed, host := probe.StepOrigin(svc, step), strings.EqualFold(step.Method, "TRACE"), ""
+		for name, value := range step.Headers {
+			if strings.EqualFold(name, "Host") {
+				host += value
+			}
+		}
+		if origin != probe.StepOrigin(svc, monitor.Step{}) || echoed || host != "" {
+			detours = append(detours, fmt.Sprintf("%q %q %q %t", step.Name, origin, host, echoed))
+		}
+	}
+	slices.Sort(detours)
+	return strings.Join(detours, ",")
 }

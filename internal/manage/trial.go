@@ -16,7 +16,7 @@ const maxTrial = 30 * time.Second
 // TestService checks a draft once from this instance, exactly as it would be checked
 // if the caller saved it, and stores nothing. A draft with only a name stands for
 // the stored service.
-func (m *Manager) TestService(ctx context.Context, p auth.Principal, draft *monitor.Service) (monitor.Result, []monitor.Observation, error) {
+func (m *Manager) TestService(ctx context.Context, p auth.Principal, draft *monitor.Service) (monitor.Result, *monitor.Evidence, error) {
 	s, err := m.scope(ctx, p)
 	if err != nil {
 		return monitor.Result{}, nil, err
@@ -38,8 +38,8 @@ func (m *Manager) TestService(ctx context.Context, p auth.Principal, draft *moni
 		return monitor.Result{}, nil, invalid("", "%v", err)
 	}
 	defer check.Close()
-	result, seen := check.Check(ctx)
-	return result, seen, nil
+	result, evidence := check.Inspect(ctx)
+	return result, evidence, nil
 }
 
 func (s *accessScope) toTry(draft monitor.Service, defaults *monitor.Service) (*monitor.Service, error) {

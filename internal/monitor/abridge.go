@@ -17,7 +17,7 @@ const (
 func Abridge(all []Observation) []Observation {
 	size := 0
 	for _, o := range all {
-		size += len(o.Condition) + len(o.Value)
+		size += len(o.Step) + len(o.Condition) + len(o.Value)
 	}
 	if size <= maxObserved {
 		return all
@@ -29,7 +29,7 @@ func Abridge(all []Observation) []Observation {
 			if len(o.Condition) > keptOfCondition {
 				o.Condition = strings.ToValidUTF8(o.Condition[:keptOfCondition], "") + "…"
 			}
-			if need := len(o.Condition) + len(o.Value); o.Passed == passed && need <= room {
+			if need := len(o.Step) + len(o.Condition) + len(o.Value); o.Passed == passed && need <= room {
 				kept, room = append(kept, o), room-need
 			}
 		}

@@ -20,6 +20,8 @@ type Incident struct {
 	RevisedAt time.Time
 	// Spent is nil until it has been measured.
 	Spent *Spent
+	// Evidence is what the check that opened it saw. It is read only where it is shown.
+	Evidence *Evidence
 }
 
 // Spent is how an incident's time counts in the uptime. The rest of it was up.

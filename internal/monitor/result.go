@@ -62,6 +62,9 @@ type Result struct {
 	Opening bool `json:"opening,omitzero"`
 	// CertificateEnds is set when the check is degraded by a certificate that ends soon.
 	CertificateEnds time.Time `json:"certificateEnds,omitzero"`
+	Readings        Readings  `json:"readings,omitzero"`
+	// Response is set on a failed check, and kept if that opens an incident.
+	Response *Response `json:"response,omitempty"`
 }
 
 // TextBytes is the part of a result's size that varies.
@@ -70,6 +73,14 @@ func (r *Result) TextBytes() int {
 	for _, o := range r.Detail.Conditions {
 		n += len(o.Condition) + len(o.Value)
 	}
+	if trace := r.Detail.Trace; trace != nil {
+		for _, s := range trace.Steps {
+			n += len(s.Name) + len(s.Reason)
+		}
+	}
+	if r.Response != nil {
+		n += r.Response.textBytes()
+	}
 	return n
 }
 
@@ -77,6 +88,8 @@ func (r *Result) TextBytes() int {
 type Detail struct {
 	// Conditions are kept for a check that is not Up.
 	Conditions []Observation `json:"conditions,omitempty"`
+	// Trace is kept for a check that is Down or Degraded.
+	Trace *Trace `json:"trace,omitempty"`
 	// Maintenance is set by the store on a check made inside a window.
 	Maintenance bool `json:"maintenance,omitempty"`
 	// Stray is set by the store on a check that an edit had made pointless by then.
@@ -84,7 +97,9 @@ type Detail struct {
 }
 
 // IsZero reports whether there is nothing to keep.
-func (d Detail) IsZero() bool { return len(d.Conditions) == 0 && !d.Maintenance && !d.Stray }
+func (d Detail) IsZero() bool {
+	return len(d.Conditions) == 0 && d.Trace == nil && !d.Maintenance && !d.Stray
+}
 
 // Observation is one condition with the value that it saw.
 type Observation struct {
@@ -93,6 +108,8 @@ type Observation struct {
 	Passed    bool   `json:"passed"`
 	// Warning is set for a condition from the warn list.
 	Warning bool `json:"warning,omitempty"`
+	// Step is the step of a flow that has the condition.
+	Step string `json:"step,omitempty"`
 }
 
 // Order tells the older of two results without a clock, since clocks step back.

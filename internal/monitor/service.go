@@ -73,12 +73,18 @@ type Service struct {
 	Method          string         `json:"method,omitempty"          yaml:"method,omitempty"`
 	Headers         secret.Headers `json:"headers,omitempty"         yaml:"headers,omitempty"`
 	Body            string         `json:"body,omitempty"            yaml:"body,omitempty"`
+	Username        string         `json:"username,omitempty"        yaml:"username,omitempty"`
+	Password        secret.Text    `json:"password,omitempty"        yaml:"password,omitempty"`
 	FollowRedirects *bool          `json:"followRedirects,omitempty" yaml:"follow-redirects,omitempty"`
 	KeepAlive       bool           `json:"keepAlive,omitempty"       yaml:"keep-alive,omitempty"`
 	TLS             *TLS           `json:"tls,omitempty"             yaml:"tls,omitempty"`
 	Proxy           secret.URL     `json:"proxy,omitempty"           yaml:"proxy,omitempty"`
 	Resolver        secret.URL     `json:"resolver,omitempty"        yaml:"resolver,omitempty"`
 	OAuth2          *OAuth2        `json:"oauth2,omitempty"          yaml:"oauth2,omitempty"`
+	// IP is 4 or 6 to pin the address family.
+	IP int `json:"ip,omitempty" yaml:"ip,omitempty"`
+	// Steps make the service a flow.
+	Steps []Step `json:"steps,omitempty" yaml:"steps,omitempty"`
 
 	Conditions []string `json:"conditions,omitempty" yaml:"conditions,omitempty"`
 	Warn       []string `json:"warn,omitempty"       yaml:"warn,omitempty"`

@@ -35,6 +35,8 @@ type State struct {
 	// Restored is set from a restore of the database until the service's next down or up,
 	// since its channels may have heard things that the backup knows nothing of.
 	Restored bool `json:"restored,omitempty"`
+	// SucceededAt is when a job last reported a success.
+	SucceededAt time.Time `json:"succeededAt,omitzero"`
 	// Sequence is that of the service's last event.
 	Sequence int64 `json:"sequence,omitempty"`
 }

@@ -61,6 +61,10 @@ func walk(v reflect.Value, key string, f replacer) {
 	case *Headers:
 		*field = field.replace(key, f)
 	default:
+		if v.Kind() == reflect.Slice {
+			walkItems(v, key, f)
+			return
+		}
 		if v.Kind() == reflect.Pointer {
 			clone := reflect.New(v.Type().Elem())
 			clone.Elem().Set(v.Elem())
@@ -104,7 +108,7 @@ func holdsSecret(t reflect.Type) bool {
 	switch {
 	case t == reflect.TypeFor[Text](), t == reflect.TypeFor[URL](), t == reflect.TypeFor[Headers]():
 		return true
-	case t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct:
+	case t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.Struct, t.Kind() == reflect.Slice && t.Elem().Implements(reflect.TypeFor[Item]()):
 		return holdsSecret(t.Elem())
 	case t.Kind() == reflect.Struct:
 		return len(fieldsOf(t)) > 0

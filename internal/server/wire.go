@@ -75,6 +75,9 @@ func (s *Server) open(ctx context.Context) (*parts, error) {
 func (s *Server) wire(ctx context.Context, member *cluster.Member, restoring bool) (*parts, error) {
 	st, log, current := s.store, s.log, s.config.Current
 
+	latest := &readings{}
+	st.OnRecorded = latest.note
+
 	syncer := &live.Syncer{Source: s.config, Store: st, Instance: member.ID(), URLs: s.options.URLs, Self: s.URL(), Log: log}
 	if err := syncer.Sync(ctx); err != nil {
 		return nil, err
@@ -106,7 +109,7 @@ func (s *Server) wire(ctx context.Context, member *cluster.Member, restoring boo
 		return nil, err
 	}
 	mux.Handle("GET /readyz", readyHandler(st, results))
-	mux.Handle("GET /metrics", guardMetrics(&scraper{registry: s.metrics, store: st, storing: results.Err, log: log}, authority, current))
+	mux.Handle("GET /metrics", guardMetrics(&scraper{registry: s.metrics, store: st, readings: latest, storing: results.Err, log: log}, authority, current))
 	heartbeats.Mount(mux)
 	hub.Mount(mux, assigner, inbox, log)
 

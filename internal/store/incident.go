@@ -102,12 +102,12 @@ func openIncidents(ctx context.Context, tx conn, effects *alerting.Effects) erro
 	}
 	rows := make([][]any, len(effects.Opened))
 	for i, incident := range effects.Opened {
-		rows[i] = []any{incident.Service, incident.StartedAt.UnixMicro(), microsOrNull(incident.EndedAt), incident.Unwatched, incident.Reason}
+		rows[i] = []any{incident.Service, incident.StartedAt.UnixMicro(), microsOrNull(incident.EndedAt), incident.Unwatched, incident.Reason, evidenceOrNull(incident.Evidence)}
 	}
 	ids, err := collect(ctx, tx, scalar[int64], `
-		INSERT INTO incidents (service, started_at, ended_at, unwatched, reason)
-		SELECT service, started_at, ended_at, unwatched, reason
-		FROM `+tx.rowSet("service text", "started_at timestamptz", "ended_at timestamptz", "unwatched boolean", "reason text")+` opened
+		INSERT INTO incidents (service, started_at, ended_at, unwatched, reason, evidence)
+		SELECT service, started_at, ended_at, unwatched, reason, evidence
+		FROM `+tx.rowSet("service text", "started_at timestamptz", "ended_at timestamptz", "unwatched boolean", "reason text", "evidence text")+` opened
 		ORDER BY n RETURNING id`, jsonText{rows})
 	if err != nil {
 		return err

@@ -111,6 +111,9 @@ func (s *Store) record(ctx context.Context, offered []monitor.Result, admit func
 	if len(effects.Dispatches) > 0 {
 		s.signalQueued()
 	}
+	if s.OnRecorded != nil {
+		s.OnRecorded(effects.History)
+	}
 	return len(effects.History), nil
 }
 

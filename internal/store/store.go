@@ -37,6 +37,9 @@ const (
 
 // Store is one database. It is safe for concurrent use.
 type Store struct {
+	// OnRecorded, if set before the first result, is told of those that this process has stored.
+	OnRecorded func([]monitor.Result)
+
 	// read and write run single statements. On PostgreSQL they share one pool;
 	// SQLite has one writing connection, and readers that cannot write.
 	read, write     conn

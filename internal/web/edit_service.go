@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"strconv"
 
 	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -47,6 +48,9 @@ func editService(v *visit) error {
 	}
 
 	draft := draftOf(svc)
+	if v.posted() {
+		e.reshaped = draft.arrangeSteps(v.r.PostForm)
+	}
 	e.frame, e.Form = v.frame("services", title), draft.form(offer)
 	e.stored = func() *form.Form { return draftOf(svc).form(offer) }
 	e.save = func(version int64) error {
@@ -105,12 +109,18 @@ type serviceDraft struct {
 	beat   monitor.Heartbeat
 	tls    monitor.TLS
 	oauth2 monitor.OAuth2
+	family string
+	steps  []*stepDraft
 }
 
 func draftOf(svc *monitor.Service) *serviceDraft {
 	d := &serviceDraft{
 		Service: *svc, kind: probed, follow: svc.FollowRedirects == nil || *svc.FollowRedirects,
 		tls: *cmp.Or(svc.TLS, &monitor.TLS{}), oauth2: *cmp.Or(svc.OAuth2, &monitor.OAuth2{}),
+	}
+	d.family = strconv.Itoa(svc.IP)
+	for _, step := range svc.Steps {
+		d.steps = append(d.steps, draftOfStep(step))
 	}
 	if svc.Heartbeat != nil {
 		d.kind, d.beat = pushed, *svc.Heartbeat
@@ -139,6 +149,11 @@ func (d *serviceDraft) service() *monitor.Service {
 	svc.Heartbeat, svc.FollowRedirects, svc.TLS, svc.OAuth2 = nil, nil, unlessEmpty(d.tls), unlessEmpty(d.oauth2)
 	if !d.follow {
 		svc.FollowRedirects = new(false)
+	}
+	svc.IP, _ = strconv.Atoi(d.family) // With no choice made, it is either.
+	svc.Steps = nil
+	for _, step := range d.steps {
+		svc.Steps = append(svc.Steps, step.step())
 	}
 	return &svc
 }

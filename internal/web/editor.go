@@ -41,6 +41,8 @@ type editor struct {
 	// save stores what Form read, and ends the request if that worked.
 	save func(version int64) error
 	test func() (*trial, error)
+	// reshaped is set if the post only asked for another set of fields.
+	reshaped bool
 }
 
 // removal is the button that removes a definition, with the question that it asks.
@@ -49,9 +51,9 @@ type removal struct{ Route, Label, Question string }
 // trial is the outcome of "test now".
 type trial struct {
 	// Result is nil for a channel's.
-	Result     *monitor.Result
-	Conditions []monitor.Observation
-	Warnings   []string
+	Result   *monitor.Result
+	Evidence *monitor.Evidence
+	Warnings []string
 }
 
 // edit shows the form, or tests or saves what was posted. Whatever stands in the
@@ -71,6 +73,11 @@ func (v *visit) edit(e *editor) error {
 	}
 	e.Version, e.Opened = read, v.r.PostFormValue("opened")
 	testing := v.r.PostForm.Has("test") && e.test != nil
+
+	if e.reshaped {
+		e.Form.Read(v.r.PostForm)
+		return v.show(http.StatusOK, "editor", e)
+	}
 
 	status := http.StatusBadRequest
 	if e.Form.Read(v.r.PostForm) {

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -29,7 +30,7 @@ func (d *serviceDraft) form(offer serviceOffer) *form.Form {
 	if offer.admin {
 		more = append(more, form.Lines("aliases", "Aliases", &d.Aliases).Code().Explain("A Gatus key or kuma:<id> on each line, whose old URLs keep working."))
 	}
-	return &form.Form{Sections: []*form.Section{
+	first := []*form.Section{
 		{Fields: fields{
 			form.Text("title", "Title", &d.Title).Example("Public API"),
 			nameField(&d.Name),
@@ -44,9 +45,11 @@ func (d *serviceDraft) form(offer serviceOffer) *form.Form {
 			form.Duration("interval", "Every", &d.Interval).Example(monitor.Duration(offer.defaults.Every()).String()),
 			form.Duration("timeout", "Timeout", &d.Timeout).Example(monitor.Duration(offer.defaults.Deadline()).String()),
 			form.Lines("conditions", "Up when", &d.Conditions).Code().Example("[STATUS] == 200\n[BODY].db == UP").
-				Explain("One on each line. With none, HTTP needs a 2xx."),
+				Explain("One on each line. With none, HTTP needs a 2xx, and a flow needs its steps to pass."),
 			form.Lines("warn", "Degraded unless", &d.Warn).Code().Example("[RESPONSE_TIME] < 500\n[CERTIFICATE_EXPIRATION] > 14d"),
 		}},
+	}
+	return &form.Form{Sections: slices.Concat(first, d.stepSections(whenProbed), []*form.Section{
 		{Title: "Heartbeat", When: whenPushed, Fields: fields{
 			form.Duration("heartbeat.every", "The job calls every", &d.beat.Every).Example("24h").
 				Explain("With neither this nor a schedule, the job is never late, and only a failure that it reports is an outage."),
@@ -59,7 +62,7 @@ func (d *serviceDraft) form(offer serviceOffer) *form.Form {
 		{Title: "Request", When: whenProbed, Folded: true, Fields: d.requestFields()},
 		{Title: "TLS", When: whenProbed, Folded: true, Fields: fields{
 			form.Text("tls.server-name", "Server name", &d.tls.ServerName).Code(),
-			form.Tick("tls.insecure", "Accept any certificate", &d.tls.Insecure),
+			form.Tick("tls.insecure", "Accept any certificate, and old ciphers", &d.tls.Insecure),
 			form.Verbatim("tls.ca", "Certificate authority, as PEM", &d.tls.CA),
 			form.Verbatim("tls.cert", "Client certificate, as PEM", &d.tls.Cert),
 			form.Verbatim("tls.key", "Client key, as PEM", &d.tls.Key).Explain(keepsSecret),
@@ -75,7 +78,7 @@ func (d *serviceDraft) form(offer serviceOffer) *form.Form {
 			form.Number("quorum", "Down when so many agree", &d.Quorum).Example("a majority"),
 		}},
 		{Title: "Other services", Folded: true, Fields: more},
-	}}
+	})}
 }
 
 func (d *serviceDraft) alertFields(offer serviceOffer) fields {
@@ -100,9 +103,12 @@ func (d *serviceDraft) requestFields() fields {
 		form.Text("method", "Method", &d.Method).Code().Example("GET"),
 		form.Pairs("headers", "Headers", &d.Headers).Example("Authorization: Bearer …").Explain("One on each line. A value is shown as " + manage.Mask + ", which keeps it."),
 		form.Verbatim("body", "Body", &d.Body),
+		form.Text("username", "User", &d.Username).Code(),
+		form.Password("password", "Password", &d.Password).Explain(keepsSecret),
 		form.Untick("follow-redirects", "Follow redirects", &d.follow),
 		form.Tick("keep-alive", "Keep the connection open between checks", &d.KeepAlive),
 		form.Text("proxy", "Proxy", &d.Proxy).Code().Example("socks5://proxy.example.org:1080"),
 		form.Text("resolver", "DNS resolver", &d.Resolver).Code().Example("udp://dns.example.org:53"),
+		form.Choice("ip", "Address family", &d.family, form.Option{Value: "0", Label: "Either"}, form.Option{Value: "4", Label: "IPv4"}, form.Option{Value: "6", Label: "IPv6"}).Usually("0"),
 	}
 }

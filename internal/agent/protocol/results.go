@@ -39,6 +39,9 @@ type result struct {
 	Slot            time.Time             `json:"slot,omitzero"`
 	CertificateEnds time.Time             `json:"certificateEnds,omitzero"`
 	Opening         bool                  `json:"opening,omitempty"`
+	Readings        monitor.Readings      `json:"readings,omitzero"`
+	Trace           *monitor.Trace        `json:"trace,omitempty"`
+	Response        *monitor.Response     `json:"response,omitempty"`
 }
 
 // EncodeResult returns an element of Packet.Results.
@@ -47,7 +50,10 @@ func EncodeResult(r monitor.Result) (json.RawMessage, error) {
 	if r.Duration < 0 {
 		ms = -1
 	}
-	return json.Marshal(result{r.Service, r.Location, r.Status, r.CheckedAt, ms, r.Reason, r.Detail.Conditions, r.Order, r.Slot, r.CertificateEnds, r.Opening})
+	return json.Marshal(result{
+		r.Service, r.Location, r.Status, r.CheckedAt, ms, r.Reason, r.Detail.Conditions, r.Order, r.Slot, r.CertificateEnds, r.Opening,
+		r.Readings, r.Detail.Trace, r.Response,
+	})
 }
 
 // Packet is the results of one message, under the id by which the inbox knows it.
@@ -86,7 +92,7 @@ func DecodeResults(id string, body []byte, now time.Time) ([]monitor.Result, err
 		results[i] = monitor.Result{
 			Service: w.Service, Location: w.Location, Status: w.Status, CheckedAt: w.CheckedAt,
 			Duration: max(time.Duration(w.DurationMs)*time.Millisecond, monitor.NoDuration),
-			Reason:   w.Reason, Detail: monitor.Detail{Conditions: w.Conditions},
+			Reason:   w.Reason, Detail: monitor.Detail{Conditions: w.Conditions, Trace: w.Trace}, Readings: w.Readings, Response: w.Response,
 			Order: w.Order, Slot: w.Slot, Opening: w.Opening, CertificateEnds: w.CertificateEnds,
 		}
 	}

@@ -57,6 +57,9 @@ func New(transport Transport, location string, file spool.File, log *slog.Logger
 
 // Add queues a result and never blocks.
 func (u *Uplink) Add(r monitor.Result) {
+	if r.Response != nil && u.backlog.waiting.size() > u.backlog.waiting.limit/4 {
+		r.Response = nil // It is as large as twenty results, which matter more.
+	}
 	encoded, err := protocol.EncodeResult(r)
 	if err != nil {
 		u.log.Error("dropped a result", "service", r.Service, "error", err)

@@ -7,6 +7,7 @@ package condition
 import (
 	"cmp"
 	"slices"
+	"strconv"
 )
 
 // Condition compares something that a check saw with what was expected. It is
@@ -53,6 +54,16 @@ func (c *Condition) Needs() Placeholder {
 	return c.subject.placeholder
 }
 
+// Stored lists the names of the stored values that the condition reads.
+func (c *Condition) Stored() (names []string) {
+	for _, r := range []*reference{&c.subject, c.other} {
+		if r != nil && r.placeholder == Store {
+			names = append(names, r.path[0].key)
+		}
+	}
+	return names
+}
+
 // ExpectsNoConnection reports whether the condition is "[CONNECTED] == false",
 // in any spelling.
 func (c *Condition) ExpectsNoConnection() bool {
@@ -77,18 +88,32 @@ func (c *Condition) Evaluate(facts *Facts) (seen string, passed bool) {
 		return outOfTime, false
 	}
 	v := c.subject.read(facts)
+	if v.each == nil {
+		return c.decide(v, facts)
+	}
+	for _, match := range v.each {
+		if seen, passed := c.decide(match, facts); !passed {
+			return seen, false
+		}
+	}
+	return "all " + strconv.Itoa(len(v.each)) + " matches", true
+}
+
+func (c *Condition) decide(v value, facts *Facts) (seen string, passed bool) {
 	switch {
+	case c.subject.optional && c.operator == notEqual && !v.isThere() && !v.unread:
+		return v.text, v.kind == absent || !slices.ContainsFunc(c.literals, literal.isNull)
 	case v.kind == absent:
 		return v.text, false
 	case c.other != nil:
-		return c.compareWith(v, c.other.read(facts))
+		return c.compareWith(v, c.other.read(facts).single())
 	case v.kind == null && !slices.ContainsFunc(c.literals, literal.isNull):
 		return v.text, false
 	}
 	if c.operator.orders() || len(c.literals) == 1 && c.literals[0].demandsNumber() {
 		n, ok := v.number(c.literals[0].isDuration)
 		if !ok {
-			return "not a number: " + v.text, false
+			return "not a number: " + v.String(), false
 		}
 		return v.String(), c.operator.accepts(n.compare(c.literals[0].number))
 	}
@@ -110,8 +135,8 @@ func (c *Condition) matches(v value, done <-chan struct{}) bool {
 // neither is ever read as a pattern or a list.
 func (c *Condition) compareWith(v, other value) (seen string, passed bool) {
 	seen = v.String() + " against " + other.String()
-	if other.kind == absent || v.kind == null || other.kind == null {
-		return seen, false
+	if v.kind == null || !other.isThere() {
+		return seen, v.kind != null && c.other.optional && c.operator == notEqual && !other.unread
 	}
 	a, aOK := v.number(false)
 	b, bOK := other.number(false)

@@ -21,14 +21,16 @@ const (
 	DomainExpiration
 	Body
 	Header
+	// Store is a value that an earlier step of a flow has stored.
+	Store
 
-	everyPlaceholder = Header<<1 - 1
+	everyPlaceholder = Store<<1 - 1
 	timed            = ResponseTime | CertificateExpiration | DomainExpiration
 )
 
 var placeholderNames = [...]string{
 	"[STATUS]", "[RESPONSE_TIME]", "[CONNECTED]", "[IP]", "[DNS_RCODE]",
-	"[CERTIFICATE_EXPIRATION]", "[DOMAIN_EXPIRATION]", "[BODY]", "[HEADER]",
+	"[CERTIFICATE_EXPIRATION]", "[DOMAIN_EXPIRATION]", "[BODY]", "[HEADER]", "[STORE]",
 }
 
 // String lists the placeholders of the set as they are written.
@@ -59,6 +61,10 @@ type Facts struct {
 	// Records are the answers that make up the Body of a DNS check. Their order
 	// is arbitrary, so the body equals whatever one of them equals.
 	Records []string
+	// NoBody says why a complete answer holds no value, such as a query that found no row.
+	NoBody string
+	// Stored has the values of a flow's earlier steps.
+	Stored map[string]string
 	// BodyMissing says why the body could not be read whole.
 	BodyMissing string
 	// Done, once closed, fails the conditions that could take long: those that read
@@ -70,6 +76,7 @@ type Facts struct {
 type Expiry struct {
 	// Of is the host or the domain, and empty if there is no value.
 	Of   string
+	At   time.Time
 	Left time.Duration
 	// Missing says why there is no value.
 	Missing string

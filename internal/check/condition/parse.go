@@ -16,11 +16,8 @@ const maxLength = 4096
 // quoting the condition to the caller.
 func Parse(text string) (*Condition, error) {
 	text = strings.TrimSpace(text)
-	switch {
-	case len(text) > maxLength:
-		return nil, fmt.Errorf("a condition may be at most %d bytes long", maxLength)
-	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
-		return nil, errors.New("a condition must be UTF-8 text with no NUL")
+	if err := checkText(text); err != nil {
+		return nil, err
 	}
 	left, op, right, err := split(text)
 	if err != nil {
@@ -51,6 +48,17 @@ func Parse(text string) (*Condition, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+func checkText(text string) error {
+	switch {
+	case len(text) > maxLength:
+		return fmt.Errorf("a condition may be at most %d bytes long", maxLength)
+	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
+		return errors.New("a condition must be UTF-8 text with no NUL")
+	default:
+		return nil
+	}
 }
 
 // secondComparison finds the "or [STATUS] == 201" that would otherwise be part of a literal.
@@ -106,6 +114,8 @@ func (c *Condition) expect(text string) (err error) {
 	list, isList := call("any", text)
 	source, isRegex := call("regex", text)
 	switch {
+	case strings.Contains(text, "[STORE]."):
+		return errors.New("a stored value is a whole side of a condition, as in [BODY].id == [STORE].id")
 	case (isPattern || isList || isRegex) && c.operator.orders():
 		return errors.New("pat(), regex() and any() work with == and != only")
 	case isRegex:
@@ -122,13 +132,13 @@ func (c *Condition) expect(text string) (err error) {
 		}
 		return nil
 	case unclosedCall.MatchString(text):
-		return errors.New("pat(), regex(), any(), len() and has() are written in lower case, and end their side with )")
+		return errors.New("pat(), regex(), any(), len(), has() and compact() are written in lower case, and end their side with )")
 	default:
 		return c.addLiteral(text)
 	}
 }
 
-var unclosedCall = regexp.MustCompile(`(?i)^(pat|regex|any|len|has) ?\(`)
+var unclosedCall = regexp.MustCompile(`(?i)^(pat|regex|any|len|has|compact) ?\(`)
 
 func (c *Condition) addLiteral(text string) error {
 	l := literal{text: text}

@@ -1,8 +1,6 @@
 package condition
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -12,28 +10,33 @@ import (
 // maxPathSteps bounds a path, each step of which reads its part of the body again.
 const maxPathSteps = 32
 
-// path leads into a JSON document. It is not JSONPath, where the keys that
+// path leads into a JSON document. Only its filters are JSONPath, where the keys that
 // Gatus takes bare (content-type, 2fa, @id) would need quotes.
 type path []step
 
-// step is a key, or an index if that is not negative.
+// step is a key, an index or a filter.
 type step struct {
-	key   string
-	index int
+	key string
+	// index counts from the end if it is negative.
+	index   int
+	isIndex bool
+	filter  *filter
 }
 
 func parsePath(text string) (path, error) {
 	var steps path
 	for text != "" {
-		next := step{index: -1}
+		var next step
 		var err error
-		switch text[0] {
-		case '.':
+		switch {
+		case text[0] == '.':
 			next.key, text, err = cutKey(text[1:])
-		case '[':
-			next, text, err = cutBrackets(text[1:])
-		default:
+		case text[0] != '[':
 			err = fmt.Errorf("expected . or [ before %q", text)
+		case strings.HasPrefix(strings.TrimSpace(text[1:]), "?"):
+			next.filter, text, err = cutFilter(text)
+		default:
+			next, text, err = cutBrackets(text[1:])
 		}
 		if err != nil {
 			return nil, err
@@ -56,73 +59,21 @@ func cutKey(text string) (key, rest string, err error) {
 	case key == "":
 		return "", "", errors.New("a key must follow each dot")
 	case strings.ContainsAny(key, "*?]()\"'=!&|") || key != strings.TrimSpace(key):
-		return "", "", fmt.Errorf("paths have no wildcards, filters or functions; if %q is a key, write it as [%[1]q]", key)
+		return "", "", fmt.Errorf("paths have no wildcards or functions; if %q is a key, write it as [%[1]q]", key)
 	}
 	return key, text[end:], nil
 }
 
 func cutBrackets(text string) (next step, rest string, err error) {
 	if key, after, ok := cutQuoted(text); ok && strings.HasPrefix(after, "]") {
-		return step{key: key, index: -1}, after[1:], nil
+		return step{key: key}, after[1:], nil
 	}
 	inside, rest, closed := strings.Cut(text, "]")
 	index, err := strconv.Atoi(inside)
-	if !closed || err != nil || !isDigits(inside) {
-		return step{}, "", errors.New(`brackets hold an index from 0, as in [0], or a quoted key, as in ["a.b"]`)
+	if !closed || err != nil || !isDigits(strings.TrimPrefix(inside, "-")) {
+		return step{}, "", errors.New(`brackets hold an index, as in [0] or [-1], a quoted key, as in ["a.b"], or a filter, as in [?@.id=='db']`)
 	}
-	return step{index: index}, rest, nil
+	return step{index: index, isIndex: true}, rest, nil
 }
 
-func (p path) find(document []byte) value {
-	if !json.Valid(document) {
-		return missing("the body is not JSON")
-	}
-	for _, s := range p {
-		var ok bool
-		document, ok = s.take(document)
-		if !ok {
-			return missing("missing")
-		}
-	}
-	var text string
-	if document[0] == '"' && json.Unmarshal(document, &text) == nil {
-		return value{text: text}
-	}
-	var compact bytes.Buffer
-	if err := json.Compact(&compact, document); err != nil {
-		return missing("the body is not JSON")
-	}
-	v := value{text: compact.String()}
-	switch document[0] {
-	case 'n':
-		v.kind = null
-	case '[':
-		v.kind = array
-	case '{', 't', 'f':
-	default:
-		v.kind = numeric
-	}
-	return v
-}
-
-// take streams through one valid object or array. Decoding it into Go values
-// would let a body of "[0,0,0…" take many times its size in memory.
-func (s step) take(container []byte) (member json.RawMessage, ok bool) {
-	decoder := json.NewDecoder(bytes.NewReader(container))
-	opening, err := decoder.Token()
-	isObject := opening == json.Delim('{')
-	if err != nil || isObject != (s.index < 0) || !isObject && opening != json.Delim('[') {
-		return nil, false
-	}
-	for i := 0; decoder.More(); i++ {
-		wanted := i == s.index
-		if isObject {
-			key, err := decoder.Token()
-			wanted = err == nil && key == s.key
-		}
-		if err := decoder.Decode(&member); err != nil || wanted {
-			return member, err == nil
-		}
-	}
-	return nil, false
-}
+func (p path) endsInFilter() bool { return len(p) > 0 && p[len(p)-1].filter != nil }

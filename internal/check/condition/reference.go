@@ -13,11 +13,13 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-// reference is a placeholder with its path, perhaps inside len() or has().
+// reference is a placeholder with its path, perhaps inside len(), has() or compact().
 type reference struct {
 	placeholder Placeholder
 	function    string
 	path        path
+	// optional is set by a ? after the path.
+	optional bool
 }
 
 var placeholderForm = regexp.MustCompile(`^\[[A-Za-z][A-Za-z_ -]*\]`)
@@ -25,7 +27,7 @@ var placeholderForm = regexp.MustCompile(`^\[[A-Za-z][A-Za-z_ -]*\]`)
 // parseReference returns nil, and no error, for text that is no reference.
 func parseReference(text string) (*reference, error) {
 	var r reference
-	for _, function := range []string{"len", "has"} {
+	for _, function := range []string{"len", "has", "compact"} {
 		if argument, ok := call(function, text); ok {
 			r.function, text = function, strings.TrimSpace(argument)
 			break
@@ -44,7 +46,10 @@ func parseReference(text string) (*reference, error) {
 	}
 	r.placeholder = 1 << index
 	rest := text[len(name):]
-	if r.placeholder&(Body|Header) == 0 {
+	if r.function == "compact" && (r.placeholder != Body || rest != "") {
+		return nil, errors.New("compact() takes the whole body, as in compact([BODY])")
+	}
+	if r.placeholder&(Body|Header|Store) == 0 {
 		if rest != "" {
 			return nil, fmt.Errorf("%s takes no path, but %q follows it", r.placeholder, rest)
 		}
@@ -52,6 +57,10 @@ func parseReference(text string) (*reference, error) {
 			return nil, fmt.Errorf("%s() works on [BODY] and [HEADER], not on %s", r.function, r.placeholder)
 		}
 		return &r, nil
+	}
+	rest, r.optional = strings.CutSuffix(rest, "?")
+	if r.optional && rest == "" {
+		return nil, errors.New("? goes after a path, as in [BODY].health?")
 	}
 	var err error
 	r.path, err = parsePath(rest)
@@ -64,6 +73,9 @@ func parseReference(text string) (*reference, error) {
 		}
 		r.path[0].key = textproto.CanonicalMIMEHeaderKey(r.path[0].key)
 	}
+	if r.placeholder == Store && (len(r.path) != 1 || CheckStoredName(r.path[0].key) != nil) {
+		return nil, errors.New("[STORE] needs the name of one stored value, as in [STORE].token")
+	}
 	return &r, nil
 }
 
@@ -75,24 +87,43 @@ func (r *reference) read(facts *Facts) value {
 	// What was never read is neither there nor known to be missing, so has() fails too.
 	switch {
 	case !facts.Answered && r.placeholder&(Connected|ResponseTime|IP) == 0:
-		return missing("no answer")
+		return unreadable("no answer")
 	case facts.BodyMissing != "" && r.placeholder == Body:
-		return missing(facts.BodyMissing)
+		return unreadable(facts.BodyMissing)
 	}
 	v := r.lookUp(facts)
-	there := v.kind != absent && v.kind != null
 	switch {
+	case r.function == "", v.unread && v.text != notJSON:
+		return v
 	case r.function == "has":
+		there := v.isThere() || slices.ContainsFunc(v.each, value.isThere)
 		return value{text: strconv.FormatBool(there && (r.path != nil || v.text != ""))}
-	case r.function == "len" && there:
-		var elements []ignored
-		if (v.kind == array || r.path == nil && strings.HasPrefix(v.text, "[")) && json.Unmarshal([]byte(v.text), &elements) == nil {
-			return integer(int64(len(elements)))
-		}
-		return integer(int64(len(v.text)))
+	case r.function == "compact":
+		v.text = compactBody(v.text)
+		return v
+	case v.filtered && v.kind == absent:
+		return integer(0)
+	case v.filtered:
+		return integer(int64(max(1, len(v.each))))
 	default:
+		for i := range v.each {
+			v.each[i] = r.lengthOf(v.each[i])
+		}
+		length := r.lengthOf(v)
+		length.each = v.each
+		return length
+	}
+}
+
+func (r *reference) lengthOf(v value) value {
+	if !v.isThere() {
 		return v
 	}
+	var elements []ignored
+	if (v.kind == array || r.path == nil && strings.HasPrefix(v.text, "[")) && json.Unmarshal([]byte(v.text), &elements) == nil {
+		return integer(int64(len(elements)))
+	}
+	return integer(int64(len(v.text)))
 }
 
 // ignored decodes from any JSON value and takes no memory.
@@ -119,6 +150,12 @@ func (r *reference) lookUp(facts *Facts) value {
 		return facts.Certificate.value("no certificate")
 	case DomainExpiration:
 		return facts.Domain.value("not looked up")
+	case Store:
+		text, ok := facts.Stored[r.path[0].key]
+		if !ok {
+			return unreadable("not stored")
+		}
+		return value{text: text, shown: "stored"}
 	case Header:
 		lines, ok := facts.Header[r.path[0].key]
 		if !ok {
@@ -127,9 +164,13 @@ func (r *reference) lookUp(facts *Facts) value {
 		return value{text: strings.Join(lines, ", ")}
 	default:
 		body := strings.TrimSpace(facts.Body)
-		if r.path == nil {
+		switch {
+		case facts.NoBody != "":
+			return missing(facts.NoBody)
+		case r.path == nil:
 			return value{text: body, parts: facts.Records}
+		default:
+			return r.path.find([]byte(body), facts.Done)
 		}
-		return r.path.find([]byte(body))
 	}
 }

@@ -15,7 +15,14 @@ type value struct {
 	text string
 	// shown replaces text for people, where the two differ.
 	shown string
+	// parts are the records of a DNS answer, of which one must match.
 	parts []string
+	// each has the values if a filter led to several, of which all must pass.
+	each []value
+	// filtered is set if the path's last step was a filter that had something to look at.
+	filtered bool
+	// unread is set on an absent value of which nobody knows whether it is there.
+	unread bool
 }
 
 type kind uint8
@@ -29,6 +36,18 @@ const (
 )
 
 func missing(why string) value { return value{kind: absent, text: why} }
+
+func unreadable(why string) value { return value{kind: absent, text: why, unread: true} }
+
+// single is for where only one value will do.
+func (v value) single() value {
+	if v.each != nil {
+		return unreadable(strconv.Itoa(len(v.each)) + " matches")
+	}
+	return v
+}
+
+func (v value) isThere() bool { return v.kind != absent && v.kind != null }
 
 func integer(n int64) value { return value{kind: numeric, text: strconv.FormatInt(n, 10)} }
 

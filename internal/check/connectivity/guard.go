@@ -59,7 +59,7 @@ func check(ctx context.Context, url string) monitor.Result {
 // Review turns a Down result into Unknown if we were offline during its check.
 func (g *Guard) Review(ctx context.Context, result monitor.Result) monitor.Result {
 	if result.Status == monitor.Down && !result.CheckedAt.After(g.LastOffline(ctx)) {
-		result.Status, result.Detail = monitor.Unknown, monitor.Detail{}
+		result.Status, result.Detail, result.Response = monitor.Unknown, monitor.Detail{}, nil
 		result.Reason = "tocsin was offline: no connectivity target answered"
 	}
 	return result

@@ -2,58 +2,90 @@ package probe
 
 import (
 	"context"
+	"crypto/x509"
 	"io"
 	"net"
+	"net/http"
 	"net/netip"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/check/condition"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
-// The stages of a check, worded to follow "timed out after 10s".
-const (
-	connecting  = "while connecting"
-	handshaking = "in the TLS handshake"
-	waiting     = "waiting for an answer"
-	reading     = "while reading the answer"
-)
-
-// attempt is one check in progress.
+// attempt is one check in progress, or one step of it.
 type attempt struct {
 	*Probe
 	allowance
 	began time.Time
-	facts condition.Facts
+	// earlier is the time that a flow has used before this step.
+	earlier time.Duration
+	facts   condition.Facts
 	// overdue is the certificate that should have been renewed by now, if any.
 	overdue condition.Expiry
 	// certificateWarned is set if a warning is about a certificate's end.
 	certificateWarned bool
-	// bearer is the OAuth2 token in use, which no reason may repeat.
+	// stale is set if a kept connection must be replaced.
+	stale bool
+	// inspected asks for the evidence of a good check too.
+	inspected bool
+	// bearer is the OAuth2 token in use, and detour the time spent buying it, which is not the target's.
 	bearer string
-	// detour is the time spent buying that token, which is not the target's.
 	detour time.Duration
+	// learned are the secrets that came up during the check, which nothing may repeat.
+	learned secret.Hider
+	cookies cookies
+	flow    *flow
+
+	// These are for the evidence: the last response, its body if no condition has read
+	// it or else as much as came, and the last handshake's certificates.
+	response    *http.Response
+	unread      io.ReadCloser
+	partialBody string
+	chain       []*x509.Certificate
+
+	cancel  context.CancelFunc
+	buffers *buffers
 
 	// Libraries dial on goroutines of their own, which may outlast the check.
 	mu        sync.Mutex
 	stage     string
+	watch     stopwatch
 	connected bool
 	ip        netip.Addr
+	remote    net.Addr
 }
 
-func (a *attempt) deadline() time.Time { return a.began.Add(a.service.Deadline()) }
+func (a *attempt) deadline() time.Time { return a.began.Add(a.service.Deadline() - a.earlier) }
 
 func (a *attempt) enter(stage string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.stage = stage
+	a.enterLocked(stage)
 }
 
-// reached notes that the target is there. After a redirect, the first address stands.
+func (a *attempt) enterLocked(stage string) {
+	a.stage = stage
+	a.watch.switchTo(stage, time.Since(a.began))
+}
+
+// resolved ends the look-up. It is called for each address that is tried.
+func (a *attempt) resolved() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.stage == resolving {
+		a.enterLocked(connecting)
+	}
+}
+
+// reached notes that the target is there. After a redirect, the first address stands as [IP].
 func (a *attempt) reached(remote net.Addr) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.stage, a.connected = waiting, true
+	a.enterLocked(waiting)
+	a.connected, a.remote = true, remote
 	if a.ip.IsValid() {
 		return
 	}
@@ -70,9 +102,13 @@ func (a *attempt) reached(remote net.Addr) {
 // stopClock fixes the response time, so that reading a body or saying goodbye
 // does not count.
 func (a *attempt) stopClock() {
+	now := time.Since(a.began)
 	if a.facts.ResponseTime == 0 {
-		a.facts.ResponseTime = time.Since(a.began) - a.detour
+		a.facts.ResponseTime = now - a.detour
 	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.watch.switchTo("", now)
 }
 
 func (a *attempt) finish(err error) {
@@ -82,15 +118,51 @@ func (a *attempt) finish(err error) {
 	a.facts.Connected, a.facts.IP, a.facts.Answered = a.connected, a.ip, err == nil
 }
 
+// hangUp comes after the verdict, since a failed check still wants the start of the body.
+func (a *attempt) hangUp() {
+	if a.unread != nil {
+		if a.kept != nil {
+			drain(a.unread)
+		}
+		_ = a.unread.Close()
+	}
+	if a.cancel != nil {
+		a.cancel()
+	}
+	if a.stale && a.kept != nil {
+		a.kept.drop()
+	}
+	a.buffers.giveBack()
+}
+
+// dialerFor returns a dialer that tells the check when the host has been looked up.
+func (a *attempt) dialerFor(address string) *dialer {
+	if host := hostOf(address); strings.Contains(host, ":") || strings.Trim(host, "0123456789.") == "" {
+		a.enter(connecting)
+		return &a.dialer
+	}
+	a.enter(resolving)
+	watched := a.dialer
+	watched.resolved = a.resolved
+	return &watched
+}
+
+// dial opens a TCP connection to the target.
+func (a *attempt) dial(ctx context.Context, address string) (net.Conn, error) {
+	conn, err := a.dialerFor(address).stream(ctx, address)
+	if err == nil {
+		a.reached(conn.RemoteAddr())
+	}
+	return conn, err
+}
+
 // connect opens a TCP connection that is closed when ctx ends, so that no read or
 // write can outlast the check, whoever makes it.
 func (a *attempt) connect(ctx context.Context, address string) (net.Conn, error) {
-	a.enter(connecting)
-	conn, err := a.dialer.stream(ctx, address)
+	conn, err := a.dial(ctx, address)
 	if err != nil {
 		return nil, err
 	}
-	a.reached(conn.RemoteAddr())
 	return closeWith(ctx, conn), nil
 }
 

@@ -1,19 +1,22 @@
 package probe
 
 import (
+	"bufio"
+	"bytes"
+	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
 	"errors"
 	"fmt"
 	"io"
-	"mime"
 	"net/http"
+	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/net/html/charset"
-	"golang.org/x/text/encoding"
 
 	"github.com/tocsin/tocsin/internal/textfile"
 )
@@ -27,6 +30,9 @@ var errBodyTooLarge = fmt.Errorf("the body is larger than the limit of %d MiB", 
 // or cannot be decoded fails only the conditions that read it.
 func (a *attempt) readBody(response *http.Response) error {
 	raw, err := a.readLimited(response.Body)
+	if err != nil && response.Header["Content-Encoding"] == nil {
+		a.partialBody = raw
+	}
 	if err != nil && !errors.Is(err, errBodyTooLarge) {
 		return err
 	}
@@ -42,55 +48,76 @@ func (a *attempt) readBody(response *http.Response) error {
 	return nil
 }
 
+// readLimited returns the start of the text along with an error.
 func (a *attempt) readLimited(r io.Reader) (string, error) {
 	text, err := io.ReadAll(charged{io.LimitReader(r, maxBody+1), &a.allowance})
 	if len(text) > maxBody && !errors.Is(err, errNoRoom) {
-		return "", errBodyTooLarge
+		return string(text[:freeBody]), errBodyTooLarge
 	}
 	return string(text), err
 }
 
 func (a *attempt) decode(body string, header http.Header) (string, error) {
-	body, err := a.decompress(body, strings.ToLower(header.Get("Content-Encoding")))
-	if err != nil {
-		return "", fmt.Errorf("cannot decompress: %w", err)
-	}
-	var declared encoding.Encoding
-	if _, parameters, err := mime.ParseMediaType(header.Get("Content-Type")); err == nil {
-		if found, name := charset.Lookup(parameters["charset"]); name != "utf-8" {
-			declared = found
+	if header["Content-Encoding"] != nil {
+		plain, release, err := decompressor(strings.NewReader(body), header)
+		if err == nil {
+			defer release()
+			a.onCore(func() { body, err = a.readLimited(plain) })
+		}
+		if err != nil {
+			return "", fmt.Errorf("cannot decompress: %w", err)
 		}
 	}
-	var text strings.Builder
-	text.Grow(len(body))
-	_, err = io.CopyBuffer(&text, textfile.NewReader(strings.NewReader(body), declared), make([]byte, min(len(body)+1, freeBody)))
-	return text.String(), err
+	return asText(body, header)
 }
 
-func (a *attempt) decompress(body, method string) (string, error) {
-	var plain io.Reader
-	var err error
-	switch packed := strings.NewReader(body); method {
+// decompressor undoes a response's Content-Encoding. One that it does not know, such as
+// "none" or "utf-8", is taken for a mistake.
+func decompressor(packed io.Reader, header http.Header) (plain io.Reader, release func(), err error) {
+	switch strings.ToLower(header.Get("Content-Encoding")) {
 	case "gzip", "x-gzip":
-		plain, err = gzip.NewReader(packed)
+		unzipped, err := gzip.NewReader(packed)
+		if err != nil {
+			return nil, nil, err
+		}
+		unzipped.Multistream(false) // As curl and browsers do, it passes over what follows.
+		return unzipped, func() {}, nil
 	case "deflate":
-		plain, err = zlib.NewReader(packed)
+		// Some servers leave out zlib's wrapper, whose first byte ends in this method.
+		const method = 8
+		buffered := bufio.NewReader(packed)
+		if first, err := buffered.Peek(1); err == nil && first[0]&0xf != method {
+			return flate.NewReader(buffered), func() {}, nil
+		}
+		plain, err = zlib.NewReader(buffered)
+		return plain, func() {}, err
 	case "br":
-		plain = brotli.NewReader(packed)
+		return brotli.NewReader(packed), func() {}, nil
 	case "zstd":
 		const window = 8 << 20 // The most that HTTP allows, by RFC 9659.
-		var decoder *zstd.Decoder
-		decoder, err = zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
-		if err == nil {
-			defer decoder.Close()
+		decoder, err := zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
+		if err != nil {
+			return nil, nil, err
 		}
-		plain = decoder
+		return decoder, decoder.Close, nil
 	default:
-		return body, nil
+		return packed, func() {}, nil
 	}
-	if err != nil {
-		return "", err
+}
+
+var xmlEncoding = regexp.MustCompile(`^<\?xml[^>]{0,100}\sencoding=["']([\w.:-]+)`)
+
+// asText decodes a body by its byte order mark, its Content-Type, or what it says of itself.
+func asText(body string, header http.Header) (string, error) {
+	contentType := strings.ToLower(header.Get("Content-Type"))
+	if utf8.ValidString(body) && (strings.Contains(contentType, "utf-8") || !strings.Contains(contentType, "charset")) {
+		return strings.TrimPrefix(body, "\ufeff"), nil
 	}
-	a.onCore(func() { body, err = a.readLimited(plain) })
-	return body, err
+	if declared := xmlEncoding.FindStringSubmatch(body); declared != nil && !strings.Contains(contentType, "charset") {
+		contentType = "text/xml; charset=" + declared[1]
+	}
+	raw := []byte(body)
+	encoding, _, _ := charset.DetermineEncoding(raw, contentType)
+	text, err := io.ReadAll(textfile.NewReader(bytes.NewReader(raw), encoding))
+	return string(text), err
 }

@@ -9,8 +9,10 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 )
 
 // dialer makes every connection of one probe. Its zero value connects directly.
@@ -24,6 +26,20 @@ type dialer struct {
 	nameServer string
 	// nameServerTCP is set if that resolver is never asked by UDP.
 	nameServerTCP bool
+	// family is "4" or "6" if the target's address must be of that one.
+	family string
+	// resolved, if set, is called before each address is tried.
+	resolved func()
+}
+
+func (d *dialer) setFamily(version int) error {
+	if version != 0 && version != 4 && version != 6 {
+		return errors.New("the address family is 4 or 6")
+	}
+	if version != 0 {
+		d.family = strconv.Itoa(version)
+	}
+	return nil
 }
 
 func (d *dialer) setResolver(text string) error {
@@ -56,8 +72,12 @@ func (d *dialer) stream(ctx context.Context, address string) (net.Conn, error) {
 func (d *dialer) direct(ctx context.Context, network, address string) (net.Conn, error) {
 	// Keep-alive probes cost four system calls, and no connection idles long enough to need them.
 	plain := net.Dialer{KeepAlive: -1}
-	if d.policy != nil {
-		plain.Control = d.policy.control
+	if d.policy != nil || d.resolved != nil {
+		plain.Control = d.control
+	}
+	network += d.family
+	if host := hostOf(address); isLocalName(host) {
+		address = "localhost" + address[len(host):]
 	}
 	if d.nameServer == "" {
 		return plain.DialContext(ctx, network, address)
@@ -68,10 +88,23 @@ func (d *dialer) direct(ctx context.Context, network, address string) (net.Conn,
 	return conn, resolver.explain(err)
 }
 
+func (d *dialer) control(network, address string, socket syscall.RawConn) error {
+	if d.resolved != nil {
+		d.resolved()
+	}
+	if d.policy == nil {
+		return nil
+	}
+	return d.policy.control(network, address, socket)
+}
+
+// isLocalName is true of the names that curl and browsers take for this machine (RFC 6761).
+func isLocalName(host string) bool { return strings.HasSuffix(host, ".localhost") }
+
 // lookUp returns an address of host that the policy allows, IPv4 for choice.
 func (d *dialer) lookUp(ctx context.Context, host string) (netip.Addr, error) {
 	resolver := d.resolver()
-	addresses, err := resolver.LookupNetIP(ctx, "ip", host)
+	addresses, err := resolver.LookupNetIP(ctx, "ip"+d.family, host)
 	if err != nil {
 		return netip.Addr{}, resolver.explain(err)
 	}

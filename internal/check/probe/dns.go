@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -80,21 +82,9 @@ func (q *dnsQuery) exchange(ctx context.Context, a *attempt) error {
 		}
 		server = net.JoinHostPort(system.Servers[0], system.Port)
 	}
-	const datagramSize = 1232 // What passes unfragmented on any path.
-	query := &dns.Msg{MsgHdr: dns.MsgHdr{Id: dns.Id(), RecursionDesired: true}, Question: []dns.Question{q.question}}
-	packed, err := query.SetEdns0(datagramSize, false).Pack()
-	if err != nil {
-		return err
-	}
-	answer := new(dns.Msg)
-	if !q.tcpOnly {
-		err = a.askDatagram(ctx, server, packed, make([]byte, dns.DefaultMsgSize), func(reply []byte) bool {
-			*answer = dns.Msg{}
-			return (answer.Unpack(reply) == nil || answer.Truncated) && answer.Response && answer.Id == query.Id
-		})
-	}
-	if err == nil && (q.tcpOnly || answer.Truncated) {
-		answer, err = a.askByTCP(ctx, server, query)
+	answer, err := q.ask(ctx, a, server, true)
+	if err == nil && refusesEDNS(answer) {
+		answer, err = q.ask(ctx, a, server, false)
 	}
 	if err != nil {
 		return err
@@ -102,15 +92,49 @@ func (q *dnsQuery) exchange(ctx context.Context, a *attempt) error {
 	a.facts.DNSRcode = cmp.Or(dns.RcodeToString[answer.Rcode], "RCODE"+strconv.Itoa(answer.Rcode))
 	for _, record := range answer.Answer {
 		if record.Header().Rrtype == q.question.Qtype || q.question.Qtype == dns.TypeANY {
-			a.facts.Records = append(a.facts.Records, recordText(record))
+			a.facts.Records = append(a.facts.Records, unescapeZone(recordText(record)))
 		}
 	}
 	a.facts.Body = strings.Join(a.facts.Records, "\n")
+	switch {
+	case answer.Rcode != dns.RcodeSuccess:
+		a.facts.NoBody = "the server answered " + a.facts.DNSRcode
+	case a.facts.Records == nil:
+		a.facts.NoBody = "no " + dns.Type(q.question.Qtype).String() + " record"
+	}
 	return nil
 }
 
+func refusesEDNS(answer *dns.Msg) bool {
+	refusals := []int{dns.RcodeFormatError, dns.RcodeNotImplemented, dns.RcodeBadVers}
+	return slices.Contains(refusals, answer.Rcode) && (answer.IsEdns0() == nil || answer.Rcode != dns.RcodeNotImplemented)
+}
+
+// ask leaves EDNS out of its last packet in any case, since some servers drop a query that has it.
+func (q *dnsQuery) ask(ctx context.Context, a *attempt, server string, withEDNS bool) (*dns.Msg, error) {
+	const datagramSize = 1232 // What passes unfragmented on any path.
+	query := &dns.Msg{MsgHdr: dns.MsgHdr{Id: dns.Id(), RecursionDesired: true}, Question: []dns.Question{q.question}}
+	plain, err := query.Pack()
+	packed := plain
+	if err == nil && withEDNS {
+		packed, err = query.SetEdns0(datagramSize, false).Pack()
+	}
+	answer := new(dns.Msg)
+	if err == nil && !q.tcpOnly {
+		err = a.askDatagram(ctx, server, packed, plain, make([]byte, dns.DefaultMsgSize), func(reply []byte) bool {
+			*answer = dns.Msg{}
+			readable := answer.Unpack(reply) == nil || answer.Truncated || answer.Rcode == dns.RcodeFormatError
+			return readable && answer.Response && answer.Id == query.Id
+		})
+	}
+	if err == nil && (q.tcpOnly || answer.Truncated) {
+		return a.askByTCP(ctx, server, query)
+	}
+	return answer, err
+}
+
 func (a *attempt) askByTCP(ctx context.Context, server string, query *dns.Msg) (*dns.Msg, error) {
-	plain, err := a.dialer.direct(ctx, "tcp", server)
+	plain, err := a.dialerFor(server).direct(ctx, "tcp", server)
 	if err != nil {
 		return nil, err
 	}
@@ -130,9 +154,26 @@ func recordText(record dns.RR) string {
 		return r.Mx
 	case *dns.SRV:
 		return r.Target + ":" + strconv.Itoa(int(r.Port))
+	case *dns.SPF:
+		return strings.Join(r.Txt, "")
 	case *dns.TXT:
 		return strings.Join(r.Txt, "")
 	default:
 		return strings.TrimPrefix(record.String(), record.Header().String())
 	}
+}
+
+var zoneEscape = regexp.MustCompile(`\\(\d{3}|.)`)
+
+// unescapeZone undoes the \" and the \195 of a zone file, which the library writes.
+func unescapeZone(text string) string {
+	if !strings.Contains(text, `\`) {
+		return text
+	}
+	return zoneEscape.ReplaceAllStringFunc(text, func(escape string) string {
+		if code, err := strconv.ParseUint(escape[1:], 10, 8); err == nil && len(escape) == len(`\000`) {
+			return string([]byte{byte(code)})
+		}
+		return escape[1:]
+	})
 }

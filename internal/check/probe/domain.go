@@ -29,6 +29,7 @@ const (
 // domainCache knows when a service's domain expires.
 type domainCache struct {
 	name, directory string
+	whois           func(ctx context.Context, domain string) (time.Time, error)
 
 	mu        sync.Mutex
 	expires   time.Time
@@ -44,7 +45,7 @@ func newDomainCache(host string) (*domainCache, error) {
 		for i := range len(labels) - 1 {
 			rest := strings.Join(labels[i+1:], ".")
 			if suffix, icann := publicsuffix.PublicSuffix(rest); icann && suffix == rest {
-				return &domainCache{name: labels[i] + "." + rest, directory: rdapDirectory}, nil
+				return &domainCache{name: labels[i] + "." + rest, directory: rdapDirectory, whois: askWHOIS}, nil
 			}
 		}
 	}
@@ -60,8 +61,17 @@ func (c *domainCache) expiry(ctx context.Context, p *Probe) condition.Expiry {
 		defer cancel()
 		// The service's own authorities and resolver need not know the registry.
 		public := &Probe{service: p.service, dialer: dialer{policy: p.dialer.policy, proxy: p.dialer.proxy, proxyRoots: p.dialer.proxyRoots}}
-		if expires, err := c.ask(ctx, public.sideClient()); err != nil {
-			c.failure, c.refreshAt = "RDAP look-up failed: "+describeNetwork(withoutDetail(err)), time.Now().Add(domainRetry)
+		protocol := "RDAP"
+		expires, err := c.askRDAP(ctx, public.sideClient())
+		if errors.Is(err, errNoRDAP) {
+			protocol = "WHOIS"
+			expires, err = c.whois(ctx, c.name)
+		}
+		if err == nil && expires.IsZero() {
+			err = fmt.Errorf("the registry publishes no expiry for %s", c.name)
+		}
+		if err != nil {
+			c.failure, c.refreshAt = protocol+" look-up failed: "+describeNetwork(withoutDetail(err)), time.Now().Add(domainRetry)
 		} else {
 			c.expires, c.refreshAt = expires, time.Now().Add(domainRefresh)
 		}
@@ -69,10 +79,13 @@ func (c *domainCache) expiry(ctx context.Context, p *Probe) condition.Expiry {
 	if c.expires.IsZero() {
 		return condition.Expiry{Missing: c.failure}
 	}
-	return condition.Expiry{Of: c.name, Left: time.Until(c.expires)}
+	return condition.Expiry{Of: c.name, At: c.expires, Left: time.Until(c.expires)}
 }
 
-func (c *domainCache) ask(ctx context.Context, client *http.Client) (time.Time, error) {
+var errNoRDAP = errors.New("the registry has no RDAP server")
+
+// askRDAP returns the zero time if the registry publishes no expiry.
+func (c *domainCache) askRDAP(ctx context.Context, client *http.Client) (time.Time, error) {
 	var directory struct{ Services [][2][]string }
 	if err := getJSON(ctx, client, c.directory, &directory); err != nil {
 		return time.Time{}, err
@@ -80,7 +93,7 @@ func (c *domainCache) ask(ctx context.Context, client *http.Client) (time.Time, 
 	top := c.name[strings.LastIndexByte(c.name, '.')+1:]
 	i := slices.IndexFunc(directory.Services, func(entry [2][]string) bool { return slices.Contains(entry[0], top) && len(entry[1]) > 0 })
 	if i < 0 {
-		return time.Time{}, fmt.Errorf("the registry of .%s has no RDAP server", top)
+		return time.Time{}, errNoRDAP
 	}
 	var domain struct {
 		Events []struct{ EventAction, EventDate string }
@@ -93,7 +106,7 @@ func (c *domainCache) ask(ctx context.Context, client *http.Client) (time.Time, 
 			return time.Parse(time.RFC3339, event.EventDate)
 		}
 	}
-	return time.Time{}, fmt.Errorf("the registry publishes no expiry for %s", c.name)
+	return time.Time{}, nil
 }
 
 func getJSON(ctx context.Context, client *http.Client, url string, into any) error {

@@ -22,17 +22,19 @@ func (a *attempt) noteCertificate(host string, state *tls.ConnectionState) {
 		return
 	}
 	first, verified := a.verifier.deciding(state.PeerCertificates)
-	expiry := condition.Expiry{Of: host, Left: time.Until(first.until)}
-	keepEarlier := func(seen *condition.Expiry) {
-		if seen.Of == "" || expiry.Left < seen.Left {
-			*seen = expiry
-		}
-	}
-	keepEarlier(&a.facts.Certificate)
+	expiry := condition.Expiry{Of: host, At: first.until, Left: time.Until(first.until)}
+	a.chain = state.PeerCertificates
+	keepEarlier(&a.facts.Certificate, expiry)
 	// The date of a certificate that is not verified stops nobody. A service with
 	// a condition on it has chosen its own notice.
 	watched := verified && a.needs&condition.CertificateExpiration == 0
 	if watched && expiry.Left < min(first.until.Sub(first.from)/noticeShare, maxNotice) {
-		keepEarlier(&a.overdue)
+		keepEarlier(&a.overdue, expiry)
+	}
+}
+
+func keepEarlier(seen *condition.Expiry, other condition.Expiry) {
+	if other.Of != "" && (seen.Of == "" || other.Left < seen.Left) {
+		*seen = other
 	}
 }

@@ -71,7 +71,8 @@ func (a *attempt) readHealth(response *http.Response) (string, error) {
 		if code == "16" && a.token != nil {
 			a.token.forget()
 		}
-		return "", fmt.Errorf("the health call failed with gRPC status %s: %s", code, field("Grpc-Message"))
+		message, _ := url.PathUnescape(field("Grpc-Message")) // One that is badly escaped is shown as it came.
+		return "", fmt.Errorf("the health call failed with gRPC status %s: %s", code, cmp.Or(message, field("Grpc-Message")))
 	}
 }
 

@@ -38,7 +38,7 @@ func TestAny2xxIsUpByDefault(t *testing.T) {
 				w.WriteHeader(http.StatusEarlyHints)
 				w.WriteHeader(code)
 			}))
-			if result := expect(t, s, status); status == monitor.Down && !strings.Contains(result.Reason, fmt.Sprintf("[STATUS] (%d)", code)) {
+			if result := expect(t, s, status); status == monitor.Down && result.Reason != fmt.Sprint("HTTP ", code) {
 				t.Errorf("reason = %q", result.Reason)
 			}
 		}

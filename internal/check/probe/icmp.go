@@ -21,7 +21,7 @@ func compileICMP(p *Probe) (exchange, error) {
 }
 
 func exchangeICMP(ctx context.Context, a *attempt) error {
-	address, err := a.dialer.lookUp(ctx, hostOf(a.address))
+	address, err := a.dialerFor(a.address).lookUp(ctx, hostOf(a.address))
 	if err != nil {
 		return err
 	}

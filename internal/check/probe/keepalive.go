@@ -29,7 +29,7 @@ func (k *keptConnection) transport(p *Probe) *http.Transport {
 		k.dropLocked()
 	}
 	if k.current == nil {
-		k.current, k.since, k.uses = p.newTransport(p.target.Scheme, hostOf(p.address)), time.Now(), 0
+		k.current, k.since, k.uses = p.newTransport(p.target.Scheme), time.Now(), 0
 		k.current.IdleConnTimeout = maxConnectionAge
 	}
 	k.uses++

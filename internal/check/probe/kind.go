@@ -42,13 +42,12 @@ func kindOf(scheme string) (kind, bool) {
 		web         = body | condition.Status | condition.Header
 	)
 	connected := []string{"[CONNECTED] == true"}
-	successful := []string{"[STATUS] >= 200", "[STATUS] < 300"}
 	serving := []string{"[BODY].status == SERVING"}
 	switch scheme {
 	case "http": // It has a certificate if it redirects to https.
-		return kind{scheme, "80", web | certificate, successful, compileHTTP}, true
+		return kind{scheme, "80", web | certificate, successful(), compileHTTP}, true
 	case "https":
-		return kind{scheme, "443", web | certificate, successful, compileHTTP}, true
+		return kind{scheme, "443", web | certificate, successful(), compileHTTP}, true
 	case "ws":
 		return kind{scheme, "80", web, connected, compileWebSocket}, true
 	case "wss":
@@ -82,6 +81,8 @@ func kindOf(scheme string) (kind, bool) {
 	}
 }
 
+func successful() []string { return []string{"[STATUS] >= 200", "[STATUS] < 300"} }
+
 // plainly compiles a kind whose URL is a host and a port, and nothing more.
 func plainly(run exchange) func(*Probe) (exchange, error) {
 	return func(p *Probe) (exchange, error) {
@@ -108,7 +109,9 @@ func (k kind) parseCondition(text string) (*condition.Condition, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%.80q: %w", text, err)
 	}
-	if never := c.Needs() &^ k.fills; never != 0 && k.scheme != "" {
+	if never := c.Needs() &^ k.fills; never == condition.Store && k.scheme != "" {
+		return nil, fmt.Errorf("%.80q: only a step of a flow has [STORE]", text)
+	} else if never != 0 && k.scheme != "" {
 		return nil, fmt.Errorf("%.80q: a check of %s:// never has %s; it has %s", text, k.scheme, never, k.fills)
 	}
 	return c, nil
@@ -127,9 +130,12 @@ func (p *Probe) setTarget(text string) (kind, error) {
 	}
 	target, err := url.Parse(text)
 	if err != nil {
-		return k, errors.New("the URL is malformed: check its host and port, and percent-encode any of / ? # % @ and space in a password")
+		return k, errors.New("the URL is malformed: check its host and port, and percent-encode any of / ? # % @ and space in a password, or give it as the key password")
 	}
-	p.target = escapeSpaces(target)
+	p.target = escapeQuery(target)
+	if Takes(text, "password") {
+		logIn(p.target, p.service.Username, string(p.service.Password))
+	}
 	if target.Hostname() == "" {
 		if k.scheme == "dns" {
 			return k, nil
@@ -140,10 +146,30 @@ func (p *Probe) setTarget(text string) (kind, error) {
 	return k, err
 }
 
-// escapeSpaces does for a query what browsers do. Go would send the space as it
-// is, which ends the request line early.
-func escapeSpaces(u *url.URL) *url.URL {
-	u.RawQuery = strings.ReplaceAll(u.RawQuery, " ", "%20")
+// logIn completes the URL's own user and password. One that has both needs nothing, so a
+// login under defaults does not replace it.
+func logIn(u *url.URL, username, password string) {
+	switch _, has := u.User.Password(); {
+	case has || username == "" && password == "":
+	case password == "":
+		u.User = url.User(cmp.Or(u.User.Username(), username))
+	default:
+		u.User = url.UserPassword(cmp.Or(u.User.Username(), username), password)
+	}
+}
+
+// escapeQuery does what browsers do. Go would send a space as it is, which ends the
+// request line early, and bytes outside ASCII, which some servers refuse.
+func escapeQuery(u *url.URL) *url.URL {
+	var query strings.Builder
+	for _, c := range []byte(u.RawQuery) {
+		if c == ' ' || c > '~' {
+			fmt.Fprintf(&query, "%%%02X", c)
+		} else {
+			query.WriteByte(c)
+		}
+	}
+	u.RawQuery = query.String()
 	return u
 }
 
@@ -191,6 +217,10 @@ func Takes(targetURL, key string) bool {
 		return isOneOf("http https ws wss grpc grpcs")
 	case "body":
 		return isOneOf("http https ws wss tcp tls udp postgres postgresql")
+	case "username", "password":
+		return !isOneOf("tcp tls udp starttls dns icmp ssh docker")
+	case "steps":
+		return isOneOf("http https")
 	case "tls":
 		return !isOneOf("tcp udp dns icmp ssh amqp")
 	case "proxy":

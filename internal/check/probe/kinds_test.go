@@ -101,9 +101,9 @@ func TestDNS(t *testing.T) {
 		expect(t, service{URL: secret.URL(url), Resolver: secret.URL(server)}, monitor.Up)
 		expect(t, service{URL: secret.URL(url), Resolver: secret.URL("tcp://" + server)}, monitor.Up)
 	}
-	expect(t, service{URL: secret.URL("dns://" + server + "/nope.test")}, monitor.Down, "[DNS_RCODE] (NXDOMAIN)")
+	expect(t, service{URL: secret.URL("dns://" + server + "/nope.test")}, monitor.Down, "DNS: the server answered NXDOMAIN")
 	expect(t, service{URL: secret.URL("dns://" + server + "/nope.test"), Conditions: list("[DNS_RCODE] == NXDOMAIN")}, monitor.Up)
-	expect(t, service{URL: secret.URL("dns://" + server + "/a.test?type=NS")}, monitor.Down, "has([BODY]) (false)")
+	expect(t, service{URL: secret.URL("dns://" + server + "/a.test?type=NS")}, monitor.Down, "DNS: no NS record")
 	expect(t, service{URL: "http://nope.test.", Resolver: secret.URL(server)}, monitor.Down, "no such host nope.test")
 }
 
@@ -155,8 +155,8 @@ func TestGRPCHealth(t *testing.T) {
 	}
 	url := "grpc://" + serve(true)
 	expect(t, service{URL: secret.URL(url)}, monitor.Up)
-	expect(t, service{URL: secret.URL(url + "/shop.Cart")}, monitor.Down, "(NOT_SERVING)")
-	expect(t, service{URL: secret.URL(url + "/shop.Other")}, monitor.Down, "(SERVICE_UNKNOWN)")
+	expect(t, service{URL: secret.URL(url + "/shop.Cart")}, monitor.Down, "answered NOT_SERVING")
+	expect(t, service{URL: secret.URL(url + "/shop.Other")}, monitor.Down, "answered SERVICE_UNKNOWN")
 	expect(t, service{URL: secret.URL("grpc://" + serve(false))}, monitor.Down, "does not implement")
 
 	ca := newAuthority()

@@ -70,6 +70,7 @@ func withoutDetail(err error) error {
 // resolver and authorities, but with no bearing on the facts of the check.
 func (p *Probe) sideClient() *http.Client {
 	side := &Probe{service: p.service, target: &url.URL{Scheme: "http"}, address: p.address, dialer: p.dialer, tls: p.tls}
+	side.dialer.family = ""
 	return &http.Client{Transport: roundTripper((&attempt{Probe: side}).roundTrip)}
 }
 

@@ -54,7 +54,12 @@ func exchangePostgres(ctx context.Context, a *attempt) error {
 		_ = conn.Close(ctx)
 	})
 	rows := conn.ExecParams(ctx, cmp.Or(a.service.Body, "SELECT 1"), nil, nil, nil, nil)
-	if rows.NextRow() && len(rows.Values()) > 0 {
+	switch {
+	case !rows.NextRow() || len(rows.Values()) == 0:
+		a.facts.NoBody = "no row"
+	case rows.Values()[0] == nil:
+		a.facts.NoBody = "NULL"
+	default:
 		a.facts.Body = string(rows.Values()[0])
 	}
 	_, err = rows.Close()
@@ -107,7 +112,7 @@ func (a *attempt) postgresConfig(socket net.Conn) (*pgconn.Config, error) {
 	}
 	parsed.User, parsed.Database = a.target.User.Username(), strings.TrimPrefix(a.target.Path, "/")
 	parsed.Password, _ = a.target.User.Password()
-	parsed.RuntimeParams = map[string]string{"application_name": userAgent}
+	parsed.RuntimeParams = map[string]string{"application_name": userAgent, "client_encoding": "UTF8"}
 	for name, values := range a.target.Query() {
 		if name != "sslmode" {
 			parsed.RuntimeParams[name] = values[0]

@@ -6,23 +6,15 @@ package probe
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"net/url"
 	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/tocsin/tocsin/internal/check/condition"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/secret"
-)
-
-// A check's conditions get as long as its timeout, within these bounds.
-const (
-	leastJudging = time.Second
-	mostJudging  = 5 * time.Second
 )
 
 // Probe is a service compiled for checking. It is safe for concurrent use.
@@ -46,6 +38,8 @@ type Probe struct {
 	lastBody atomic.Int64
 	// memberShare is nil unless a member made the service.
 	memberShare *share
+	// wantsDigest is set while the target's challenge is for Digest.
+	wantsDigest atomic.Bool
 
 	// These are nil unless the service asks for them.
 	kept   *keptConnection
@@ -93,6 +87,7 @@ func New(service *monitor.Service, policy Policy) (*Probe, error) {
 	}
 	problems.add("proxy", p.dialer.setProxy(string(service.Proxy)))
 	problems.add("resolver", p.dialer.setResolver(string(service.Resolver)))
+	problems.add("ip", p.dialer.setFamily(service.IP))
 	p.tls = compileTLS(service.TLS, &problems)
 	if p.tls != nil {
 		p.dialer.proxyRoots, p.verifier.roots = p.tls.RootCAs, p.tls.RootCAs
@@ -102,20 +97,16 @@ func New(service *monitor.Service, policy Policy) (*Probe, error) {
 
 	k, err := p.setTarget(string(service.URL))
 	problems.add("url", err)
-	texts := service.Conditions
-	if len(texts) == 0 {
-		texts = k.defaults
+	if len(service.Steps) == 0 {
+		p.compileConditions(k.parseCondition, k.defaults, &problems)
+	} else {
+		p.compileConditions(parseFlowCondition, nil, &problems)
 	}
-	p.conditions = k.compileAll("conditions", texts, &problems)
-	p.warnings = k.compileAll("warn", service.Warn, &problems)
-	for _, c := range p.conditions {
-		p.needs |= c.Needs()
-		p.expectsNoConnection = p.expectsNoConnection || c.ExpectsNoConnection()
-	}
-	for _, c := range p.warnings {
-		p.needs |= c.Needs()
-	}
-	if err == nil {
+	switch {
+	case err != nil:
+	case len(service.Steps) > 0:
+		p.exchange = compileFlow(p, &problems)
+	default:
 		p.exchange, err = k.compile(p)
 		problems.add("url", err)
 	}
@@ -129,75 +120,39 @@ func New(service *monitor.Service, policy Policy) (*Probe, error) {
 	return p, nil
 }
 
-func (k kind) compileAll(key string, texts []string, problems *Problems) []*condition.Condition {
+// conditionParser also refuses what the target never has.
+type conditionParser func(text string) (*condition.Condition, error)
+
+func (p *Probe) compileConditions(parse conditionParser, defaults []string, problems *Problems) {
+	texts := p.service.Conditions
+	if len(texts) == 0 {
+		texts = defaults
+	}
+	p.conditions = parse.all("conditions", texts, problems)
+	p.warnings = parse.all("warn", p.service.Warn, problems)
+	for _, c := range p.conditions {
+		p.needs |= c.Needs()
+		p.expectsNoConnection = p.expectsNoConnection || c.ExpectsNoConnection()
+	}
+	for _, c := range p.warnings {
+		p.needs |= c.Needs()
+	}
+}
+
+func (parse conditionParser) all(key string, texts []string, problems *Problems) []*condition.Condition {
 	if len(texts) > maxConditions {
 		*problems = append(*problems, Problem{key, "at most " + strconv.Itoa(maxConditions) + " conditions are allowed"})
 		return nil
 	}
 	var compiled []*condition.Condition
 	for i, text := range texts {
-		if c, err := k.parseCondition(text); err != nil {
+		if c, err := parse(text); err != nil {
 			problems.add(key+"["+strconv.Itoa(i)+"]", err)
 		} else {
 			compiled = append(compiled, c)
 		}
 	}
 	return compiled
-}
-
-// Check runs the probe once, within the service's timeout. It returns the result,
-// and each condition with the value that it saw. The status is Unknown if the
-// fault was ours: ctx ended, or the machine ran out of sockets.
-func (p *Probe) Check(ctx context.Context) (monitor.Result, []monitor.Observation) {
-	a, err := p.try(ctx, p.lastBody.Load())
-	if errors.Is(err, errNoRoom) {
-		a.release()
-		a, err = p.try(ctx, mostBody)
-	}
-	defer a.release()
-	p.lastBody.Store(a.used + a.used/16)
-	if p.domain != nil && err == nil {
-		a.facts.Domain = p.domain.expiry(ctx, p)
-	}
-
-	result := monitor.Result{Service: p.service.Name, Location: monitor.Local, CheckedAt: a.began, Duration: a.facts.ResponseTime}
-	var observations []monitor.Observation
-	judge := func() {
-		judging, cancel := context.WithTimeout(ctx, min(max(p.service.Deadline(), leastJudging), mostJudging))
-		defer cancel()
-		a.facts.Done = judging.Done()
-		result.Status, result.Reason, observations = a.judge(err)
-	}
-	switch {
-	case err != nil && ctx.Err() != nil:
-		result.Status, result.Reason = monitor.Unknown, "the check was cancelled"
-	case a.used > freeBody, a.share != nil && p.needs&(condition.Body|condition.Header) != 0:
-		a.onCore(judge)
-	default:
-		judge()
-	}
-	if result.Status == monitor.Degraded && a.certificateWarned {
-		result.CertificateEnds = time.Now().Add(a.facts.Certificate.Left).Round(time.Second)
-	}
-	if result.Status != monitor.Up {
-		result.Detail.Conditions = monitor.Abridge(observations)
-	}
-	return result, observations
-}
-
-// try waits until there is room for a body of the expected size, and then speaks with the target.
-func (p *Probe) try(ctx context.Context, expected int64) (*attempt, error) {
-	a := &attempt{Probe: p}
-	a.share = p.memberShare
-	err := a.reserve(ctx, expected)
-	a.began = time.Now()
-	if err == nil {
-		limited, cancel := context.WithDeadline(ctx, a.deadline())
-		err = p.exchange(limited, a)
-		cancel()
-	}
-	a.finish(err)
-	return a, err
 }
 
 // Close drops the connection that a keep-alive service holds.

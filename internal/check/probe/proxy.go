@@ -45,14 +45,16 @@ func usualPort(scheme string) string {
 
 // forwardsHTTP reports whether plain HTTP is handed to the proxy as a request,
 // since many proxies open tunnels to port 443 only. That lets the proxy resolve
-// the name, so a service under the policy gets a tunnel instead.
+// the name, so a service under the policy, or with an address family, gets a tunnel instead.
 func (d *dialer) forwardsHTTP() bool {
-	return d.proxy != nil && d.policy == nil && strings.HasPrefix(d.proxy.Scheme, "http")
+	return d.proxy != nil && d.policy == nil && d.family == "" && strings.HasPrefix(d.proxy.Scheme, "http")
 }
 
 // toProxy connects to the proxy itself, with TLS if it is an https:// one.
 func (d *dialer) toProxy(ctx context.Context) (net.Conn, error) {
-	conn, err := d.direct(ctx, "tcp", d.proxy.Host)
+	anyFamily := *d
+	anyFamily.family = ""
+	conn, err := anyFamily.direct(ctx, "tcp", d.proxy.Host)
 	if err != nil {
 		return nil, &sideError{"proxy", err}
 	}
@@ -69,7 +71,7 @@ func (d *dialer) toProxy(ctx context.Context) (net.Conn, error) {
 
 // tunnel connects to address through the proxy.
 func (d *dialer) tunnel(ctx context.Context, address string) (net.Conn, error) {
-	if d.policy != nil {
+	if d.policy != nil || d.family != "" {
 		// The proxy gets the address that was checked, not a name to resolve again.
 		host, port, err := net.SplitHostPort(address)
 		if err != nil {

@@ -65,7 +65,11 @@ func (a *attempt) describe(err error) string {
 	if refusal, ok := errors.AsType[*policyError](err); ok {
 		return refusal.Error()
 	}
-	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+	lookup, isLookup := errors.AsType[*net.DNSError](err)
+	if _, unsuitable := errors.AsType[*net.AddrError](err); a.dialer.family != "" && (unsuitable || isLookup && lookup.IsNotFound) {
+		return "the host has no IPv" + a.dialer.family + " address"
+	}
+	if isLookup {
 		return describeLookup(lookup)
 	}
 	if verification, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
@@ -97,6 +101,8 @@ func describeNetwork(err error) string {
 		return "no route to " + peer
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return "the connection was closed before the answer was complete"
+	case errors.Is(err, errHeadTooLarge):
+		return errHeadTooLarge.Error()
 	case notTLS:
 		return "the target does not speak TLS on this port"
 	case operation != nil && operation.Op == "remote error":

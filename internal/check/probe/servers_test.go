@@ -22,7 +22,7 @@ func TestPostgresQuery(t *testing.T) {
 	s := service{URL: secret.URL(servers.PostgresURL(t))}
 	expect(t, s, monitor.Up)
 	expect(t, service{URL: s.URL, Body: "SELECT json_build_object('lag', 7), 2;", Conditions: list("[BODY].lag < 5")}, monitor.Down, "[BODY].lag (7) < 5")
-	expect(t, service{URL: s.URL, Body: "SELECT 1 WHERE false", Conditions: list("[BODY] < 5")}, monitor.Down, "not a number")
+	expect(t, service{URL: s.URL, Body: "SELECT 1 WHERE false", Conditions: list("[BODY] < 5")}, monitor.Down, "(no row)")
 	expect(t, service{URL: s.URL, Body: "SELECT * FROM nope"}, monitor.Down, `relation "nope" does not exist (SQLSTATE 42P01)`)
 	expect(t, service{URL: s.URL, Body: "SELECT repeat('x', 5000000)"}, monitor.Down, "limit of 4 MiB")
 	expect(t, service{URL: s.URL, Body: "SELECT pg_sleep(30)", Timeout: short}, monitor.Down, "timed out after 1s")
@@ -91,7 +91,7 @@ func TestPostgresCheckTakesNothingFromTheMachine(t *testing.T) {
 	if expect(t, service{URL: secret.URL("postgres://me@" + address)}, monitor.Down, "28P01"); t.Failed() {
 		return
 	}
-	if told := <-got; len(told) != 3 || told["user"] != "me" || told["password"] != "" || told["application_name"] != "tocsin" {
+	if told := <-got; len(told) != 4 || told["client_encoding"] != "UTF8" || told["user"] != "me" || told["password"] != "" || told["application_name"] != "tocsin" {
 		t.Errorf("the server was told %v", told)
 	}
 }

@@ -52,16 +52,7 @@ func (d dialogue) exchange(ctx context.Context, a *attempt) error {
 			return err
 		}
 	}
-	secured, err := a.secure(ctx, conn, a.tlsFor(hostOf(a.address)))
-	if err != nil {
-		return err
-	}
-	a.stopClock()
-	part(conn, func() {
-		_, _ = io.WriteString(secured, d.goodbye+"\r\n")
-		_ = secured.Close()
-	})
-	return nil
+	return a.handshakeOnly(ctx, conn, d.goodbye+"\r\n")
 }
 
 func (t turn) take(conn io.Writer, lines *bufio.Reader) error {

@@ -27,6 +27,9 @@ func exchangeStream(ctx context.Context, a *attempt) error {
 	}
 	defer conn.Close()
 	if a.target.Scheme == "tls" {
+		if a.service.Body == "" && a.needs&condition.Body == 0 {
+			return a.handshakeOnly(ctx, conn, "")
+		}
 		secured, err := a.secure(ctx, conn, a.tlsFor(hostOf(a.address)))
 		if err != nil {
 			return err
@@ -55,6 +58,9 @@ func (a *attempt) readReply(conn net.Conn) error {
 	piece := make([]byte, 1024)
 	for reply.Len() <= maxReply {
 		n, err := conn.Read(piece)
+		if reply.Len() == 0 && n > 0 {
+			a.enter(reading)
+		}
 		reply.Write(piece[:n])
 		a.facts.Body = reply.String()
 		switch {
@@ -74,17 +80,17 @@ func (a *attempt) readReply(conn net.Conn) error {
 // exchangeUDP needs a reply: without one, an open port looks like a dead host.
 func exchangeUDP(ctx context.Context, a *attempt) error {
 	buffer := make([]byte, maxReply)
-	return a.askDatagram(ctx, a.address, []byte(cmp.Or(a.service.Body, "\n")), buffer, func(reply []byte) bool {
+	return a.askDatagram(ctx, a.address, []byte(cmp.Or(a.service.Body, "\n")), nil, buffer, func(reply []byte) bool {
 		a.facts.Body = string(reply)
 		return true
 	})
 }
 
 // askDatagram sends a question until accept takes a reply, three times at most,
-// so that one lost packet is not an outage.
-func (a *attempt) askDatagram(ctx context.Context, address string, question, buffer []byte, accept func(reply []byte) bool) error {
+// so that one lost packet is not an outage. The last time it sends lastResort, if there is one.
+func (a *attempt) askDatagram(ctx context.Context, address string, question, lastResort, buffer []byte, accept func(reply []byte) bool) error {
 	const tries = 3
-	conn, err := a.dialer.direct(ctx, "udp", address)
+	conn, err := a.dialerFor(address).direct(ctx, "udp", address)
 	if err != nil {
 		return err
 	}
@@ -92,6 +98,9 @@ func (a *attempt) askDatagram(ctx context.Context, address string, question, buf
 	defer conn.Close()
 	a.enter(waiting)
 	for try := 1; ; try++ {
+		if try == tries && lastResort != nil {
+			question = lastResort
+		}
 		if _, err := conn.Write(question); err != nil {
 			return err
 		}

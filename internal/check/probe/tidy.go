@@ -2,8 +2,10 @@ package probe
 
 import (
 	"errors"
+	"maps"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -41,22 +43,46 @@ func PrintableLines(text string, limit int) string {
 
 // tidy is Printable without the service's secrets, which a target may echo.
 func (a *attempt) tidy(text string, limit int) string {
-	hider := a.hider()
-	if a.bearer != "" {
-		hider = hider.With(a.bearer)
+	if a.flow != nil && text != "" && slices.Contains(slices.Collect(maps.Values(a.flow.stored)), text) {
+		return secret.Hidden // A Hider passes over a short one.
 	}
-	return Printable(hider.Hide(text, limit), limit)
+	return Printable(a.hiderWithLearned().Hide(text, limit), limit)
+}
+
+// learn adds to the secrets that nothing may repeat.
+func (a *attempt) learn(secrets ...string) {
+	if len(secrets) > 0 {
+		a.learned = a.learned.With(secrets...)
+	}
+}
+
+func (a *attempt) hiderWithLearned() secret.Hider {
+	if a.bearer != "" {
+		a.learn(a.bearer)
+		a.bearer = ""
+	}
+	if len(a.learned) == 0 {
+		return a.hider()
+	}
+	return append(slices.Clone(a.hider()), a.learned...).With()
 }
 
 // newHider adds to the service's secrets the forms in which a check sends them.
 func (p *Probe) newHider() secret.Hider {
 	sent := secret.NamedIn(p.service.Body)
+	for _, s := range p.service.Steps {
+		sent = append(sent, secret.NamedIn(string(s.Body))...)
+		if s.Password != "" {
+			sent = append(sent, secret.Basic(url.UserPassword(s.Username, string(s.Password))))
+		}
+	}
 	for _, u := range []*url.URL{p.target, p.dialer.proxy} {
 		if u != nil && u.User != nil {
 			sent = append(sent, secret.Basic(u.User))
 		}
 	}
-	return secret.HiderOf(p.service).With(sent...)
+	// A reference to a stored value is no secret, and reasons name it.
+	return slices.DeleteFunc(secret.HiderOf(p.service).With(sent...), func(s string) bool { return strings.Contains(s, "[STORE].") })
 }
 
 // reasonFor describes the error that ended an exchange. A failed connection is

@@ -65,7 +65,7 @@ func exchangeWebSocket(ctx context.Context, a *attempt) error {
 	a.enter(reading)
 	a.facts.Body, err = a.readLimited(message)
 	if errors.Is(err, errBodyTooLarge) {
-		a.facts.BodyMissing, err = err.Error(), nil
+		a.partialBody, a.facts.Body, a.facts.BodyMissing, err = a.facts.Body, "", err.Error(), nil
 	}
 	return err
 }

@@ -94,7 +94,7 @@ func (w *Writer) Add(r monitor.Result) {
 		return
 	}
 	if w.text >= maxText {
-		r.Detail = monitor.Detail{}
+		r.Detail, r.Response = monitor.Detail{}, nil
 	}
 	w.queue, w.text = append(w.queue, r), w.text+r.TextBytes()
 	if len(w.queue) == 1 {

@@ -37,7 +37,7 @@ func (f *Form) Merge(opened string, saved *Form) (changes []Change) {
 		if their == nil || their.fingerprint() == was || was == "" && their.shown() == field.shown() {
 			continue
 		}
-		changes = append(changes, Change{their.Label, their.shown()})
+		changes = append(changes, Change{their.fullLabel(), their.shown()})
 		if field.fingerprint() == was {
 			field.Values = slices.Clone(their.Values)
 		} else if their.shown() != field.shown() {

@@ -8,8 +8,10 @@ import (
 // Field is one control. Its constructor ties it to a value.
 type Field struct {
 	// Key is the control's name, and the config's key where there is one.
-	Key     string
-	Label   string
+	Key   string
+	Label string
+	// Part tells the field from others with its label, where it is named away from its section.
+	Part    string
 	Control string
 	Options []Option
 
@@ -54,14 +56,22 @@ func (f *Field) Suggest(values []string) *Field {
 // Full gives the control the whole width of the form.
 func (f *Field) Full() *Field { f.Wide = true; return f }
 
+// Half undoes Full.
+func (f *Field) Half() *Field { f.Wide = false; return f }
+
 // Code sets the control in a fixed-width font, with no spelling help.
 func (f *Field) Code() *Field { f.Mono = true; return f }
+
+// Usually names the value that is not worth unfolding a section for.
+func (f *Field) Usually(value string) *Field { f.usual = value; return f }
 
 // Require has the browser ask for a value.
 func (f *Field) Require() *Field { f.Required = true; return f }
 
 // Fix makes the control read-only if fixed is set.
 func (f *Field) Fix(fixed bool) *Field { f.Fixed = fixed; return f }
+
+func (f *Field) fullLabel() string { return strings.TrimPrefix(f.Part+", "+f.Label, ", ") }
 
 // shown is the value in the words of the form.
 func (f *Field) shown() string {

@@ -25,7 +25,13 @@ type Section struct {
 	// Folded sections start closed unless they have something to show.
 	Folded bool
 	Fields []*Field
+	// Anchor lets a link lead to a section that is not folded, and Hint stands under its title.
+	Anchor, Hint string
+	Buttons      []Button
 }
+
+// Button sends the form to have its fields changed, and leads to the section with an Anchor.
+type Button struct{ Name, Value, Label, Anchor string }
 
 // Open reports whether the section starts unfolded.
 func (s *Section) Open() bool {
@@ -59,6 +65,15 @@ func (f *Form) Read(sent url.Values) bool {
 	return !f.Failed()
 }
 
+// Values are what a browser would send for the form as it is.
+func (f *Form) Values() url.Values {
+	values := url.Values{}
+	for field := range f.fields() {
+		values[field.Key] = field.Values
+	}
+	return values
+}
+
 // Report puts a problem beside the field that its key names, or that holds that
 // key ("conditions[2]", "headers.Accept"), and otherwise above the form. Keys
 // match in the config's spelling and in the API's.
@@ -85,7 +100,7 @@ func (f *Form) AllProblems() []string {
 	problems := slices.Clone(f.Problems)
 	for field := range f.fields() {
 		if field.Problem != "" {
-			problems = append(problems, field.Label+": "+field.Problem)
+			problems = append(problems, field.fullLabel()+": "+field.Problem)
 		}
 	}
 	return problems
