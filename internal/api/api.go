@@ -42,6 +42,7 @@ func Mount(mux *http.ServeMux, m *manage.Manager, authority *auth.Authority, log
 	s.historyRoutes()
 	s.exportRoute()
 	s.uptimeRoute()
+	s.outputRoute()
 	s.memberRoutes()
 	s.incidentRoutes()
 	s.deliveryRoutes()

@@ -34,10 +34,12 @@ type commands struct {
 	SigninLink signinLinkCommand `cmd:"" help:"Print a link that signs in once."`
 	Check      checkCommand      `cmd:"" help:"Run the checks once, and show each condition with the value it saw."`
 
+	Job runCommand `cmd:"" name:"run" help:"Run a job's command, and report it to a heartbeat."`
+
 	History    historyCommand     `cmd:"" help:"Import or export checks."`
 	Report     reportCommand      `cmd:"" help:"Sum up availability, incidents and time to recover for a period."`
 	DB         dbCommand          `cmd:"" help:"Back up, verify or move the database."`
-	Import     importCommand      `cmd:"" help:"Convert from Gatus or Uptime Kuma."`
+	Import     importCommand      `cmd:"" help:"Convert from Gatus, Uptime Kuma or Healthchecks."`
 	Completion program.Completion `cmd:"" help:"Print a shell's completion script."`
 
 	Notify     notifyCommand     `cmd:"" help:"Work with channels."`
@@ -74,7 +76,10 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 		return exitCouldNot
 	}
 
-	switch err := command.Run(&terminal{stdin, stdout, stderr, root.logger(stderr)}); {
+	err = command.Run(&terminal{stdin, stdout, stderr, root.logger(stderr)})
+	switch status, passedOn := errors.AsType[exitStatusError](err); {
+	case passedOn:
+		return int(status)
 	case err == nil:
 		return exitFine
 	case errors.Is(err, errNo):

@@ -15,6 +15,8 @@ import (
 type importCommand struct {
 	Gatus importGatusCommand `cmd:"" help:"Print the config for what a Gatus config watches."`
 	Kuma  importKumaCommand  `cmd:"" help:"Print the config for what Uptime Kuma watches, and copy its history."`
+
+	Healthchecks importHealthchecksCommand `cmd:"" help:"Print the config for a project's checks in Healthchecks."`
 }
 
 type importGatusCommand struct {

@@ -32,11 +32,13 @@ func readersFolder(t *testing.T, target string) string {
 		"examples/tocsin.yaml": regexp.MustCompile(`127\.0\.0\.1:\d+`).ReplaceAllString(example, strings.TrimPrefix(target, "http://")),
 		"config.yaml":          "endpoints: [{name: api, url: '" + target + "', conditions: ['[STATUS] == 200']}]",
 		"checks.csv":           "id,service,status,checked_at\n1,api,UP,2026-03-02 10:00:00+00\n",
+		"checks.json":          `{"checks": []}`,
+		"backup.sh":            "#!/bin/sh\n",
 		"data/kuma.db":         "",
 	} {
 		path := filepath.Join(dir, name)
 		must(0, os.MkdirAll(filepath.Dir(path), 0o700))
-		must(0, os.WriteFile(path, []byte(text), 0o600))
+		must(0, os.WriteFile(path, []byte(text), 0o700))
 	}
 	kuma := must(sql.Open("sqlite", filepath.Join(dir, "data/kuma.db")))
 	defer kuma.Close()

@@ -53,7 +53,7 @@ func TestNotifyTestSaysWhetherTheChannelTookTheMessage(t *testing.T) {
 func TestAnAgentRefusesToStartWithWhatCouldNeverWork(t *testing.T) {
 	t.Parallel()
 	for args, want := range map[string]string{
-		"--location eu":                                "TOCSIN_BROKER",
+		"--location eu":                                "--broker and --location",
 		"--location eu --broker http://u:Zq9@x":        "amqp://",
 		"--location local --broker amqp://127.0.0.1:1": "server's own",
 		"--location E/U --broker amqp://127.0.0.1:1":   "not a name",

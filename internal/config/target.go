@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/tocsin/tocsin/internal/check/probe"
@@ -42,7 +43,11 @@ func (p *problems) heartbeat(s *monitor.Service) {
 	h := s.Heartbeat
 	p.between("heartbeat.every", h.Every, second, maxInterval)
 	p.between("heartbeat.grace", h.Grace, 0, maxInterval)
-	p.schedule("heartbeat.", h.Cron, h.Timezone)
+	p.between("heartbeat.max-runtime", h.MaxRuntime, second, monitor.Duration(monitor.LongestRun))
+	p.schedule("heartbeat.", "", h.Timezone)
+	if h.Cron != "" {
+		p.crontab(h.Cron)
+	}
 	switch {
 	case h.Every != 0 && h.Cron != "":
 		p.add("heartbeat.cron", "a heartbeat has every or cron, not both")
@@ -57,6 +62,9 @@ func (p *problems) heartbeat(s *monitor.Service) {
 	case len(h.Token) > maxToken || strings.ContainsFunc(string(h.Token), unicode.IsControl):
 		p.add("heartbeat.token", "use at most %d bytes, with no line break", maxToken)
 	}
+	if len(h.PingKey) > maxToken || strings.ContainsFunc(string(h.PingKey), unicode.IsControl) {
+		p.add("heartbeat.ping-key", "use at most %d bytes, with no line break", maxToken)
+	}
 	for key, list := range map[string][]string{"conditions": s.Conditions, "warn": s.Warn} {
 		if len(list) > 0 {
 			p.add(key, "a heartbeat has no answer to test: the job reports success or failure itself")
@@ -67,6 +75,14 @@ func (p *problems) heartbeat(s *monitor.Service) {
 	}
 	if !slices.Equal(s.CheckedFrom(), []string{monitor.Local}) {
 		p.add("locations", "a heartbeat calls the server, so no agent checks it")
+	}
+}
+
+func (p *problems) crontab(expression string) {
+	if crontab, err := monitor.ParseCrontab(expression, ""); err != nil {
+		p.check("heartbeat.cron", err)
+	} else if _, happens := crontab.After(time.Time{}); !happens {
+		p.add("heartbeat.cron", "%.60q never happens", expression)
 	}
 }
 

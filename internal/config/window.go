@@ -54,7 +54,10 @@ func (p *problems) schedule(prefix, expression, timezone string) {
 	if expression == "" {
 		return
 	}
-	if cron, err := monitor.ParseCron(expression, ""); err != nil {
+	// ParseCron stops at the first item of a list that matches the present time.
+	if _, err := monitor.ParseCrontab(expression, ""); err != nil {
+		p.check(prefix+"cron", err)
+	} else if cron, err := monitor.ParseCron(expression, ""); err != nil {
 		p.check(prefix+"cron", err)
 	} else if _, happens := cron.After(time.Now()); !happens {
 		p.add(prefix+"cron", "%.60q never happens", expression)

@@ -52,7 +52,22 @@ func (c *Calendar) Covers(svc *Service, t time.Time) bool {
 		slices.ContainsFunc(c.byService[svc.Name], active) || slices.ContainsFunc(c.byGroup[svc.Group], active)
 }
 
-func (s *scheduled) active(t time.Time) bool {
+// Until returns when the last of the windows ends that the service is in at t.
+func (c *Calendar) Until(svc *Service, t time.Time) (end time.Time, inside bool) {
+	for _, s := range slices.Concat(c.everything, c.byService[svc.Name], c.byGroup[svc.Group]) {
+		if o := s.around(t); o.covers(t) && o.end.After(end) {
+			end, inside = o.end, true
+		}
+	}
+	return end, inside
+}
+
+func (s *scheduled) active(t time.Time) bool { return s.around(t).covers(t) }
+
+func (o occurrence) covers(t time.Time) bool { return o.exists && !o.start.After(t) }
+
+// around returns the first occurrence that has not ended by t.
+func (s *scheduled) around(t time.Time) occurrence {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.recent[0].holdsAt(t) {
@@ -66,7 +81,7 @@ func (s *scheduled) active(t time.Time) bool {
 	if !o.holdsAt(t) {
 		*o = s.occurrenceAt(t)
 	}
-	return o.exists && !o.start.After(t)
+	return *o
 }
 
 func (s *scheduled) occurrenceAt(t time.Time) occurrence {

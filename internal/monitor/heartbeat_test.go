@@ -10,10 +10,12 @@ func TestCronJobIsDueAtItsNextLocalTime(t *testing.T) {
 	for last, want := range map[string]string{
 		"2027-01-04T03:31:00Z": "2027-01-05T03:30:00Z",
 		"2027-01-04T03:29:58Z": "2027-01-05T03:30:00Z", // The job's clock is ahead.
+		"2027-01-04T03:29:01Z": "2027-01-05T03:30:00Z",
+		"2027-01-04T03:29:00Z": "2027-01-04T03:30:00Z", // That is too early.
 		"2027-03-26T03:31:00Z": "2027-03-29T02:30:00Z", // A weekend, and summer time.
 	} {
 		at, _ := time.Parse(time.RFC3339, last)
-		if due, ok := job.Due(at); !ok || due.UTC().Format(time.RFC3339) != want {
+		if due, ok := job.Due(job.CountsFrom(at)); !ok || due.UTC().Format(time.RFC3339) != want {
 			t.Errorf("after %s it is due at %s, want %s", last, due, want)
 		}
 	}
@@ -25,7 +27,7 @@ func TestCronJobIsDueAtItsNextLocalTime(t *testing.T) {
 func TestResultOfACronJobHoldsUntilItsNextRun(t *testing.T) {
 	for _, expression := range []string{
 		"15 * * * *", "@hourly", "30 2 * * *", "@daily", "0 9 * * MON-FRI", "@weekly", "0 0 31 * *", "0 0 L * *", "@monthly",
-		"0 0 * * 5L", "0 0 * * 1#2", "0 0 * 6 SUN", "@yearly", "0 0 29 2 *",
+		"0 0 * * 5L", "0 0 * * 1#2", "0 0 * 6 SUN", "@yearly", "@midnight", "0 0 13 * */5", "0 0 29 2 *",
 	} {
 		job := &Heartbeat{Cron: expression, Timezone: "Europe/Berlin"}
 		last := time.Date(2027, time.October, 30, 12, 0, 0, 0, time.UTC)

@@ -104,11 +104,15 @@ type Service struct {
 
 // Heartbeat describes a job that reports in by itself, every so often or by cron.
 type Heartbeat struct {
-	Every    Duration    `json:"every,omitempty"    yaml:"every,omitempty"`
-	Cron     string      `json:"cron,omitempty"     yaml:"cron,omitempty"`
-	Timezone string      `json:"timezone,omitempty" yaml:"timezone,omitempty"`
-	Grace    Duration    `json:"grace,omitempty"    yaml:"grace,omitempty"`
-	Token    secret.Text `json:"token,omitempty"    yaml:"token,omitempty"`
+	Every    Duration `json:"every,omitempty"    yaml:"every,omitempty"`
+	Cron     string   `json:"cron,omitempty"     yaml:"cron,omitempty"`
+	Timezone string   `json:"timezone,omitempty" yaml:"timezone,omitempty"`
+	Grace    Duration `json:"grace,omitempty"    yaml:"grace,omitempty"`
+	// MaxRuntime bounds each run that has reported its start.
+	MaxRuntime Duration    `json:"maxRuntime,omitempty" yaml:"max-runtime,omitempty"`
+	Token      secret.Text `json:"token,omitempty"    yaml:"token,omitempty"`
+	// PingKey may be shared by many jobs, which add their names to it.
+	PingKey secret.Text `json:"pingKey,omitempty" yaml:"ping-key,omitempty"`
 }
 
 // TLS adjusts a handshake. CA, Cert and Key are PEM text; the config file may

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/tocsin/tocsin/internal/check/heartbeat"
 	"github.com/tocsin/tocsin/internal/config/live"
 	"github.com/tocsin/tocsin/internal/web/page"
 )
@@ -45,7 +46,7 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "tocsin could not start; the log says why", http.StatusServiceUnavailable)
 		return
 	}
-	site.Mount(f.mux, f.mux).ServeHTTP(w, r)
+	site.Mount(f.mux, heartbeat.WithHostedPaths(f.mux)).ServeHTTP(w, r)
 }
 
 func (f *front) starting() bool {

@@ -15,19 +15,34 @@ type Timer struct {
 	Schedule string
 	// From is when the silence began.
 	From time.Time
-	// StartedAt is when the job said that it began the run it has not finished.
-	StartedAt time.Time
-	Late      bool
+	// Runs have started and not finished, oldest first.
+	Runs []Run
+	// Excuse says how far the job is with its turn after maintenance.
+	Excuse string
+	Late   bool
 	// LookAt is when there is next something to decide, and zero for never.
 	LookAt time.Time
 	// Version is zero for a timer that was never stored.
 	Version int64
+	// NewOutput is stored along with the timer, and is not read with it.
+	NewOutput []monitor.Output
 }
 
-const selectTimers = `SELECT service, schedule, counted_from, started_at, late, look_at, version FROM heartbeat_timers `
+// Run is one start of a job.
+type Run struct {
+	// ID is empty unless the job gave one.
+	ID string `json:"id,omitempty"`
+	// StartedAt is in microseconds since 1970.
+	StartedAt int64 `json:"startedAt"`
+}
+
+// Start is when the job said that it began the run.
+func (r Run) Start() time.Time { return time.UnixMicro(r.StartedAt).UTC() }
+
+const selectTimers = `SELECT service, schedule, counted_from, runs, excuse, late, look_at, version FROM heartbeat_timers `
 
 func scanTimer(scan scanFunc) (t Timer, err error) {
-	err = scan(&t.Service, &t.Schedule, &t.From, &t.StartedAt, &t.Late, &t.LookAt, &t.Version)
+	err = scan(&t.Service, &t.Schedule, &t.From, jsonText{&t.Runs}, &t.Excuse, &t.Late, &t.LookAt, &t.Version)
 	return t, err
 }
 
@@ -58,6 +73,9 @@ func (s *Store) SetTimers(ctx context.Context, timers []Timer, results []monitor
 		for _, name := range names {
 			stored[name] = true
 		}
+		if err == nil {
+			err = addJobOutput(ctx, tx, slices.DeleteFunc(slices.Clone(timers), func(t Timer) bool { return !stored[t.Service] }))
+		}
 		return slices.DeleteFunc(slices.Clone(results), func(r monitor.Result) bool { return !stored[r.Service] }), err
 	})
 	return stored, err
@@ -66,23 +84,27 @@ func (s *Store) SetTimers(ctx context.Context, timers []Timer, results []monitor
 func setTimers(ctx context.Context, tx conn, timers []Timer) ([]string, error) {
 	rows := make([][]any, len(timers))
 	for i, t := range timers {
-		rows[i] = []any{t.Service, t.Schedule, t.From.UnixMicro(), microsOrNull(t.StartedAt), t.Late, microsOrNull(t.LookAt), t.Version + 1}
+		runs, err := jsonText{t.Runs}.Value()
+		if err != nil {
+			return nil, err
+		}
+		rows[i] = []any{t.Service, t.Schedule, t.From.UnixMicro(), runs, t.Excuse, t.Late, microsOrNull(t.LookAt), t.Version + 1}
 	}
 	// Every instance locks them in the order of their names, so none deadlock.
 	return collect(ctx, tx, scalar[string], `
-		INSERT INTO heartbeat_timers (service, schedule, counted_from, started_at, late, look_at, set_at, version)
-		SELECT service, schedule, counted_from, started_at, late, look_at, {now}, version
-		FROM `+tx.rowSet("service text", "schedule text", "counted_from timestamptz", "started_at timestamptz", "late boolean", "look_at timestamptz", "version bigint")+` given
+		INSERT INTO heartbeat_timers (service, schedule, counted_from, runs, excuse, late, look_at, set_at, version)
+		SELECT service, schedule, counted_from, runs, excuse, late, look_at, {now}, version
+		FROM `+tx.rowSet("service text", "schedule text", "counted_from timestamptz", "runs text", "excuse text", "late boolean", "look_at timestamptz", "version bigint")+` given
 		WHERE true ORDER BY service
 		ON CONFLICT (service) DO UPDATE SET
-			schedule = excluded.schedule, counted_from = excluded.counted_from, started_at = excluded.started_at,
+			schedule = excluded.schedule, counted_from = excluded.counted_from, runs = excluded.runs, excuse = excluded.excuse,
 			late = excluded.late, look_at = excluded.look_at, set_at = excluded.set_at, version = excluded.version
 		WHERE heartbeat_timers.version + 1 = excluded.version
 		RETURNING service`, jsonText{rows})
 }
 
-// listeningBreak is how long all instances must be silent for it to count as a break.
-const listeningBreak = 10 * time.Second
+// ListeningBreak is how long all instances must be silent for it to count as a break.
+const ListeningBreak = 10 * time.Second
 
 // Listen notes that pings and agents can be heard now, and returns since when some
 // instance has said so without a break.
@@ -92,5 +114,5 @@ func (s *Store) Listen(ctx context.Context) (since time.Time, err error) {
 		ON CONFLICT (id) DO UPDATE SET heard_at = excluded.heard_at, since = CASE
 			WHEN heartbeat_listening.heard_at BETWEEN {now - $1} AND {now + $1} THEN heartbeat_listening.since
 			ELSE excluded.since END
-		RETURNING since`, listeningBreak))
+		RETURNING since`, ListeningBreak))
 }

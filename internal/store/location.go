@@ -56,7 +56,7 @@ func loadLocations(ctx context.Context, c conn, catalog *monitor.Catalog) (l ale
 			l.HeardAt[name] = at
 		}
 		return err
-	}, `SELECT name, heard_at FROM locations UNION ALL SELECT '', since FROM heartbeat_listening WHERE heard_at >= {now - $1}`, listeningBreak)
+	}, `SELECT name, heard_at FROM locations UNION ALL SELECT '', since FROM heartbeat_listening WHERE heard_at >= {now - $1}`, ListeningBreak)
 	return l, err
 }
 

@@ -36,6 +36,7 @@ func signedInRoutes() map[string]handler {
 
 		"GET /services/{name}":            tab("overview", overview),
 		"GET /services/{name}/history":    tab("history", checkHistory),
+		"GET /services/{name}/output":     tab("output", jobOutput),
 		"GET /services/{name}/incidents":  tab("incidents", incidents),
 		"GET /services/{name}/deliveries": tab("deliveries", deliveries),
 		"GET /services/{name}/members":    tab("members", members),

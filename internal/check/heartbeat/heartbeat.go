@@ -50,10 +50,12 @@ type directory struct {
 	*jobs
 }
 
+// byDigest is keyed by a secret's hash, so that the time of a look-up tells nothing of the secret.
+type byDigest map[[sha256.Size]byte][]*monitor.Service
+
 // jobs is kept for as long as no heartbeat is edited.
 type jobs struct {
-	// byToken is keyed by a digest, so that the time of a look-up tells nothing of a token.
-	byToken map[[sha256.Size]byte][]*monitor.Service
+	byToken, byPingKey byDigest
 	// byKey has names and aliases, in lower case.
 	byKey map[string][]*monitor.Service
 	// timed is set if any of the services can be late.
@@ -79,7 +81,7 @@ func (w *Watcher) directory(ctx context.Context) (*directory, error) {
 		w.known.Store(d)
 		return d, nil
 	}
-	d.jobs = &jobs{byToken: map[[sha256.Size]byte][]*monitor.Service{}, byKey: map[string][]*monitor.Service{}}
+	d.jobs = &jobs{byToken: byDigest{}, byPingKey: byDigest{}, byKey: map[string][]*monitor.Service{}}
 	for _, svc := range catalog.Services {
 		if svc.Heartbeat == nil || svc.Meta.Archived {
 			continue
@@ -88,6 +90,10 @@ func (w *Watcher) directory(ctx context.Context) (*directory, error) {
 		if svc.Heartbeat.Token != "" {
 			digest := sha256.Sum256([]byte(svc.Heartbeat.Token))
 			d.byToken[digest] = append(d.byToken[digest], svc)
+		}
+		if svc.Heartbeat.PingKey != "" {
+			digest := sha256.Sum256([]byte(svc.Heartbeat.PingKey))
+			d.byPingKey[digest] = append(d.byPingKey[digest], svc)
 		}
 		for _, key := range append([]string{svc.Name}, svc.Aliases...) {
 			key = strings.ToLower(key)

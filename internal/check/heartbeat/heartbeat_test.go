@@ -210,7 +210,7 @@ func TestVerdictOfLateCannotLandAfterAPing(t *testing.T) {
 		storetest.Create(t, st, svc)
 		i.call("GET", "/ping/backup-token", "", "", 200)
 		timer := i.timer("backup")
-		timer, verdict := judge(timer, svc, moment{now: timer.LookAt, steady: day})
+		timer, verdict := judge(timer, svc, moment{now: timer.LookAt, steady: day, calendar: monitor.NewCalendar(nil)})
 		i.call("GET", "/ping/backup-token", "", "", 200)
 		if stored, err := st.SetTimers(t.Context(), []store.Timer{timer}, verdict); len(verdict) != 1 || len(stored) > 0 || err != nil {
 			t.Errorf("storing %+v: %v", verdict, err)
@@ -254,7 +254,7 @@ func TestOnlyAnEditOfTheScheduleRestartsTheTimer(t *testing.T) {
 			return i.timer("backup")
 		}
 		first := after(func() {})
-		if timer := after(func() { svc.Title = "Backup" }); timer != first {
+		if timer := after(func() { svc.Title = "Backup" }); timer.Version != first.Version {
 			t.Errorf("a new title changed %+v to %+v", first, timer)
 		}
 		if timer := after(func() { svc.Heartbeat.Every = monitor.Duration(hour) }); timer.LookAt.Sub(timer.From) != hour+5*time.Minute {

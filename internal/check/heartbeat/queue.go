@@ -78,7 +78,7 @@ func (w *Watcher) storePings(ctx context.Context, pings []*queuedPing) {
 	for len(pings) > 0 {
 		d, err := w.directory(ctx)
 		if err == nil {
-			pings, err = w.tryPings(ctx, slices.DeleteFunc(pings, d.answers))
+			pings, err = w.tryPings(ctx, d.Calendar(), slices.DeleteFunc(pings, d.answers))
 		}
 		if err != nil {
 			for _, p := range pings {
@@ -93,7 +93,8 @@ func (w *Watcher) storePings(ctx context.Context, pings []*queuedPing) {
 func (d *directory) answers(p *queuedPing) bool {
 	svc := d.Services[p.service.Name]
 	switch {
-	case svc == nil || svc.Meta.Archived || svc.Heartbeat == nil || svc.Heartbeat.Token != p.service.Heartbeat.Token:
+	case svc == nil || svc.Meta.Archived || svc.Heartbeat == nil ||
+		svc.Heartbeat.Token != p.service.Heartbeat.Token || svc.Heartbeat.PingKey != p.service.Heartbeat.PingKey:
 		p.done <- errNoSuchToken
 	case svc.Paused:
 		p.done <- nil
@@ -105,7 +106,7 @@ func (d *directory) answers(p *queuedPing) bool {
 }
 
 // tryPings returns those that are left to store, since their timers changed meanwhile.
-func (w *Watcher) tryPings(ctx context.Context, pings []*queuedPing) (left []*queuedPing, _ error) {
+func (w *Watcher) tryPings(ctx context.Context, calendar *monitor.Calendar, pings []*queuedPing) (left []*queuedPing, _ error) {
 	if len(pings) == 0 {
 		return nil, nil
 	}
@@ -124,7 +125,7 @@ func (w *Watcher) tryPings(ctx context.Context, pings []*queuedPing) (left []*qu
 	timers := byService(found)
 	var results []monitor.Result
 	for _, p := range pings {
-		next, made := p.apply(timers[p.service.Name], p.service, now)
+		next, made := p.apply(timers[p.service.Name], p.service, calendar, now)
 		timers[p.service.Name], results = next, append(results, made...)
 	}
 	stored, err := w.store.SetTimers(ctx, slices.Collect(maps.Values(timers)), results)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -21,9 +20,9 @@ const storeTimeout = 10 * time.Second
 
 // Mount adds the routes that jobs call: our own, Gatus's and Uptime Kuma's.
 func (w *Watcher) Mount(mux *http.ServeMux) {
-	mux.Handle("/ping/{token}", w.route(readPing, answerText("OK\n")))
-	mux.Handle("/ping/{token}/{signal...}", w.route(readPing, answerText("OK\n")))
-	mux.Handle("POST /api/v1/endpoints/{key}/external", w.route(readGatus, answerText("")))
+	mux.Handle("/ping/{token}", w.route(readPing, answerPing))
+	mux.Handle("/ping/{token}/{signal...}", w.route(readPing, answerPing))
+	mux.Handle("POST /api/v1/endpoints/{key}/external", w.route(readGatus, answerGatus))
 	mux.Handle("/api/push/{token}", w.route(readKuma, answerKuma))
 }
 
@@ -77,7 +76,10 @@ func (w *Watcher) receive(request *http.Request, read reader) error {
 			return err
 		}
 	}
-	return w.take(ctx, svc, p)
+	// Reading the body may have taken any time.
+	storing, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	defer cancel()
+	return w.take(storing, svc, p)
 }
 
 func (d *directory) only(token string) (*monitor.Service, error) {
@@ -91,44 +93,14 @@ func (d *directory) only(token string) (*monitor.Service, error) {
 	}
 }
 
-func readPing(request *http.Request, d *directory) (*monitor.Service, ping, error) {
-	p := ping{status: monitor.Down, duration: monitor.NoDuration}
-	svc, err := d.only(request.PathValue("token"))
-	if err != nil {
-		return nil, p, err
-	}
-	signal := strings.TrimSuffix(request.PathValue("signal"), "/")
-	// Windows has exit statuses above 255, and below 0.
-	switch exit, err := strconv.ParseInt(signal, 10, 64); {
-	case signal == "start":
-		p.status = ""
-	case signal == "", err == nil && exit == 0:
-		p.status = monitor.Up
-	case err == nil:
-		p.message = strings.TrimSuffix("exit status "+signal+": "+messageOf(request), ": ")
-	case signal == "fail":
-		p.message = messageOf(request)
-	default:
-		return nil, p, &refusal{http.StatusNotFound, "after the token comes nothing, /start, /fail or an exit status"}
-	}
-	return svc, p, nil
-}
-
-// messageOf returns the start of the body, with room for a token that straddles
-// the limit. A body that breaks off does not undo the failure that it reports.
-func messageOf(request *http.Request) string {
-	body, _ := io.ReadAll(io.LimitReader(request.Body, 4*maxMessage))
-	return strings.TrimSpace(string(body))
-}
-
 // readGatus refuses in the order that Gatus does.
 func readGatus(request *http.Request, d *directory) (*monitor.Service, ping, error) {
 	query := request.URL.Query()
-	p := ping{status: monitor.Up, message: query.Get("error"), duration: monitor.NoDuration}
+	p := ping{signal: monitor.SignalSuccess, message: query.Get("error"), duration: monitor.NoDuration}
 	switch query.Get("success") {
 	case "true":
 	case "false":
-		p.status = monitor.Down
+		p.signal = monitor.SignalFailure
 	default:
 		return nil, p, &refusal{http.StatusBadRequest, "the query needs success=true or success=false"}
 	}
@@ -147,7 +119,7 @@ func readGatus(request *http.Request, d *directory) (*monitor.Service, ping, err
 	if text := query.Get("duration"); text != "" {
 		duration, err := monitor.ParseDuration(text)
 		p.duration = duration.Std()
-		if err != nil || p.duration > longestRun {
+		if err != nil || p.duration > monitor.LongestRun {
 			return nil, p, &refusal{http.StatusBadRequest, "duration is a time such as 10s, of at most 24d"}
 		}
 	}
@@ -156,25 +128,21 @@ func readGatus(request *http.Request, d *directory) (*monitor.Service, ping, err
 
 func readKuma(request *http.Request, d *directory) (*monitor.Service, ping, error) {
 	query := request.URL.Query()
-	p := ping{status: monitor.Down, message: query.Get("msg"), duration: monitor.NoDuration}
+	p := ping{signal: monitor.SignalFailure, message: query.Get("msg"), duration: monitor.NoDuration}
 	if cmp.Or(query.Get("status"), "up") == "up" {
-		p.status = monitor.Up
+		p.signal = monitor.SignalSuccess
 	}
 	// Kuma's own example ends in an empty "ping=", and it ignores what is no number.
-	if ms, err := strconv.ParseFloat(query.Get("ping"), 64); err == nil && ms >= 0 && ms <= float64(longestRun.Milliseconds()) {
+	if ms, err := strconv.ParseFloat(query.Get("ping"), 64); err == nil && ms >= 0 && ms <= float64(monitor.LongestRun.Milliseconds()) {
 		p.duration = time.Duration(ms * float64(time.Millisecond))
 	}
 	svc, err := d.only(request.PathValue("token"))
 	return svc, p, err
 }
 
-func answerText(success string) answerer {
-	return func(out http.ResponseWriter, refused *refusal) {
-		if refused != nil {
-			http.Error(out, refused.text, refused.code)
-			return
-		}
-		_, _ = io.WriteString(out, success) // The job may have hung up.
+func answerGatus(out http.ResponseWriter, refused *refusal) {
+	if refused != nil {
+		http.Error(out, refused.text, refused.code)
 	}
 }
 

@@ -62,7 +62,7 @@ func (s *sweeper) sweep(ctx context.Context) (more bool, err error) {
 	if slices.ContainsFunc(timers, func(t store.Timer) bool { return !t.Late }) {
 		offline = s.lastOffline(ctx)
 	}
-	var m moment
+	m := moment{calendar: d.Calendar()}
 	m.now, err = s.store.Now(ctx)
 	if err != nil {
 		return false, err

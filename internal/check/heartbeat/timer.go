@@ -16,32 +16,18 @@ func scheduleOf(svc *monitor.Service) string {
 		return ""
 	}
 	h := svc.Heartbeat
-	return fmt.Sprint(h.Every, "|", h.Cron, "|", h.Timezone, "|", h.Grace)
+	schedule := fmt.Sprint(h.Every, "|", h.Cron, "|", h.Timezone, "|", h.Grace)
+	if h.MaxRuntime != 0 {
+		schedule += "|" + h.MaxRuntime.String()
+	}
+	return schedule
 }
 
 // restart returns t with the silence counted from at.
 func restart(t store.Timer, svc *monitor.Service, at time.Time) store.Timer {
-	t = store.Timer{Service: t.Service, Version: t.Version, Schedule: scheduleOf(svc), From: at}
+	t = store.Timer{Service: t.Service, Version: t.Version, Schedule: scheduleOf(svc), From: at, NewOutput: t.NewOutput}
 	if t.Schedule != "" {
 		t.LookAt = expect(t, svc.Heartbeat).deadline
-	}
-	return t
-}
-
-// start returns t for a job that says it has begun a run.
-func start(t store.Timer, svc *monitor.Service, now time.Time) store.Timer {
-	t.StartedAt = now
-	if !t.Late {
-		t.LookAt = earlier(t.LookAt, expect(t, svc.Heartbeat).deadline)
-	}
-	return t
-}
-
-// finish returns t for a job that has reported the outcome of a run.
-func finish(t store.Timer, svc *monitor.Service, status monitor.Status, now time.Time) store.Timer {
-	t = restart(t, svc, now)
-	if status == monitor.Down {
-		t.LookAt = earlier(t.LookAt, now.Add(repeatEvery(svc)))
 	}
 	return t
 }
@@ -49,7 +35,7 @@ func finish(t store.Timer, svc *monitor.Service, status monitor.Status, now time
 // expectation is when the next ping should come. It is all zero if none need.
 type expectation struct {
 	// earliest is when it may first be expected, and so when listening matters.
-	earliest, deadline time.Time
+	earliest, due, deadline time.Time
 	// complaint is the reason if it does not come.
 	complaint string
 }
@@ -58,14 +44,21 @@ func expect(t store.Timer, h *monitor.Heartbeat) (e expectation) {
 	if due, ok := h.Due(t.From); ok {
 		// A job that runs "every 24h" rarely keeps to the minute, in either direction.
 		leeway := min(max(h.Allowance(), h.Every.Std()/10), h.Every.Std()/2)
-		e = expectation{due.Add(-leeway), due.Add(h.Allowance()), "no ping: one was due at " + stamp(due)}
+		e = expectation{due.Add(-leeway), due, due.Add(h.Allowance()), "no ping: one was due at " + stamp(due)}
+	} else if h.Cron != "" { // It was stored under looser rules, and must not go unwatched.
+		e = expectation{t.From, t.From, t.From.Add(h.Allowance()), "the job's cron expression is not valid: correct it"}
 	}
-	if t.StartedAt.IsZero() || h.Grace == 0 {
+	if len(t.Runs) == 0 || runLimit(h) == 0 {
 		return e
 	}
-	e.earliest, e.deadline = t.StartedAt, earlier(e.deadline, t.StartedAt.Add(h.Grace.Std()))
-	e.complaint = "the job started at " + stamp(t.StartedAt) + " and has not finished"
-	return e
+	began := t.Runs[0].Start()
+	// The start was heard, so no break can have ended in the moments after it.
+	run := expectation{began.Add(store.ListeningBreak), began, began.Add(runLimit(h)), "the job started at " + stamp(began) + " and has not finished"}
+	// With max-runtime, grace is for the start alone.
+	if h.MaxRuntime == 0 {
+		run.deadline = earlier(e.deadline, run.deadline)
+	}
+	return run
 }
 
 // moment is what a verdict depends on, beside the timer.
@@ -74,8 +67,9 @@ type moment struct {
 	// listening is since when a ping would have reached us.
 	listening time.Time
 	// steady is how long this instance has run without a hitch.
-	steady time.Duration
-	state  *monitor.State
+	steady   time.Duration
+	state    *monitor.State
+	calendar *monitor.Calendar
 }
 
 // longestSettling bounds the wait after a hitch too short to count as a break in
@@ -85,8 +79,11 @@ const longestSettling = time.Minute
 // judge returns the next state of a timer that is due, and the result that goes
 // with it, if there is one.
 func judge(t store.Timer, svc *monitor.Service, m moment) (store.Timer, []monitor.Result) {
-	if t.Schedule != scheduleOf(svc) || t.Schedule == "" || t.From.After(m.now) && !t.Late {
+	if t.Schedule != scheduleOf(svc) || t.Schedule == "" || t.From.After(svc.Heartbeat.CountsFrom(m.now)) && !t.Late {
 		return restart(t, svc, m.now), nil
+	}
+	if t.Excuse == awaitsWindow {
+		return awaitWindow(t, svc, m), nil
 	}
 	result := func(status monitor.Status, reason string) []monitor.Result {
 		return []monitor.Result{{Service: svc.Name, Status: status, Reason: reason, CheckedAt: m.now, Duration: monitor.NoDuration}}
@@ -101,7 +98,7 @@ func judge(t store.Timer, svc *monitor.Service, m moment) (store.Timer, []monito
 			return t, nil
 		}
 		t.LookAt = earlier(e.deadline, again)
-		if !alerting.AwaitsResult(svc, m.state, m.now) {
+		if t.Excuse == hasTurn && m.state.Outage == nil || !alerting.AwaitsResult(svc, m.state, m.now) {
 			return t, nil
 		}
 		return t, result(monitor.Down, m.state.Reason)
@@ -110,6 +107,10 @@ func judge(t store.Timer, svc *monitor.Service, m moment) (store.Timer, []monito
 	case settling > 0:
 		t.LookAt = m.now.Add(settling)
 		return t, nil
+	default:
+		if excused, ok := excuseSilence(t, svc, e, m); ok {
+			return excused, nil
+		}
 	}
 	t.Late, t.LookAt = true, again
 	return t, result(monitor.Down, e.complaint)

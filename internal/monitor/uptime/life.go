@@ -38,7 +38,7 @@ func Outline(svc *monitor.Service) *monitor.Service {
 	outline.Alert.Channels, outline.Alert.RemindEvery, outline.Alert.Degraded = nil, 0, false
 	if svc.Heartbeat != nil {
 		outline.Heartbeat = new(*svc.Heartbeat)
-		outline.Heartbeat.Token = ""
+		outline.Heartbeat.Token, outline.Heartbeat.PingKey = "", ""
 	}
 	return outline
 }
