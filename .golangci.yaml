@@ -108,6 +108,7 @@ linters:
             - "!**/internal/faultwindow/**"
             - "!**/internal/store/**"
             - "!**/internal/check/probe/postgres*.go"
+            - "!**/internal/check/probe/mysql*.go"
             - "!**/internal/importer/kuma/**" # It reads Uptime Kuma's database.
           deny:
             - pkg: database/sql

@@ -56,12 +56,17 @@ need_servers() {
   have rabbitmq-server || conda+=(rabbitmq-server)
   have mailpit || conda+=(mailpit)
   have nginx || conda+=(nginx)
+  have redis-server || conda+=(redis-server)
+  have mosquitto || conda+=(mosquitto)
   [ ${#conda[@]} = 0 ] || from_conda servers "${conda[@]}" || true
 
   [ "$(installed_postgres)" -gt 0 ] || debian+=(postgresql)
   have rabbitmq-server || debian+=(rabbitmq-server)
   have pgbouncer || debian+=(pgbouncer)
   have nginx || debian+=(nginx-light)
+  have redis-server || debian+=(redis-server)
+  have mosquitto || debian+=(mosquitto)
+  have mariadbd && have my_print_defaults || debian+=(mariadb-server-core mariadb-client-core)
   have chromium || have chromium-browser || have google-chrome || debian+=(chromium)
   from_debian ${debian[@]+"${debian[@]}"}
 }

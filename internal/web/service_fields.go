@@ -41,7 +41,7 @@ func (d *serviceDraft) form(offer serviceOffer) *form.Form {
 		}},
 		{Title: "Check", When: whenProbed, Fields: fields{
 			form.Text("url", "Address", &d.URL).Code().Full().Example("https://api.example.org/health").
-				Explain("http(s), tcp, udp, tls, starttls, dns, icmp, ws(s), grpc(s), ssh, postgres or amqp."),
+				Explain("http(s), tcp, udp, tls, starttls, dns, icmp, ws(s), grpc(s), ssh, postgres, mysql, redis(s), amqp(s), mqtt(s) or docker."),
 			form.Duration("interval", "Every", &d.Interval).Example(monitor.Duration(offer.defaults.Every()).String()),
 			form.Duration("timeout", "Timeout", &d.Timeout).Example(monitor.Duration(offer.defaults.Deadline()).String()),
 			form.Lines("conditions", "Up when", &d.Conditions).Code().Example("[STATUS] == 200\n[BODY].db == UP").

@@ -32,7 +32,7 @@ type kind struct {
 	compile  func(*Probe) (exchange, error)
 }
 
-const schemes = "http, https, tcp, udp, tls, starttls, dns, icmp, ws, wss, grpc, grpcs, ssh, postgres, amqp or amqps"
+const schemes = "http, https, tcp, udp, tls, starttls, dns, icmp, ws, wss, grpc, grpcs, ssh, postgres, mysql, redis, rediss, amqp, amqps, mqtt, mqtts or docker"
 
 func kindOf(scheme string) (kind, bool) {
 	const (
@@ -76,6 +76,19 @@ func kindOf(scheme string) (kind, bool) {
 		return kind{scheme, "5672", always, connected, compileAMQP}, true
 	case "amqps":
 		return kind{scheme, "5671", always | certificate, connected, compileAMQP}, true
+	case "mysql":
+		return kind{scheme, "3306", body | certificate, connected, compileMySQL}, true
+	case "redis":
+		return kind{scheme, "6379", body, connected, compileRedis}, true
+	case "rediss":
+		return kind{scheme, "6379", body | certificate, connected, compileRedis}, true
+	case "mqtt":
+		return kind{scheme, "1883", body, connected, compileMQTT}, true
+	case "mqtts":
+		return kind{scheme, "8883", body | certificate, connected, compileMQTT}, true
+	case "docker":
+		running := []string{"[BODY].status == running", "[BODY].health != unhealthy"}
+		return kind{scheme, "0", condition.Connected | condition.ResponseTime | condition.Body, running, compileDocker}, true
 	default:
 		return kind{}, false
 	}
@@ -216,13 +229,13 @@ func Takes(targetURL, key string) bool {
 	case "headers", "oauth2":
 		return isOneOf("http https ws wss grpc grpcs")
 	case "body":
-		return isOneOf("http https ws wss tcp tls udp postgres postgresql")
+		return isOneOf("http https ws wss tcp tls udp postgres postgresql mysql redis rediss")
 	case "username", "password":
 		return !isOneOf("tcp tls udp starttls dns icmp ssh docker")
 	case "steps":
 		return isOneOf("http https")
 	case "tls":
-		return !isOneOf("tcp udp dns icmp ssh amqp")
+		return !isOneOf("tcp udp dns icmp ssh amqp redis mqtt")
 	case "proxy":
 		return !isOneOf("udp dns icmp")
 	default:

@@ -84,6 +84,8 @@ func (a *attempt) plainReason() string {
 	switch {
 	case a.speaksGRPC():
 		return "the health service answered " + strings.TrimSuffix(strings.TrimPrefix(a.facts.Body, `{"status":"`), `"}`)
+	case a.target.Scheme == "docker":
+		return containerTrouble(a.facts.Body)
 	case a.facts.Status != 0:
 		return "HTTP " + strconv.Itoa(a.facts.Status)
 	case a.facts.DNSRcode != "":
