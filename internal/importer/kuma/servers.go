@@ -12,6 +12,9 @@ import (
 
 // server converts a monitor of Redis, MySQL, MQTT or Docker.
 func (w *watch) server(kind string) (address string, conditions []string, reason string) {
+	if w.is("upside_down") {
+		return "", nil, "upside-down mode has no equivalent for this type, as it passes on a refusal and on no answer"
+	}
 	switch kind {
 	case "mqtt":
 		return w.mqtt()

@@ -125,7 +125,9 @@ func (w *watch) address(kind string) (address string, conditions []string, reaso
 		return w.postgres(), nil, ""
 	case "grpc-keyword":
 		return "", nil, "tocsin calls only gRPC's health service: add it as grpc://host:port if the server has that"
-	case "mysql", "sqlserver", "oracledb", "mongodb", "redis", "mqtt", "rabbitmq", "kafka-producer":
+	case "mysql", "redis", "mqtt", "docker":
+		return w.server(kind)
+	case "sqlserver", "oracledb", "mongodb", "rabbitmq", "kafka-producer":
 		return "", nil, "tocsin has no " + kind + " check; tcp://host:port shows at least that it listens"
 	}
 	return "", nil, fmt.Sprintf("tocsin has no check of the type %q", kind)
