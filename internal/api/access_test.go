@@ -96,7 +96,7 @@ func TestToANonMemberAServiceDoesNotExistEvenWithAMembersCursor(t *testing.T) {
 		r.bob.add("own")
 		r.outage("api")
 		for _, route := range r.routes() {
-			if strings.Contains(route, services+"/{id}") && !strings.HasSuffix(route, "/restore") {
+			if strings.Contains(route, services+"/{id}") {
 				line, body := request(route, "api")
 				other, _ := request(route, "missing")
 				if hidden, missing := r.bob.want(404, line, body), r.bob.want(404, other, body); hidden.text != missing.text {
@@ -145,7 +145,7 @@ func TestAnOwnerIsNoAdmin(t *testing.T) {
 		r.ann.add("api")
 		r.seed("api", monitor.Up, noon)
 		for _, line := range []string{"GET " + cursorRoute + "api", "GET " + cursorRoute + "api&size=0", "GET /health/history?service=api",
-			"POST " + services + "/api/restore", "POST /monitoring/channels", "GET /monitoring/channels/ops", "POST /monitoring/tests/channel",
+			"POST /monitoring/channels", "GET /monitoring/channels/ops", "POST /monitoring/tests/channel",
 			"GET /access/accounts", "POST /access/accounts", "DELETE /access/accounts/bob", "DELETE /access/subjects/bob/tokens"} {
 			r.ann.want(403, line)
 		}

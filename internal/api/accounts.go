@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/tocsin/tocsin/internal/auth"
+	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/store"
 )
 
@@ -15,20 +16,32 @@ type account struct {
 	Kind       string   `json:"kind"           enum:"local,oidc"`
 	CreatedAt  instant  `json:"createdAt"`
 	SignedInAt *instant `json:"signedInAt"     nullable:"true" doc:"Null until the invitation is accepted."`
+	Twins      []string `json:"twins,omitempty" doc:"The accounts whose subjects differ from this one's only in case."`
 }
 
-func showAccount(a store.Account) account {
+func showAccount(a manage.Account) account {
 	kind := "local"
 	if a.ProviderID != "" {
 		kind = "oidc"
 	}
-	return account{a.Subject, a.Name, a.Admin, kind, instant(a.CreatedAt), when(a.SignedInAt)}
+	return account{a.Subject, a.Name, a.Admin, kind, instant(a.CreatedAt), when(a.SignedInAt), a.Twins}
 }
 
 type invitation struct {
-	Subject string `json:"subject"`
-	Admin   bool   `json:"admin,omitempty" writeOnly:"true"`
-	URL     string `json:"url"             readOnly:"true" doc:"Give it to the person. It is only a path if external-url is not set."`
+	Subject   string  `json:"subject"`
+	Admin     bool    `json:"admin,omitempty" writeOnly:"true"`
+	URL       string  `json:"url"             readOnly:"true" doc:"Give it to the person. It is only a path if external-url is not set."`
+	ExpiresAt instant `json:"expiresAt" readOnly:"true" doc:"After 7 days, or with the token that asks if that is sooner."`
+}
+
+func (s *server) showInvitation(i auth.Invitation, err error) (invitation, error) {
+	return invitation{Subject: i.Subject, URL: auth.InvitationURL(s.manage.ExternalURL(), i.Token), ExpiresAt: instant(i.Expires)}, err
+}
+
+type removedAccount struct {
+	Subject   string  `json:"subject"`
+	Name      string  `json:"name,omitempty"`
+	RemovedAt instant `json:"removedAt"`
 }
 
 type accountRights struct {
@@ -52,13 +65,11 @@ func (s *server) accountRoutes() {
 		})
 	route(s, op{id: "invite", route: "POST /access/accounts", summary: "Add a local account, and get its invitation", admin: true, status: http.StatusCreated},
 		func(ctx context.Context, p auth.Principal, in *struct{ Body invitation }) (invitation, error) {
-			token, err := s.manage.Invite(ctx, p, in.Body.Subject, in.Body.Admin)
-			return invitation{Subject: in.Body.Subject, URL: auth.InvitationURL(s.manage.ExternalURL(), token)}, err
+			return s.showInvitation(s.manage.Invite(ctx, p, in.Body.Subject, in.Body.Admin))
 		})
 	route(s, op{id: "reinvite", route: "POST /access/accounts/{subject}/invitation", summary: "Get a new invitation, which sets a new password", admin: true},
 		func(ctx context.Context, p auth.Principal, in *OfSubject) (invitation, error) {
-			token, err := s.manage.Reinvite(ctx, p, in.Subject)
-			return invitation{Subject: in.Subject, URL: auth.InvitationURL(s.manage.ExternalURL(), token)}, err
+			return s.showInvitation(s.manage.Reinvite(ctx, p, in.Subject))
 		})
 	route(s, op{id: "set-admin", route: "PUT /access/accounts/{subject}", summary: "Make a local account an admin, or no longer one", admin: true},
 		func(ctx context.Context, p auth.Principal, in *struct {
@@ -67,8 +78,18 @@ func (s *server) accountRoutes() {
 		}) (nothing, error) {
 			return nothing{}, s.manage.SetAdmin(ctx, p, in.Subject, in.Body.Admin)
 		})
-	route(s, op{id: "remove-account", route: "DELETE /access/accounts/{subject}", summary: "Remove an account with its memberships, sessions and tokens", admin: true},
+	route(s, op{id: "remove-account", route: "DELETE /access/accounts/{subject}", summary: "Remove an account with its memberships, sessions and tokens, and what it issued", admin: true},
 		func(ctx context.Context, p auth.Principal, in *OfSubject) (nothing, error) {
 			return nothing{}, s.manage.RemoveAccount(ctx, p, in.Subject)
 		})
+	route(s, op{id: "list-removed", route: "GET /access/removed", summary: "List the removed people whom single sign-on does not let in", admin: true},
+		func(ctx context.Context, p auth.Principal, _ *struct{}) (list[removedAccount], error) {
+			blocked, err := s.manage.Blocked(ctx, p)
+			return list[removedAccount]{each(blocked, func(b store.Blocked) removedAccount { return removedAccount{b.Subject, b.Name, instant(b.At)} })}, err
+		})
+	route(s, op{id: "readmit", route: "DELETE /access/removed/{subject}", summary: "Let a removed person sign in again", admin: true},
+		func(ctx context.Context, p auth.Principal, in *OfSubject) (nothing, error) {
+			return nothing{}, s.manage.Unblock(ctx, p, in.Subject)
+		})
+	s.issuedRoutes()
 }

@@ -88,7 +88,7 @@ func (s *server) serviceRoutes() {
 		func(ctx context.Context, p auth.Principal, in *Guarded) (nothing, error) {
 			return nothing{}, s.manage.ArchiveService(ctx, p, in.ID, in.version())
 		})
-	versioned(s, op{id: "restore-service", route: "POST /monitoring/services/{id}/restore", summary: "Bring back an archived service", admin: true},
+	versioned(s, op{id: "restore-service", route: "POST /monitoring/services/{id}/restore", summary: "Bring back an archived service"},
 		func(ctx context.Context, p auth.Principal, in *Named) (service, error) {
 			return shown(s.manage.RestoreService(ctx, p, in.ID))
 		})

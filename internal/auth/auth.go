@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -29,12 +30,17 @@ const ErrScope = Refusal("the token has neither the scope " + ScopeMember + " no
 // database, so every instance gives the same answer; only the limits on attempts
 // are counted by each instance alone.
 type Authority struct {
+	// Log gets each sign-in and each refusal. New sets it to discard them.
+	Log *slog.Logger
+
 	store    *store.Store
 	settings func() config.Auth
 	ownKey   []byte
 
 	// One client that keeps guessing runs out long before the account is locked for all.
 	byPair, byClient, byAccount *limit.Limiter
+	// logged bounds the lines about attempts that cost their sender nothing.
+	logged *limit.Limiter
 	// hashing bounds the memory that passwords take while they are checked.
 	hashing chan struct{}
 
@@ -51,7 +57,14 @@ func New(ctx context.Context, st *store.Store, settings func() config.Auth) (*Au
 	if err != nil {
 		return nil, fmt.Errorf("reading the signing key: %w", err)
 	}
+	if s := settings(); s.Issuer != "" {
+		if err := st.AssumeClaims(ctx, claimsToKeep(map[string]any{s.AdminClaim: s.AdminValue}, s)); err != nil {
+			return nil, fmt.Errorf("recording the admin claim: %w", err)
+		}
+	}
 	return &Authority{
+		Log:       slog.New(slog.DiscardHandler),
+		logged:    limit.New(1, time.Minute),
 		store:     st,
 		settings:  settings,
 		ownKey:    []byte(key),
@@ -64,8 +77,8 @@ func New(ctx context.Context, st *store.Store, settings func() config.Auth) (*Au
 }
 
 func (a *Authority) key() []byte {
-	if secret := a.settings().JWTSecret; secret != "" {
-		return []byte(secret)
+	if key := a.settings().JWTSecret; key != "" {
+		return []byte(key)
 	}
 	return a.ownKey
 }

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ const (
 	errEarly     = Refusal("the token is not valid yet")
 	errAudience  = Refusal("the token is from another issuer, or for another audience")
 	errRevoked   = Refusal("the token was revoked")
+	errUnknown   = Refusal("this server's database has no record of the token")
 )
 
 // Authenticate returns who sent the request's bearer token. A token that is
@@ -35,39 +37,80 @@ func (a *Authority) Authenticate(r *http.Request) (Principal, error) {
 	if !strings.EqualFold(scheme, "Bearer") {
 		return Principal{}, errNoToken
 	}
-	token, err := a.verify(r.Context(), strings.TrimSpace(text))
+	p, err := a.authenticate(r.Context(), strings.TrimSpace(text))
+	a.logRefusedToken(r, err)
+	return p, err
+}
+
+func (a *Authority) authenticate(ctx context.Context, text string) (Principal, error) {
+	token, algorithm, err := readToken(text)
 	if err != nil {
 		return Principal{}, err
 	}
-	revoked, err := a.store.TokenRevoked(r.Context(), token)
-	if err != nil {
-		return Principal{}, fmt.Errorf("looking for a revocation: %w", err)
+	// The algorithm chooses between our key and the issuer's. Each side takes its own
+	// algorithms only, so a public key is never used as a shared secret.
+	mayAdminister, needsRecord := true, false
+	if algorithm == jwt.SigningMethodHS256.Alg() {
+		key := a.key()
+		_, err = jwt.Parse(text, func(*jwt.Token) (any, error) { return key, nil }, jwt.WithValidMethods([]string{algorithm}), jwt.WithStrictDecoding())
+		// The database's key is in every backup, so its signature alone proves nothing.
+		err, needsRecord = refusalOf(err), bytes.Equal(key, a.ownKey)
+	} else {
+		token.Subject, mayAdminister, err = a.verifyWithIssuer(ctx, text)
 	}
-	if revoked {
-		return Principal{}, errRevoked
+	if err != nil {
+		return Principal{}, err
+	}
+	subject, err := a.holder(ctx, token, digest(text), needsRecord)
+	if err != nil {
+		return Principal{}, err
 	}
 	scopes := strings.Fields(token.Scope)
 	admin := slices.Contains(scopes, ScopeAdmin)
 	if !admin && !slices.Contains(scopes, ScopeMember) {
 		return Principal{}, ErrScope
 	}
-	return Principal{Subject: token.Subject, Admin: admin, TokenExpires: token.ExpiresAt}, nil
+	return Principal{
+		Subject: subject, Admin: admin && mayAdminister, TokenExpires: token.ExpiresAt,
+		credential: store.Issuer{Token: token.ID, TokenIssuedAt: token.IssuedAt},
+	}, nil
 }
 
-// verify lets the algorithm choose between our key and the issuer's. Each side
-// takes its own algorithms only, so a public key is never used as a shared secret.
-func (a *Authority) verify(ctx context.Context, text string) (store.Token, error) {
-	token, algorithm, err := readToken(text)
+// holder returns the subject of a genuine token, unless the token has ended.
+//
+// A token with a record is judged by that. Its iat has only whole seconds, so it
+// cannot tell a token made just after its subject was revoked from one just before.
+func (a *Authority) holder(ctx context.Context, token store.Token, textDigest string, needsRecord bool) (string, error) {
+	record, local, err := a.store.Token(ctx, token.ID)
+	switch {
+	case err != nil && !errors.Is(err, store.ErrNotFound):
+		return "", fmt.Errorf("reading the token's record: %w", err)
+	case !record.RevokedAt.IsZero():
+		return "", errRevoked
+	case err == nil && describes(record, token, textDigest):
+		if local {
+			return record.Subject, nil
+		}
+		return record.Subject, a.checkBehind(ctx, "", token.ID)
+	case needsRecord:
+		return "", errUnknown
+	}
+	revoked, err := a.store.SubjectRevokedSince(ctx, token.Subject, token.IssuedAt)
 	if err != nil {
-		return token, err
+		return "", fmt.Errorf("looking for a revocation: %w", err)
 	}
-	if algorithm != jwt.SigningMethodHS256.Alg() {
-		token.Subject, err = a.verifyWithIssuer(ctx, text)
-		return token, err
+	if revoked {
+		return "", errRevoked
 	}
-	_, err = jwt.Parse(text, func(*jwt.Token) (any, error) { return a.key(), nil },
-		jwt.WithValidMethods([]string{algorithm}), jwt.WithStrictDecoding())
-	return token, refusalOf(err)
+	return a.store.Subject(ctx, token.Subject)
+}
+
+// describes reports whether a record is this token's. An old record has no digest.
+func describes(record, token store.Token, textDigest string) bool {
+	if record.Digest != "" {
+		return record.Digest == textDigest
+	}
+	return store.FoldSubject(record.Subject) == store.FoldSubject(token.Subject) && record.Scope == token.Scope && record.ExpiresAt.Equal(token.ExpiresAt)
 }
 
 func refusalOf(err error) error {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 	"github.com/tocsin/tocsin/internal/store/storetest"
 )
 
-const secret = "0123456789abcdef0123456789abcdef"
+const signingSecret = "0123456789abcdef0123456789abcdef"
 
 // must returns the value of a call that the test does not expect to fail.
 func must[T any](value T, err error) T {
@@ -64,7 +65,7 @@ func signed(method jwt.SigningMethod, key any, changes jwt.MapClaims) string {
 }
 
 func hs256(changes jwt.MapClaims) string {
-	return signed(jwt.SigningMethodHS256, []byte(secret), changes)
+	return signed(jwt.SigningMethodHS256, []byte(signingSecret), changes)
 }
 
 func wantError(t *testing.T, what string, got, want error) {
@@ -82,7 +83,7 @@ func (a *Authority) wantBearer(t *testing.T, what, token string, want error) {
 
 func TestATokenNeedsOurSignatureItsClaimsAndAScope(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, st *store.Store) {
-		a := authority(t, st, config.Auth{JWTSecret: secret})
+		a := authority(t, st, config.Auth{JWTSecret: signingSecret})
 		for name, c := range map[string]struct {
 			token string
 			admin bool
@@ -100,9 +101,9 @@ func TestATokenNeedsOurSignatureItsClaimsAndAScope(t *testing.T) {
 			"expired":             {token: hs256(jwt.MapClaims{"exp": time.Now().Unix() - 1}), err: errExpired},
 			"not yet valid":       {token: hs256(jwt.MapClaims{"nbf": time.Now().Unix() + 600}), err: errEarly},
 			"unsigned":            {token: signed(jwt.SigningMethodNone, jwt.UnsafeAllowNoneSignatureType, nil), err: errSignature},
-			"another key":         {token: signed(jwt.SigningMethodHS256, []byte("x"+secret), nil), err: errSignature},
+			"another key":         {token: signed(jwt.SigningMethodHS256, []byte("x"+signingSecret), nil), err: errSignature},
 			"the database's key":  {token: signed(jwt.SigningMethodHS256, a.ownKey, nil), err: errSignature},
-			"another algorithm":   {token: signed(jwt.SigningMethodHS512, []byte(secret), nil), err: errSignature},
+			"another algorithm":   {token: signed(jwt.SigningMethodHS512, []byte(signingSecret), nil), err: errSignature},
 			"not a token":         {token: "a.b.c", err: errMalformed},
 			"nothing":             {token: "", err: errMalformed},
 			"longer than allowed": {token: hs256(jwt.MapClaims{"pad": strings.Repeat("x", maxToken)}), err: errTooLong},
@@ -134,7 +135,7 @@ func TestInstancesShareTheKeyAndEveryRevocation(t *testing.T) {
 
 func TestATokenSignedElsewhereIsRevokedByItsText(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, st *store.Store) {
-		a := authority(t, st, config.Auth{JWTSecret: secret})
+		a := authority(t, st, config.Auth{JWTSecret: signingSecret})
 		for name, claims := range map[string]jwt.MapClaims{"no jti": nil, "jti": {"jti": "7"}, "far expiry": {"exp": 1e15, "iat": -1e15}} {
 			token := hs256(claims)
 			a.wantBearer(t, name+", before", token, nil)
@@ -147,7 +148,7 @@ func TestATokenSignedElsewhereIsRevokedByItsText(t *testing.T) {
 
 func TestRevokingASubjectEndsWhatItHadAndNotWhatItGetsNext(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, st *store.Store) {
-		a := authority(t, st, config.Auth{JWTSecret: secret})
+		a := authority(t, st, config.Auth{JWTSecret: signingSecret})
 		ours, _ := issue(t, a, "ann", ScopeAdmin)
 		bobs, _ := issue(t, a, "bob", ScopeMember)
 		foreign := hs256(jwt.MapClaims{"iat": time.Now().Unix()})
@@ -194,6 +195,55 @@ func FuzzReadToken(f *testing.F) {
 		token, _, err := readToken(text)
 		if err == nil && (CheckSubject(token.Subject) != nil || CheckSubject(token.ID) != nil || monitor.CheckTime(token.ExpiresAt) != nil) {
 			t.Fatalf("read %+v, which the database cannot hold", token)
+		}
+	})
+}
+
+func TestTheKeyInABackupSignsNoToken(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, st *store.Store) {
+		a := authority(t, st, config.Auth{})
+		issue(t, a, "ann", ScopeAdmin)
+		record := must(st.Tokens(t.Context(), "ann"))[0]
+		claims := jwt.MapClaims{"jti": record.ID, "scope": record.Scope, "iat": record.IssuedAt.Unix(), "exp": record.ExpiresAt.Unix()}
+		a.wantBearer(t, "a new one", signed(jwt.SigningMethodHS256, a.ownKey, nil), errUnknown)
+		a.wantBearer(t, "one rebuilt from its record", signed(jwt.SigningMethodHS256, a.ownKey, claims), errUnknown)
+
+		record.ID, record.Scope, record.Digest = "old", ScopeMember, ""
+		wantError(t, "recording", st.AddToken(t.Context(), store.Issuer{}, record), nil)
+		claims["jti"] = "old"
+		a.wantBearer(t, "more scope than a record with no digest", signed(jwt.SigningMethodHS256, a.ownKey, claims), errUnknown)
+		claims["scope"] = ScopeMember
+		a.wantBearer(t, "one whose record has no digest", signed(jwt.SigningMethodHS256, a.ownKey, claims), nil)
+	})
+}
+
+func TestARequestThatIsUnderWayIssuesNothingOnceItsCredentialHasEnded(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, st *store.Store) {
+		a, ctx := authority(t, st, config.Auth{JWTSecret: signingSecret}), t.Context()
+		ours, _ := issue(t, a, "ann", ScopeAdmin)
+		session := must(a.RedeemLink(ctx, "", must(a.NewLink(ctx, "ann"))))
+		underWay := []Principal{must(a.bearer(ours)), must(a.bearer(hs256(nil))), must(a.Session(ctx, session.Token))}
+
+		// Whichever way each of these races with the removal, nothing of it may be left.
+		var requests sync.WaitGroup
+		for _, p := range underWay {
+			requests.Go(func() {
+				if _, _, err := a.Issue(ctx, Grant{Subject: "ci", Scope: ScopeAdmin, TTL: time.Hour, By: p}); err != nil {
+					wantError(t, "during the removal", err, store.ErrIssuerRevoked)
+				}
+			})
+		}
+		wantError(t, "removing", st.DeleteAccount(ctx, "ann"), nil)
+		requests.Wait()
+		for _, token := range must(st.Tokens(ctx, "ci")) {
+			if token.RevokedAt.IsZero() {
+				t.Errorf("%+v outlived its issuer", token)
+			}
+		}
+		for _, p := range underWay {
+			_, _, err := a.Issue(ctx, Grant{Subject: "ci", Scope: ScopeAdmin, TTL: time.Hour, By: p})
+			wantError(t, "a token", err, store.ErrIssuerRevoked)
+			wantError(t, "an invitation", errorOf(a.NewInvitation(ctx, p, "admin")), store.ErrIssuerRevoked)
 		}
 	})
 }

@@ -3,6 +3,7 @@ package auth
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,37 +13,65 @@ import (
 	"github.com/tocsin/tocsin/internal/store"
 )
 
-const errTaken = Refusal("this name belongs to another account here, which the identity provider cannot sign in to")
+const (
+	errTaken   = Refusal("this name belongs to another account here, which the identity provider cannot sign in to")
+	errBlocked = Refusal("an admin has removed this account: ask one to let you back")
+)
 
-// verifyWithIssuer returns the subject of an API token from the identity provider.
-func (a *Authority) verifyWithIssuer(ctx context.Context, text string) (string, error) {
+// verifyWithIssuer returns the subject of an API token from the identity provider. Many
+// providers grant any scope that is asked for, so a person whom the admin claim makes
+// a member in the pages may not administer with a token either.
+func (a *Authority) verifyWithIssuer(ctx context.Context, text string) (subject string, mayAdminister bool, _ error) {
 	settings := a.settings()
 	if settings.Issuer == "" || settings.Audience == "" {
-		return "", errSignature
+		return "", false, errSignature
 	}
 	claims, err := a.issuerAt(settings.Issuer).verify(ctx, text, settings.Audience)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	if claim(claims, settings.SubjectClaim) == nil {
 		// A machine's token has no mail address or user name.
 		settings.SubjectClaim = ""
 	}
-	claimed, err := accountOf(claims, settings)
+	claimed, err := a.claimedAccount(ctx, claims, settings)
 	if err != nil {
-		return "", err
+		return "", false, err
+	}
+	if err := a.store.CheckBlocked(ctx, claimed); err != nil {
+		return "", false, refusalOfIdentity(err)
 	}
 	held, err := a.store.Account(ctx, claimed.Subject)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		return claimed.Subject, nil
+		return claimed.Subject, true, nil
 	case err != nil:
-		return "", err
+		return "", false, err
 	case held.ProviderID != claimed.ProviderID:
-		return "", errTaken
+		return "", false, errTaken
 	default:
-		return held.Subject, nil
+		return held.Subject, settings.AdminClaim == "" || claimed.Admin || a.IsAdmin(held), nil
 	}
+}
+
+func refusalOfIdentity(err error) error {
+	switch {
+	case errors.Is(err, store.ErrExists):
+		return errTaken
+	case errors.Is(err, store.ErrBlocked):
+		return errBlocked
+	default:
+		return err
+	}
+}
+
+// claimedAccount is accountOf, with the subject spelled as it is stored.
+func (a *Authority) claimedAccount(ctx context.Context, claims map[string]any, s config.Auth) (store.Account, error) {
+	account, err := accountOf(claims, s)
+	if err == nil {
+		account.Subject, err = a.store.Subject(ctx, account.Subject)
+	}
+	return account, err
 }
 
 // accountOf reads verified claims. The account is tied to iss and sub, the one
@@ -65,8 +94,19 @@ func accountOf(claims map[string]any, s config.Auth) (store.Account, error) {
 		Subject:    text(subjectClaim),
 		Name:       cmp.Or(text("name"), text("preferred_username"), text("email")),
 		ProviderID: s.Issuer + " " + text("sub"),
-		Admin:      s.AdminClaim != "" && holds(claim(claims, s.AdminClaim), cmp.Or(s.AdminValue, "true")),
+		Admin:      makesAdmin(claims, s),
+		Claims:     claimsToKeep(claims, s),
 	}, nil
+}
+
+func makesAdmin(claims map[string]any, s config.Auth) bool {
+	return s.AdminClaim != "" && holds(claim(claims, s.AdminClaim), cmp.Or(s.AdminValue, "true"))
+}
+
+// claimsToKeep is JSON with the claims that decide rights, so that a later config can judge them too.
+func claimsToKeep(claims map[string]any, s config.Auth) string {
+	text, _ := json.Marshal(map[string]any{s.AdminClaim: claim(claims, s.AdminClaim)}) // They came from JSON.
+	return string(text)
 }
 
 // claim finds a claim by its whole name, which may be a URL, or else by a dotted path.

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/tocsin/tocsin/internal/config"
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/store"
 )
 
@@ -52,6 +53,7 @@ func StateOf(flow string) string {
 // client is the address that the request came from, against which attempts are counted.
 func (a *Authority) FinishOIDC(ctx context.Context, client, callback, flow string, query url.Values) (Session, error) {
 	if err := a.byClient.Take(client); err != nil {
+		a.logAttempt(ctx, "single sign-on", client, "", err)
 		return Session{}, err
 	}
 	parts := strings.Split(flow, ".")
@@ -74,16 +76,16 @@ func (a *Authority) FinishOIDC(ctx context.Context, client, callback, flow strin
 	if party, named := claims["azp"]; claims["nonce"] != nonce || named && party != settings.ClientID {
 		return Session{}, errFlow
 	}
-	account, err := accountOf(claims, settings)
+	account, err := a.claimedAccount(ctx, claims, settings)
 	if err != nil {
 		return Session{}, err
 	}
 	session, ticket := newTicket(store.SessionTicket, account.Subject, providerSessionTTL)
-	err = a.store.SignInFromProvider(ctx, account, ticket)
-	if errors.Is(err, store.ErrExists) {
-		return Session{}, errTaken
+	if err := a.store.SignInFromProvider(ctx, account, ticket); err != nil {
+		return Session{}, refusalOfIdentity(err)
 	}
-	return session, err
+	a.logAttempt(ctx, "single sign-on", client, account.Subject, nil)
+	return session, nil
 }
 
 func (a *Authority) exchange(ctx context.Context, settings config.Auth, callback, code, verifier string) (idToken string, err error) {
@@ -98,10 +100,8 @@ func (a *Authority) exchange(ctx context.Context, settings config.Auth, callback
 		if code == "invalid_client" || code == "unauthorized_client" || refused.Response.StatusCode == http.StatusUnauthorized {
 			return "", providerRefusal(code, "") + ": check auth.client-id and auth.client-secret"
 		}
-		if secret := client.ClientSecret; secret != "" {
-			description = strings.NewReplacer(secret, "[hidden]", url.QueryEscape(secret), "[hidden]").Replace(description)
-		}
-		return "", providerRefusal(code, description)
+		hider := secret.HiderOf(&settings)
+		return "", providerRefusal(hider.Hide(code, len(code)), hider.Hide(description, len(description)))
 	} else if err != nil {
 		return "", fmt.Errorf("%w: %w", ErrIssuerAway, err)
 	}

@@ -57,7 +57,7 @@ func TestTheProvidersClaimDecidesWhoIsAdminAtEachSignIn(t *testing.T) {
 		provider := oidctest.Start(t)
 		a := authority(t, st, trusting(provider, ""))
 		first := must(a.signInThrough(t, provider, claims{"sub": "u1", "name": "Ann", "realm_access": claims{"roles": []string{"dev", "ops"}}}))
-		if p := a.wantSession(t, "in ops", first, nil); p != (Principal{Subject: "u1", Name: "Ann", Admin: true}) {
+		if p := a.wantSession(t, "in ops", first, nil); p.Subject != "u1" || p.Name != "Ann" || !p.Admin {
 			t.Errorf("signed in as %+v", p)
 		}
 		token, _ := issue(t, a, "u1", ScopeAdmin)

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
@@ -29,12 +30,19 @@ const hashPrefix = "$argon2id$v=19$m=19456,t=2,p=1$"
 
 // SignIn opens a session for a local account. client is the address that the
 // request came from, against which attempts are counted.
-func (a *Authority) SignIn(ctx context.Context, client, subject, password string) (Session, error) {
-	subject = strings.TrimSpace(subject)
-	if CheckSubject(subject) != nil {
-		return Session{}, errPassword
+func (a *Authority) SignIn(ctx context.Context, client, typed, password string) (_ Session, err error) {
+	var account store.Account
+	// A name that has no account is not logged, since it may be a password in the wrong field.
+	defer func() { a.logAttempt(ctx, "password", client, account.Subject, err) }()
+	typed = strings.TrimSpace(typed)
+	if CheckSubject(typed) != nil {
+		return Session{}, cmp.Or(a.byClient.Take(client), error(errPassword))
 	}
-	account, err := a.store.Account(ctx, subject)
+	subject, err := a.store.Subject(ctx, typed)
+	if err != nil {
+		return Session{}, err
+	}
+	account, err = a.store.Account(ctx, subject)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return Session{}, err
 	}
@@ -73,10 +81,15 @@ func (a *Authority) SetPassword(ctx context.Context, client, sessionToken, curre
 			err = Refusal("the current password is wrong")
 		}
 		if err != nil {
+			a.logAttempt(ctx, "current password", client, account.Subject, err)
 			return Session{}, err
 		}
 	}
-	return a.replacePassword(ctx, account.Subject, sessionToken, password, ErrSignedOut)
+	session, err := a.replacePassword(ctx, account.Subject, sessionToken, password, ErrSignedOut)
+	if err == nil {
+		a.Log.InfoContext(ctx, "password changed", "subject", account.Subject, "client", client)
+	}
+	return session, err
 }
 
 // replacePassword uses up proof, an invitation or a session; gone is the answer if

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/store"
 )
 
 // The scopes of a token.
@@ -31,6 +32,25 @@ type Principal struct {
 	Admin bool
 	// TokenExpires is when the request's token ends, and zero in a browser's session.
 	TokenExpires time.Time
+
+	// credential is the token or session of the request.
+	credential store.Issuer
+}
+
+// Issuer is the principal as the maker of a token or an invitation.
+func (p Principal) Issuer() store.Issuer {
+	by := p.credential
+	by.Subject = p.Subject
+	return by
+}
+
+// limit returns the end of something that the principal issues. Nothing outlasts the
+// token that made it, or a stolen token could renew itself for ever.
+func (p Principal) limit(wanted time.Time) time.Time {
+	if !p.TokenExpires.IsZero() && p.TokenExpires.Before(wanted) {
+		return p.TokenExpires
+	}
+	return wanted
 }
 
 // CheckSubject says why text cannot be a subject.

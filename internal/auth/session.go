@@ -32,7 +32,10 @@ type Session struct {
 // Session returns whose session the token is, with the account's present rights.
 func (a *Authority) Session(ctx context.Context, token string) (Principal, error) {
 	account, _, err := a.sessionAccount(ctx, token)
-	return Principal{Subject: account.Subject, Name: account.Name, Admin: account.Admin}, err
+	if err != nil {
+		return Principal{}, err
+	}
+	return Principal{Subject: account.Subject, Name: account.Name, Admin: account.Admin, credential: store.Issuer{Session: digest(token)}}, nil
 }
 
 // SignOut ends a session on every instance.
@@ -51,6 +54,9 @@ func (a *Authority) FormToken(subject, browser string) string {
 func (a *Authority) sessionAccount(ctx context.Context, token string) (store.Account, store.TicketKind, error) {
 	account, kind, err := a.store.TicketHolder(ctx, digest(token))
 	if errors.Is(err, store.ErrNotFound) || err == nil && kind != store.SessionTicket && kind != store.LinkSessionTicket {
+		return store.Account{}, "", ErrSignedOut
+	}
+	if err == nil && a.lapse(account) != nil {
 		return store.Account{}, "", ErrSignedOut
 	}
 	return account, kind, err

@@ -26,7 +26,7 @@ func (a *Authority) wantSession(t *testing.T, what string, s Session, want error
 func (a *Authority) invite(t *testing.T, subject string) string {
 	t.Helper()
 	wantError(t, "adding the account", a.store.AddAccount(t.Context(), subject, false), nil)
-	return must(a.NewInvitation(t.Context(), subject))
+	return must(a.NewInvitation(t.Context(), Principal{}, subject)).Token
 }
 
 func errorOf[T any](_ T, err error) error { return err }
@@ -69,8 +69,8 @@ func TestASecretOpensOnlyWhatItWasMadeForAndOnlyInTime(t *testing.T) {
 		wantError(t, "an invitation as a link", errorOf(a.RedeemLink(ctx, "", invitation)), errLink)
 		wantError(t, "a link as an invitation", errorOf(a.AcceptInvitation(ctx, "", link, password)), errInvitation)
 
-		wantError(t, "an old link", errorOf(a.RedeemLink(ctx, "", must(a.offer(ctx, store.LinkTicket, "ann", -time.Minute)))), errLink)
-		a.wantSession(t, "an old session", Session{Token: must(a.offer(ctx, store.SessionTicket, "ann", -time.Minute))}, ErrSignedOut)
+		wantError(t, "an old link", errorOf(a.RedeemLink(ctx, "", must(a.offer(ctx, Principal{}, store.LinkTicket, "ann", -time.Minute)).Token)), errLink)
+		a.wantSession(t, "an old session", Session{Token: must(a.offer(ctx, Principal{}, store.SessionTicket, "ann", -time.Minute)).Token}, ErrSignedOut)
 
 		session := must(a.RedeemLink(ctx, "", link))
 		if a.wantSession(t, "the link's session", session, nil).Admin {
@@ -85,7 +85,7 @@ func TestAnInvitationSetsAPasswordOnce(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, st *store.Store) {
 		a, ctx := authority(t, st, config.Auth{}), t.Context()
 		replaced := a.invite(t, "ann")
-		invitation := must(a.NewInvitation(ctx, "ann"))
+		invitation := must(a.NewInvitation(ctx, Principal{}, "ann")).Token
 		wantError(t, "a replaced invitation", errorOf(a.Invitation(ctx, "", replaced)), errInvitation)
 		wantError(t, "no password yet", errorOf(a.SignIn(ctx, "", "ann", "")), errPassword)
 		if _, refused := errors.AsType[Refusal](errorOf(a.AcceptInvitation(ctx, "", invitation, "short"))); !refused {

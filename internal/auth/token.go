@@ -27,6 +27,8 @@ type Grant struct {
 	TTL   time.Duration
 	// Label reminds people what the token is for.
 	Label string
+	// By is who asks, and zero on the command line. The token ends with them.
+	By Principal
 }
 
 // Check says what is wrong with the grant, and under which key.
@@ -48,25 +50,31 @@ func (a *Authority) Issue(ctx context.Context, g Grant) (text string, record sto
 	if _, err := g.Check(); err != nil {
 		return "", record, err
 	}
-	now := time.Now()
-	record = store.Token{
-		ID: strings.ToLower(rand.Text()), Subject: g.Subject, Scope: g.Scope, Label: g.Label,
-		IssuedAt: now, ExpiresAt: now.Add(g.TTL).Truncate(time.Second),
+	subject, err := a.store.Subject(ctx, g.Subject)
+	if err != nil {
+		return "", record, err
 	}
+	now, by := time.Now(), g.By.Issuer()
+	record = store.Token{
+		ID: strings.ToLower(rand.Text()), Subject: subject, Scope: g.Scope, Label: g.Label,
+		IssuedAt: now, ExpiresAt: g.By.limit(now.Add(g.TTL)).Truncate(time.Second), IssuedBy: by.Subject, Parent: by.Token,
+	}
+	// The nonce is stored nowhere, so the key and the record together cannot rebuild the token.
 	text, err = jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{
-		"jti": record.ID, "sub": g.Subject, "scope": g.Scope, "iat": now.Unix(), "exp": record.ExpiresAt.Unix(),
+		"jti": record.ID, "sub": subject, "scope": g.Scope, "iat": now.Unix(), "exp": record.ExpiresAt.Unix(), "nonce": rand.Text(),
 	}).SignedString(a.key())
 	if err != nil {
 		return "", record, fmt.Errorf("signing the token: %w", err)
 	}
-	if err := a.store.AddToken(ctx, record); err != nil {
+	record.Digest = digest(text)
+	if err := a.store.AddToken(ctx, by, record); err != nil {
 		return "", record, fmt.Errorf("recording the token: %w", err)
 	}
 	return text, record, nil
 }
 
-// Revoke ends one token, given its id or its text. One that was signed elsewhere
-// has no record, so only its text will do; an unknown id is store.ErrNotFound.
+// Revoke ends one token and all that it made, given its id or its text. One that was signed
+// elsewhere has no record, so only its text will do; an unknown id is store.ErrNotFound.
 func (a *Authority) Revoke(ctx context.Context, idOrText string) error {
 	token, _, err := readToken(idOrText)
 	if err != nil {
@@ -75,7 +83,5 @@ func (a *Authority) Revoke(ctx context.Context, idOrText string) error {
 		}
 		return a.store.RevokeToken(ctx, idOrText, "")
 	}
-	// The scope of a stranger's token may be any text, and no longer matters.
-	token.Scope, token.RevokedAt = "", time.Now()
-	return a.store.AddToken(ctx, token)
+	return a.store.RevokeForeignToken(ctx, token)
 }

@@ -72,7 +72,8 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 		return exitFine
 	}
 	if err != nil {
-		fmt.Fprintf(stderr, "tocsin: %v\nRun \"tocsin --help\" for the commands and their flags.\n", err)
+		printError(stderr, err, args)
+		fmt.Fprintln(stderr, `Run "tocsin --help" for the commands and their flags.`)
 		return exitCouldNot
 	}
 
@@ -85,7 +86,7 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	case errors.Is(err, errNo):
 		return exitNo
 	default:
-		printError(stderr, err)
+		printError(stderr, err, args)
 		return exitCouldNot
 	}
 }

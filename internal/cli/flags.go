@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/tocsin/tocsin/internal/config"
+	"github.com/tocsin/tocsin/internal/secret"
 )
 
 const defaultConfig = "tocsin.yaml"
@@ -26,12 +29,21 @@ func (f configFlag) path() string {
 func (f configFlag) load() (*config.Config, error) { return config.Load(f.path()) }
 
 // printError leaves the faults of a config as file:line lines, which editors follow.
-func printError(w io.Writer, err error) {
+// It masks the credentials in the arguments and variables that an error quotes.
+func printError(w io.Writer, err error, args []string) {
+	text := "tocsin: " + err.Error()
 	if faults, ok := errors.AsType[config.Faults](err); ok {
-		fmt.Fprintln(w, faults)
-		return
+		text = faults.Error()
 	}
-	fmt.Fprintln(w, "tocsin:", err)
+	var given []string
+	for _, arg := range slices.Concat(args, os.Environ()) {
+		if name, value, _ := strings.Cut(arg, "="); strings.HasPrefix(name, "--") || strings.HasPrefix(name, "TOCSIN_") {
+			given = append(given, value)
+		} else if slices.Contains(args, arg) {
+			given = append(given, arg)
+		}
+	}
+	fmt.Fprintln(w, secret.MaskArguments(text, given))
 }
 
 type spoolFlag struct {

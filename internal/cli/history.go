@@ -87,9 +87,9 @@ func (c *historyImportCommand) sources(term *terminal) (_ []formats.Rows, err er
 type historyExportCommand struct {
 	storeFlags
 	Service string         `help:"Only this service." placeholder:"NAME"`
-	From    instant        `help:"From this time on: RFC 3339, or a date in UTC." placeholder:"TIME"`
-	To      *instant       `help:"Up to this time, which is left out." placeholder:"TIME"`
-	Format  formats.Format `default:"csv" enum:"csv,ndjson,parquet" help:"csv, ndjson or parquet."`
+	From    instant        `env:"-" help:"From this time on: RFC 3339, or a date in UTC." placeholder:"TIME"`
+	To      *instant       `env:"-" help:"Up to this time, which is left out." placeholder:"TIME"`
+	Format  formats.Format `env:"-" default:"csv" enum:"csv,ndjson,parquet" help:"csv, ndjson or parquet."`
 }
 
 func (c *historyExportCommand) Run(ctx context.Context, term *terminal) error {

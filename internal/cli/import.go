@@ -34,7 +34,7 @@ func (c *importGatusCommand) Run(term *terminal) error {
 // importKumaCommand reads no config, as the shell may just have emptied it to take the output.
 type importKumaCommand struct {
 	Path     string `arg:"" help:"Kuma's kuma.db, its data folder or its JSON backup."`
-	Database string `help:"Also copy the history and daily statistics into this SQLite file or postgres:// URL." placeholder:"PATH|URL"`
+	Database string `env:"-" help:"Also copy the history and daily statistics into this SQLite file or postgres:// URL." placeholder:"PATH|URL"`
 }
 
 func (c *importKumaCommand) Run(ctx context.Context, term *terminal) (err error) {

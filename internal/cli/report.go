@@ -9,11 +9,11 @@ import (
 
 type reportCommand struct {
 	storeFlags
-	From     instant `help:"From this time on: a date, or RFC 3339." placeholder:"TIME" required:""`
-	To       instant `help:"Up to this time, which is left out." placeholder:"TIME" required:""`
+	From     instant `env:"-" help:"From this time on: a date, or RFC 3339." placeholder:"TIME" required:""`
+	To       instant `env:"-" help:"Up to this time, which is left out." placeholder:"TIME" required:""`
 	Group    string  `help:"Only the services of this group." placeholder:"NAME"`
 	Timezone string  `default:"UTC" help:"The zone of dates, and of times that have no offset." placeholder:"ZONE"`
-	Format   string  `default:"table" enum:"table,csv,json" help:"table, csv or json."`
+	Format   string  `env:"-" default:"table" enum:"table,csv,json" help:"table, csv or json."`
 }
 
 func (c *reportCommand) Run(ctx context.Context, term *terminal) error {

@@ -52,12 +52,20 @@ func (c *tokenCreateCommand) Run(ctx context.Context, term *terminal) error {
 
 type tokenListCommand struct {
 	storeFlags
-	Subject string `help:"Only this subject's."`
+	Subject string `env:"-" help:"Only this subject's."`
 }
 
 func (c *tokenListCommand) Run(ctx context.Context, term *terminal) error {
 	return c.withExistingStore(ctx, func(s *store.Store) error {
-		tokens, err := s.Tokens(ctx, c.Subject)
+		suspended, err := c.suspended(ctx, s)
+		if err != nil {
+			return err
+		}
+		subject, err := s.Subject(ctx, c.Subject)
+		if err != nil {
+			return err
+		}
+		tokens, err := s.Tokens(ctx, subject)
 		if err != nil {
 			return err
 		}
@@ -67,6 +75,8 @@ func (c *tokenListCommand) Run(ctx context.Context, term *terminal) error {
 			state := "active"
 			if !t.RevokedAt.IsZero() {
 				state = "revoked"
+			} else if suspended[t.ID] {
+				state = "suspended"
 			}
 			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", t.ID, t.Subject, cmp.Or(t.Scope, "-"), t.ExpiresAt.Format(time.RFC3339), state, t.Label)
 		}
@@ -74,10 +84,23 @@ func (c *tokenListCommand) Run(ctx context.Context, term *terminal) error {
 	})
 }
 
+// suspended is empty without the server's config, which alone could tell.
+func (c *tokenListCommand) suspended(ctx context.Context, s *store.Store) (map[string]bool, error) {
+	cfg, err := config.LoadOrSalvage(c.path())
+	if err != nil || cfg.Fault() != nil || cfg.Blank() {
+		return nil, err
+	}
+	authority, err := newAuthority(ctx, s, cfg.Auth)
+	if err != nil {
+		return nil, err
+	}
+	return authority.Suspended(ctx)
+}
+
 type tokenRevokeCommand struct {
 	storeFlags
 	Token   string `arg:"" help:"An id from token list, or a whole token." optional:""`
-	Subject string `help:"End every token, session and link that this subject was issued so far."`
+	Subject string `env:"-" help:"End every token, session and link that this subject was issued so far, and what it issued."`
 }
 
 func (c *tokenRevokeCommand) Run(ctx context.Context, term *terminal) error {
@@ -107,11 +130,15 @@ func (c *tokenRevokeCommand) revokeSubject(ctx context.Context, s *store.Store, 
 	if err := auth.CheckSubject(c.Subject); err != nil {
 		return err
 	}
-	known, err := s.KnowsSubject(ctx, c.Subject)
+	subject, err := s.Subject(ctx, c.Subject)
 	if err != nil {
 		return err
 	}
-	if err := s.RevokeSubject(ctx, c.Subject); err != nil {
+	known, err := s.KnowsSubject(ctx, subject)
+	if err != nil {
+		return err
+	}
+	if err := s.RevokeSubject(ctx, subject); err != nil {
 		return err
 	}
 	if known {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/config"
@@ -81,7 +82,49 @@ func TestServePrintsWaysInThatWorkUntilSomeoneHasSignedIn(t *testing.T) {
 	if _, err := authority.RedeemLink(t.Context(), "", token); err != nil {
 		t.Fatal(err)
 	}
-	if greeting := servertest.Start(t, database, "metrics: {public: true}").Greeting; greeting != "" {
-		t.Errorf("with an account in use, it printed:\n%s", greeting)
+	for _, yaml := range []string{"", "metrics: {public: true}"} {
+		next := servertest.Start(t, database, yaml)
+		if next.Stop(); next.Greeting != "" {
+			t.Errorf("with an account in use and the config %q, it printed:\n%s", yaml, next.Greeting)
+		}
+	}
+}
+
+func TestServePrintsNoCredentialAfterItsFirstDay(t *testing.T) {
+	database := filepath.Join(t.TempDir(), "tocsin.db")
+	if _, err := storetest.Open(t, database).FirstGreeting(t.Context(), time.Now().Add(-25*time.Hour)); err != nil {
+		t.Fatal(err)
+	}
+	greeting := servertest.Start(t, database, "").Greeting
+	if strings.Contains(greeting, "Bearer") || strings.Contains(greeting, "token=") || !strings.Contains(greeting, "tocsin signin-link") {
+		t.Errorf("it printed:\n%s", greeting)
+	}
+}
+
+func TestASignInLinkSaysWhoseItIsAndMakesNoAdminUnasked(t *testing.T) {
+	database := filepath.Join(t.TempDir(), "tocsin.db")
+	st := storetest.Open(t, database)
+	authority, err := auth.New(t.Context(), st, func() config.Auth { return config.Auth{} })
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		flags, says string
+		admin       bool
+	}{
+		{"--subject first", `"first", an admin`, true},
+		{"", `"admin", an admin`, true},
+		{"--subject Mike", `"mike", a member`, false},
+		{"--subject MIKE --admin", `"mike", an admin`, true},
+	} {
+		link, said := printed(t, 0, append(strings.Fields("signin-link "+c.flags), "--database", database)...)
+		_, token, _ := strings.Cut(strings.TrimSpace(link), "token=")
+		session, err := authority.RedeemLink(t.Context(), "", token)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if p, err := authority.Session(t.Context(), session.Token); err != nil || p.Admin != c.admin || !strings.Contains(said, c.says) {
+			t.Errorf("%q signs in as %+v (%v), and says: %s", c.flags, p, err, said)
+		}
 	}
 }

@@ -4,20 +4,31 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
+	"slices"
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/store"
 )
 
-// Accounts lists the accounts to an admin, by subject, without their password hashes.
-func (m *Manager) Accounts(ctx context.Context, p auth.Principal) ([]store.Account, error) {
+// Account is one as an admin sees it: with no password hash, and an admin's only if
+// the present config makes it so.
+type Account struct {
+	store.Account
+	// Twins are the accounts whose subjects differ from this one's only in case.
+	Twins []string
+}
+
+// Accounts lists the accounts to an admin, by subject.
+func (m *Manager) Accounts(ctx context.Context, p auth.Principal) ([]Account, error) {
 	if err := needAdmin(p); err != nil {
 		return nil, err
 	}
-	accounts, err := m.store.Accounts(ctx)
-	for i := range accounts {
-		accounts[i].PasswordHash = ""
+	stored, err := m.store.Accounts(ctx)
+	twins := store.Twins(stored)
+	accounts := make([]Account, len(stored))
+	for i, a := range stored {
+		a.PasswordHash, a.Admin = "", m.auth.IsAdmin(a)
+		accounts[i] = Account{a, slices.DeleteFunc(slices.Clone(twins[store.FoldSubject(a.Subject)]), func(s string) bool { return s == a.Subject })}
 	}
 	return accounts, err
 }
@@ -29,78 +40,115 @@ func (m *Manager) HasLocalAccount(ctx context.Context, p auth.Principal) (bool, 
 	return account.ProviderID == "", err
 }
 
-// Invite lets an admin add a local account. The token is for auth.InvitationURL.
-func (m *Manager) Invite(ctx context.Context, p auth.Principal, subject string, admin bool) (token string, err error) {
+// Invite lets an admin add a local account.
+func (m *Manager) Invite(ctx context.Context, p auth.Principal, typed string, admin bool) (auth.Invitation, error) {
 	if err := needAdmin(p); err != nil {
-		return "", err
+		return auth.Invitation{}, err
 	}
-	if err := auth.CheckSubject(subject); err != nil {
-		return "", invalid("subject", "%v", err)
+	subject, err := m.subject(ctx, typed)
+	if err != nil {
+		return auth.Invitation{}, err
 	}
 	if err := m.done(ctx, p, "created", "account", subject, m.store.AddAccount(ctx, subject, admin)); err != nil {
-		return "", err
+		return auth.Invitation{}, err
 	}
-	return m.auth.NewInvitation(ctx, subject)
+	return m.Reinvite(ctx, p, subject)
 }
 
 // Reinvite lets an admin replace a local account's invitation, which is also how a
 // forgotten password is reset. The old password works until the invitation is accepted.
-func (m *Manager) Reinvite(ctx context.Context, p auth.Principal, subject string) (token string, err error) {
-	if err := m.needLocal(ctx, p, subject); err != nil {
-		return "", err
+func (m *Manager) Reinvite(ctx context.Context, p auth.Principal, typed string) (auth.Invitation, error) {
+	account, err := m.localAccount(ctx, p, typed)
+	if err != nil {
+		return auth.Invitation{}, err
 	}
-	token, err = m.auth.NewInvitation(ctx, subject)
-	return token, m.done(ctx, p, "invited again", "account", subject, err)
+	invitation, err := m.auth.NewInvitation(ctx, p, account.Subject)
+	return invitation, m.done(ctx, p, "invited", "account", account.Subject, err)
 }
 
-// SetAdmin lets an admin change whether someone else's local account is one. An
-// account that stops being one loses its tokens, which would still say so.
-func (m *Manager) SetAdmin(ctx context.Context, p auth.Principal, subject string, admin bool) error {
-	if err := m.needLocal(ctx, p, subject); err != nil {
+// SetAdmin lets an admin change whether someone else's local account is one. An account
+// that stops being one loses its tokens, which would still say so, and what it issued.
+func (m *Manager) SetAdmin(ctx context.Context, p auth.Principal, typed string, admin bool) error {
+	account, err := m.localAccount(ctx, p, typed)
+	if err != nil {
 		return err
 	}
 	action := "made an admin"
 	if !admin {
 		action = "made a member"
-		if subject == p.Subject {
+		if account.Subject == p.Subject {
 			return refuse(ErrConflict, "you cannot give up being an admin: ask another admin")
 		}
 	}
-	return m.done(ctx, p, action, "account", subject, m.store.SetAdmin(ctx, subject, admin))
+	return m.done(ctx, p, action, "account", account.Subject, m.store.SetAdmin(ctx, account.Subject, admin))
 }
 
-// RemoveAccount lets an admin remove someone else's account, with its memberships,
-// sessions and tokens.
-func (m *Manager) RemoveAccount(ctx context.Context, p auth.Principal, subject string) error {
-	if _, err := m.account(ctx, p, subject); err != nil {
+// RemoveAccount lets an admin remove someone else's account, with its memberships, its
+// sessions and tokens, and what Issued lists. Single sign-on does not bring it back.
+func (m *Manager) RemoveAccount(ctx context.Context, p auth.Principal, typed string) error {
+	account, err := m.Account(ctx, p, typed)
+	if err != nil {
 		return err
 	}
-	if subject == p.Subject {
+	if account.Subject == p.Subject {
 		return refuse(ErrConflict, "you cannot remove your own account: ask another admin")
 	}
-	return m.done(ctx, p, "removed", "account", subject, m.store.DeleteAccount(ctx, subject))
+	return m.done(ctx, p, "removed", "account", account.Subject, m.store.DeleteAccount(ctx, account.Subject))
 }
 
-func (m *Manager) account(ctx context.Context, p auth.Principal, subject string) (store.Account, error) {
+// Blocked lists to an admin the people who came by single sign-on, and were removed.
+func (m *Manager) Blocked(ctx context.Context, p auth.Principal) ([]store.Blocked, error) {
+	if err := needAdmin(p); err != nil {
+		return nil, err
+	}
+	return m.store.Blocked(ctx)
+}
+
+// Unblock lets an admin allow one of them to sign in again, to a new account.
+func (m *Manager) Unblock(ctx context.Context, p auth.Principal, subject string) error {
+	if err := needAdmin(p); err != nil {
+		return err
+	}
+	if auth.CheckSubject(subject) != nil {
+		return notFound("removed account")
+	}
+	return m.done(ctx, p, "let back", "removed account", subject, m.store.Unblock(ctx, subject))
+}
+
+// Account returns one account to an admin, without its password hash.
+func (m *Manager) Account(ctx context.Context, p auth.Principal, typed string) (store.Account, error) {
 	if err := needAdmin(p); err != nil {
 		return store.Account{}, err
 	}
-	if auth.CheckSubject(subject) != nil {
+	if auth.CheckSubject(typed) != nil {
 		return store.Account{}, notFound("account")
+	}
+	subject, err := m.subject(ctx, typed)
+	if err != nil {
+		return store.Account{}, err
 	}
 	account, err := m.store.Account(ctx, subject)
 	if errors.Is(err, store.ErrNotFound) {
 		err = notFound("account")
 	}
+	account.PasswordHash = ""
 	return account, err
 }
 
-func (m *Manager) needLocal(ctx context.Context, p auth.Principal, subject string) error {
-	account, err := m.account(ctx, p, subject)
+func (m *Manager) localAccount(ctx context.Context, p auth.Principal, typed string) (store.Account, error) {
+	account, err := m.Account(ctx, p, typed)
 	if account.ProviderID != "" {
-		return refuse(ErrConflict, "the identity provider decides this for the account")
+		return account, refuse(ErrConflict, "the identity provider decides this for the account")
 	}
-	return err
+	return account, err
+}
+
+// subject checks one that a caller typed, and spells it as it is stored.
+func (m *Manager) subject(ctx context.Context, typed string) (string, error) {
+	if err := auth.CheckSubject(typed); err != nil {
+		return "", invalid("subject", "%v", err)
+	}
+	return m.store.Subject(ctx, typed)
 }
 
 // NameOf is what to call a subject that the caller has been shown.
@@ -110,12 +158,4 @@ func (m *Manager) NameOf(ctx context.Context, subject string) (string, error) {
 		return subject, nil
 	}
 	return cmp.Or(account.Name, subject), err
-}
-
-// Invitations tells an admin when each subject's invitation ends, if it has not.
-func (m *Manager) Invitations(ctx context.Context, p auth.Principal) (map[string]time.Time, error) {
-	if err := needAdmin(p); err != nil {
-		return nil, err
-	}
-	return m.store.Invitations(ctx)
 }

@@ -54,7 +54,12 @@ func (m *Manager) RestoreService(ctx context.Context, p auth.Principal, name str
 	if config.InCircle(svc, s.Catalog) {
 		return Service{}, refuse(ErrConflict, "a service that it depends on now depends on it: take that dependency out first")
 	}
-	if err := m.done(ctx, p, "restored", "service", name, m.store.RestoreService(ctx, m.actor(p), name)); err != nil {
+	restore := m.store.RestoreService
+	if !AbilitiesOf(p).Publish {
+		// An admin may have archived it to take it off the status page.
+		restore = m.store.RestorePrivately
+	}
+	if err := m.done(ctx, p, "restored", "service", name, restore(ctx, m.actor(p), name)); err != nil {
 		return Service{}, err
 	}
 	return m.Service(ctx, p, name)

@@ -29,6 +29,9 @@ func (s *accessScope) prepare(draft, stored *monitor.Service) (*monitor.Service,
 			beat.Token = before.Heartbeat.Token
 		}
 	}
+	if svc.Public && !before.Public && !AbilitiesOf(s.Principal).Publish {
+		return nil, refuse(ErrForbidden, "only an admin may put a service on the public status page")
+	}
 	if s.Admin {
 		return svc, invalidIf(config.CheckService(svc, s.Catalog))
 	}

@@ -71,7 +71,7 @@ func (m *Manager) CreateAgentToken(ctx context.Context, p auth.Principal, locati
 	if err := needAdmin(p); err != nil {
 		return "", record, err
 	}
-	grant := hub.Grant{Location: location, Label: label, IssuedBy: p.Subject}
+	grant := hub.Grant{Location: location, Label: label, By: p.Issuer()}
 	if key, err := grant.Check(); err != nil {
 		return "", record, invalid(key, "%v", err)
 	}

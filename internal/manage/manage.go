@@ -69,6 +69,8 @@ func (m *Manager) done(ctx context.Context, p auth.Principal, action, what, name
 		return notFound(what)
 	case errors.Is(err, store.ErrStale):
 		return ErrStale
+	case errors.Is(err, store.ErrIssuerRevoked):
+		return refuse(ErrForbidden, "your token or session has just ended")
 	case errors.Is(err, store.ErrExists):
 		return refuse(ErrConflict, "the %s name %q is taken", what, name)
 	default:

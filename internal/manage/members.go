@@ -40,10 +40,12 @@ func (m *Manager) changeMember(ctx context.Context, p auth.Principal, name strin
 	if _, err := m.need(ctx, p, name, monitor.Owner); err != nil {
 		return err
 	}
-	if err := auth.CheckSubject(member.Subject); err != nil {
-		return invalid("subject", "%v", err)
+	subject, err := m.subject(ctx, member.Subject)
+	if err != nil {
+		return err
 	}
-	err := m.store.ChangeMember(ctx, name, member, func(members, owners int) error {
+	member.Subject = subject
+	err = m.store.ChangeMember(ctx, name, member, func(members, owners int) error {
 		switch {
 		case owners == 0 && !p.Admin:
 			return refuse(ErrConflict, "a service keeps at least one owner: add another first")

@@ -1,6 +1,7 @@
 package manage
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -93,18 +94,19 @@ func (p *Public) Maintenance(ctx context.Context, since time.Time) (planned, pas
 	if err != nil || len(known.WindowEras) == 0 {
 		return nil, nil, err
 	}
-	byGroup, hasPrivate := map[string][]string{}, map[string]bool{}
+	byGroup, present := map[string][]string{}, map[string]*monitor.Window{}
 	for _, svc := range p.Services {
 		byGroup[svc.Group] = append(byGroup[svc.Group], svc.Name)
 	}
-	for name, svc := range p.catalog.Services {
-		hasPrivate[svc.Group] = hasPrivate[svc.Group] || !p.has(name) && !svc.Meta.Archived
+	for _, w := range p.catalog.Windows {
+		present[w.Name] = w
 	}
 	for _, w := range known.WindowEras {
-		shown, covers := p.showWindow(w.Window, byGroup, hasPrivate)
+		shown, covers := p.showWindow(w.Window, byGroup)
 		if !covers {
 			continue
 		}
+		shown.Title = publicTitle(w.Window, present[w.Name])
 		at := func(start, end time.Time) PublicWindow {
 			shown.Start, shown.End = start, end
 			shown.Key = fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, w.Name, start.Unix())))
@@ -124,13 +126,18 @@ func (p *Public) Maintenance(ctx context.Context, since time.Time) (planned, pas
 	return planned[:min(len(planned), plannedShown)], past[:min(len(past), plannedShown)], nil
 }
 
-func (p *Public) showWindow(w *monitor.Window, byGroup map[string][]string, hasPrivate map[string]bool) (shown PublicWindow, covers bool) {
-	shown.Title = w.Title
-	private := func(name string) bool { return !p.has(name) }
-	// A title that was written about a private service may name it.
-	if w.Title == "" || slices.ContainsFunc(w.Services, private) || slices.ContainsFunc(w.Groups, func(group string) bool { return hasPrivate[group] }) {
-		shown.Title = "Maintenance"
+// publicTitle is what to call a window as it was then. A title that its planner has since
+// taken back, or replaced, is gone from the past too. present is nil for a deleted window.
+func publicTitle(then, present *monitor.Window) string {
+	present = cmp.Or(present, then)
+	if !then.Public || !present.Public || present.Title != then.Title {
+		return "Maintenance"
 	}
+	return cmp.Or(then.Title, "Maintenance")
+}
+
+func (p *Public) showWindow(w *monitor.Window, byGroup map[string][]string) (shown PublicWindow, covers bool) {
+	private := func(name string) bool { return !p.has(name) }
 	lists := [][]string{slices.DeleteFunc(slices.Clone(w.Services), func(name string) bool {
 		return private(name) || slices.Contains(w.Groups, p.catalog.Services[name].Group)
 	})}

@@ -18,9 +18,11 @@ type Abilities struct {
 	People   bool
 	// Locations covers seeing the agents, and making and revoking their tokens.
 	Locations bool
-	// AdminTokens is making a token with the admin's scope.
+	// AdminTokens is making a token with the admin's scope, or for someone else.
 	AdminTokens bool
 	Aliases     bool
+	// Publish is putting a service on the public status page.
+	Publish bool
 	// HoldGroups is silencing a group, and planning maintenance for one or for everything.
 	HoldGroups bool
 	// AllServices is seeing every service, with no membership.
@@ -30,7 +32,7 @@ type Abilities struct {
 // AbilitiesOf returns the caller's.
 func AbilitiesOf(p auth.Principal) Abilities {
 	admin := needAdmin(p) == nil
-	return Abilities{Channels: admin, People: admin, Locations: admin, AdminTokens: admin, Aliases: admin, HoldGroups: admin, AllServices: admin}
+	return Abilities{Channels: admin, People: admin, Locations: admin, AdminTokens: admin, Aliases: admin, Publish: admin, HoldGroups: admin, AllServices: admin}
 }
 
 // ServiceRights is what the caller may do with one service.

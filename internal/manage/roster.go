@@ -23,7 +23,7 @@ type Entry struct {
 }
 
 func entryOf(svc *monitor.Service) *Entry {
-	return &Entry{svc.Name, svc.Label(), svc.Group, svc.URL.String(), svc.Paused, svc, strings.ToLower(svc.Label())}
+	return &Entry{svc.Name, svc.Label(), svc.Group, svc.URL.WithoutKeys(), svc.Paused, svc, strings.ToLower(svc.Label())}
 }
 
 // roster is the services of one catalog in order, so that no request has to sort them.

@@ -31,6 +31,9 @@ func (s *accessScope) show(svc *monitor.Service, role monitor.Role) Service {
 	if svc.Body != "" && (role != monitor.Owner || Changeable(svc.Meta, AnyVersion) != nil) {
 		shown.Body = Mask
 	}
+	if role != monitor.Owner {
+		shown.Service = secret.WithoutKeys(shown.Service)
+	}
 	shown.DependsOn = slices.DeleteFunc(slices.Clone(svc.DependsOn), func(name string) bool { return !s.sees(name) })
 	return shown
 }

@@ -63,13 +63,23 @@ func (m *Manager) CreateWindow(ctx context.Context, p auth.Principal, draft *mon
 // UpdateWindow replaces the window of the draft's name, if the caller could have created both.
 func (m *Manager) UpdateWindow(ctx context.Context, p auth.Principal, draft *monitor.Window, version int64) (w *monitor.Window, err error) {
 	err = m.changeWindow(ctx, p, draft.Name, version, func(s *accessScope, stored *monitor.Window) (err error) {
-		w, err = s.prepareWindow(*draft, stored.Services)
+		edit := *draft
+		// The caller was not shown the title, so leaving it out was no decision, and it is not theirs to publish.
+		if edit.Title == "" && !s.readsTitle(stored) {
+			edit.Title, edit.Public = stored.Title, false
+		}
+		w, err = s.prepareWindow(edit, stored.Services)
 		if err != nil {
 			return err
 		}
 		return m.done(ctx, p, "changed", "maintenance window", w.Name, m.store.UpdateWindow(ctx, m.actor(p), w, stored.Meta.Version))
 	})
-	return w, err
+	if err != nil {
+		return nil, err
+	}
+	shown := *w
+	shown.Title = draft.Title
+	return &shown, nil
 }
 
 // DeleteWindow removes a window that the caller could have created.
@@ -151,6 +161,9 @@ func (s *accessScope) window(name string) (stored, shown *monitor.Window, err er
 // showWindow returns nil for a window that does not concern the caller.
 func (s *accessScope) showWindow(w *monitor.Window, groups map[string]bool) *monitor.Window {
 	shown := *w
+	if !s.readsTitle(w) {
+		shown.Title = ""
+	}
 	if s.Admin || len(w.Services)+len(w.Groups) == 0 {
 		return &shown
 	}
@@ -159,9 +172,15 @@ func (s *accessScope) showWindow(w *monitor.Window, groups map[string]bool) *mon
 	if len(shown.Services)+len(shown.Groups) == 0 {
 		return nil
 	}
-	// Anyone can join a group, and its title was written about other services.
-	if len(shown.Services) == 0 {
-		shown.Title = ""
-	}
 	return &shown
+}
+
+// readsTitle is false if a window's title may tell of services that the caller does not
+// see. A group, or everything, may come to hold anyone's.
+func (s *accessScope) readsTitle(w *monitor.Window) bool {
+	hidden := func(name string) bool {
+		svc := s.Services[name]
+		return svc != nil && !s.sees(name) && (!svc.Meta.Archived || s.roles[name] == "")
+	}
+	return s.Admin || w.Public || onlyServices(w) && !slices.ContainsFunc(w.Services, hidden)
 }

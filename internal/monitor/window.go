@@ -19,6 +19,8 @@ type Window struct {
 	Timezone string    `json:"timezone,omitempty" yaml:"timezone,omitempty"`
 	Start    time.Time `json:"start,omitzero"     yaml:"start,omitempty"`
 	Duration Duration  `json:"duration"           yaml:"duration"`
+	// Public shows the title to anyone. Otherwise it is for those who see all that the window covers.
+	Public bool `json:"public,omitempty" yaml:"public,omitempty"`
 
 	Meta Meta `json:"-" yaml:"-"`
 }

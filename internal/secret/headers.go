@@ -22,7 +22,7 @@ func (h Headers) replace(key string, f replacer) Headers {
 	replaced := maps.Clone(h)
 	for name, value := range h {
 		if value != "" {
-			replaced[name] = f(slot{place{key, strings.ToLower(name)}, value, !IsPublicHeader(name)})
+			replaced[name] = f(slot{place: place{key, strings.ToLower(name)}, value: value, secret: !IsPublicHeader(name)})
 		}
 	}
 	return replaced

@@ -18,7 +18,8 @@ func walkItems(list reflect.Value, key string, f replacer) {
 	for _, item := range list.Seq2() {
 		prefix := key + "[" + item.Interface().(Item).ItemName() + "]."
 		walk(item, "", func(s slot) string {
-			s.key, s.secret = prefix+s.key, s.secret && !onlyReference.MatchString(s.value)
+			own := !onlyReference.MatchString(s.value)
+			s.key, s.secret, s.echo = prefix+s.key, s.secret && own, s.echo && own
 			return f(s)
 		})
 	}

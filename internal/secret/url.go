@@ -26,7 +26,7 @@ var (
 	webScheme = regexp.MustCompile(`^(?i:http|ws)`)
 )
 
-// replace passes the password and each value of the query through f.
+// replace passes the user, the password and each value of the query through f.
 func (u URL) replace(key string, f replacer) URL {
 	text := string(u)
 	if !strings.ContainsAny(text, "@?") {
@@ -34,23 +34,56 @@ func (u URL) replace(key string, f replacer) URL {
 	}
 	head, rest := "", text
 	if m := userinfo.FindStringSubmatch(text); m != nil {
-		rest = text[len(m[0]):]
-		switch user, password, _ := strings.Cut(m[2], ":"); {
-		case password != "":
-			head = m[1] + user + ":" + f(slot{place{key, "password"}, password, true}) + "@"
-		case webScheme.MatchString(m[1]): // On the web, a user with no password is an API key.
-			head = m[1] + f(slot{place{key, "user"}, m[2], true}) + "@"
-		default:
-			head = m[0]
-		}
+		head, rest = m[1]+replaceUser(key, m[1], m[2], f)+"@", text[len(m[0]):]
 	}
 	seen := map[string]int{}
 	return URL(head + queryPair.ReplaceAllStringFunc(rest, func(pair string) string {
 		m := queryPair.FindStringSubmatch(pair)
 		name, value := m[2], m[3]
 		seen[name]++
-		return m[1] + name + "=" + f(slot{place{key, fmt.Sprint("?", name, "#", seen[name])}, value, namesCredential(name)})
+		return m[1] + name + "=" + f(slot{place{key, fmt.Sprint("?", name, "#", seen[name])}, value, namesCredential(name), len(value) >= shortestInWord})
 	}))
+}
+
+// replaceUser takes the user for an API key if it looks like one, if the password is a
+// dummy such as the X that some APIs ask for, or if a web address has no password.
+func replaceUser(key, scheme, info string, f replacer) string {
+	user, password, _ := strings.Cut(info, ":")
+	isKey := looksLikeKey(user) || len(password) < shortest && (password != "" || webScheme.MatchString(scheme))
+	if password == "" {
+		return f(slot{place{key, "user"}, info, isKey, true})
+	}
+	if user != "" {
+		user = f(slot{place{key, "user"}, user, isKey, true})
+	}
+	return user + ":" + f(slot{place{key, "password"}, password, true, true})
+}
+
+// WithoutKeys is String, and masks more, as the function of this name does.
+func (u URL) WithoutKeys() string { return string(u.replaceKeys("", maskKeys).replace("", mask)) }
+
+// replaceKeys passes through f each word in the path or the query that looks like a key, such as a hook's.
+func (u URL) replaceKeys(key string, f replacer) URL {
+	start := len(origin.FindString(string(u)))
+	return u[:start] + URL(longWord.ReplaceAllStringFunc(string(u[start:]), func(word string) string {
+		if !looksLikeKey(word) {
+			return word
+		}
+		return f(slot{place: place{key, likelyKey}, value: word, echo: true})
+	}))
+}
+
+var (
+	origin   = regexp.MustCompile(`^(?:[^:/?#]+://)?[^/?#]*`)
+	longWord = regexp.MustCompile(`[\w~-]{16,}`)
+	// A key goes back and forth between letters and digits, or between the cases, as a name does not.
+	keyTurn = regexp.MustCompile(`\d[A-Za-z]|[a-z][A-Z]`)
+	uuid    = regexp.MustCompile(`[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
+)
+
+func looksLikeKey(word string) bool {
+	const turns = 3
+	return longWord.MatchString(word) && (len(keyTurn.FindAllString(word, turns)) == turns || uuid.MatchString(word))
 }
 
 var (

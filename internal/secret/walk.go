@@ -15,6 +15,8 @@ type slot struct {
 	place
 	value  string
 	secret bool
+	// echo is set for a value that the definition shows, but that is hidden where a peer repeats it.
+	echo bool
 }
 
 // replacer returns what goes into a slot in place of its value.
@@ -27,6 +29,16 @@ func mask(s slot) string {
 	return s.value
 }
 
+// likelyKey is the name of a slot whose value only looks like a key. No header has it.
+const likelyKey = "/"
+
+func maskKeys(s slot) string {
+	if s.name == likelyKey {
+		return Mask
+	}
+	return mask(s)
+}
+
 // Holder is a struct with plain fields that are secret in some of its values.
 type Holder interface {
 	// SecretFields has those that are secret in this one, by their keys.
@@ -35,6 +47,10 @@ type Holder interface {
 
 // Masked returns a copy of a struct that is safe to show.
 func Masked[T any](v *T) *T { return replaced(v, mask) }
+
+// WithoutKeys is Masked for a reader who will make no edit. It also masks the words in a URL
+// that only look like keys, which Keep could not put back.
+func WithoutKeys[T any](v *T) *T { return replaced(v, maskKeys) }
 
 // replaced returns a copy of v with each slot passed through f. It shares with v
 // only what holds no slot.
@@ -55,9 +71,9 @@ func walk(v reflect.Value, key string, f replacer) {
 	}
 	switch field := v.Addr().Interface().(type) {
 	case *Text:
-		*field = Text(f(slot{place{key: key}, string(*field), true}))
+		*field = Text(f(slot{place: place{key: key}, value: string(*field), secret: true}))
 	case *URL:
-		*field = field.replace(key, f)
+		*field = field.replaceKeys(key, f).replace(key, f)
 	case *Headers:
 		*field = field.replace(key, f)
 	default:

@@ -90,7 +90,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	}
 
 	s.log.Info("tocsin is running", "url", s.URL(), "database", store.Describe(options.Database), "version", options.Version)
-	if err := greet(ctx, p.authority); err != nil {
+	if err := errors.Join(greet(ctx, p.authority), s.warnOfTwins(ctx)); err != nil {
 		s.log.Error("cannot print how to get in", "error", err)
 	}
 	return s, nil

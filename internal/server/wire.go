@@ -135,6 +135,7 @@ func (s *Server) site(ctx context.Context, unstoredNotices func() []*monitor.Not
 	if err != nil {
 		return nil, nil, err
 	}
+	authority.Log = s.log
 	manager := manage.New(st, authority, current, log)
 	manager.UnstoredNotices = unstoredNotices
 	mux := http.NewServeMux()

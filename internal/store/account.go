@@ -14,14 +14,18 @@ type Account struct {
 	PasswordHash string
 	// ProviderID ties the account to one identity at one provider, and is empty for a local one.
 	ProviderID string
+	// Claims is JSON with the admin claim of its last single sign-on.
+	Claims string
+	// InvitedBy made the last invitation that it accepted.
+	InvitedBy  string
 	CreatedAt  time.Time
 	SignedInAt time.Time
 }
 
-const accountColumns = `subject, name, admin, password_hash, provider_id, created_at, signed_in_at`
+const accountColumns = `subject, name, admin, password_hash, provider_id, claims, invited_by, created_at, signed_in_at`
 
 func (a *Account) columns() []any {
-	return []any{&a.Subject, &a.Name, &a.Admin, &a.PasswordHash, &a.ProviderID, &a.CreatedAt, &a.SignedInAt}
+	return []any{&a.Subject, &a.Name, &a.Admin, &a.PasswordHash, &a.ProviderID, &a.Claims, &a.InvitedBy, &a.CreatedAt, &a.SignedInAt}
 }
 
 func scanAccount(scan scanFunc) (a Account, err error) {
@@ -47,10 +51,17 @@ func (s *Store) AnyoneSignedIn(ctx context.Context) (bool, error) {
 // AddAccount adds a local account with no password, or returns ErrExists.
 func (s *Store) AddAccount(ctx context.Context, subject string, admin bool) error {
 	err := s.write.execOne(ctx,
-		`INSERT INTO accounts (subject, admin, created_at) VALUES ($1, $2, {now}) ON CONFLICT (subject) DO NOTHING`, subject, admin)
+		`INSERT INTO accounts (subject, folded, admin, created_at) VALUES ($1, $2, $3, {now}) ON CONFLICT (subject) DO NOTHING`,
+		subject, FoldSubject(subject), admin)
 	if errors.Is(err, ErrNotFound) {
 		return ErrExists
 	}
+	return err
+}
+
+// AssumeClaims gives claims to the provider's admins whose own were never stored.
+func (s *Store) AssumeClaims(ctx context.Context, claims string) error {
+	_, err := s.write.exec(ctx, `UPDATE accounts SET claims = $1 WHERE provider_id <> '' AND admin AND claims = ''`, claims)
 	return err
 }
 
@@ -59,7 +70,7 @@ func (s *Store) SetAdmin(ctx context.Context, subject string, admin bool) error 
 	return s.inTx(ctx, func(tx conn) error { return setAdmin(ctx, tx, subject, admin) })
 }
 
-// setAdmin revokes what a former admin was issued, since a token carries its own scope.
+// setAdmin revokes what a former admin holds or issued, since a token carries its own scope.
 func setAdmin(ctx context.Context, tx conn, subject string, admin bool) error {
 	changed, err := tx.exec(ctx, `UPDATE accounts SET admin = $2 WHERE subject = $1 AND admin <> $2`, subject, admin)
 	if err != nil || changed == 0 || admin {
@@ -69,13 +80,17 @@ func setAdmin(ctx context.Context, tx conn, subject string, admin bool) error {
 }
 
 // DeleteAccount removes an account with all that would let the next holder of its
-// subject in, or returns ErrNotFound.
+// subject in, or returns ErrNotFound. An identity of the provider's is then blocked.
 func (s *Store) DeleteAccount(ctx context.Context, subject string) error {
 	return s.inTx(ctx, func(tx conn) error {
-		if err := tx.execOne(ctx, `DELETE FROM accounts WHERE subject = $1`, subject); err != nil {
+		account, err := scanAccount(tx.row(ctx, `DELETE FROM accounts WHERE subject = $1 RETURNING `+accountColumns, subject))
+		if err == nil && account.ProviderID != "" {
+			err = block(ctx, tx, account)
+		}
+		if err != nil {
 			return err
 		}
-		err := tx.execAll(ctx, subject,
+		err = tx.execAll(ctx, subject,
 			`DELETE FROM silences WHERE created_by = $1 AND service IN (SELECT service FROM members WHERE subject = $1)`,
 			`DELETE FROM members WHERE subject = $1`)
 		if err != nil {

@@ -13,19 +13,24 @@ type AgentToken struct {
 	IssuedAt time.Time
 }
 
-// AddAgentToken records a token under the digest of its text.
-func (s *Store) AddAgentToken(ctx context.Context, t AgentToken, digest string) error {
-	_, err := s.write.exec(ctx, `INSERT INTO agent_tokens (id, digest, location, label, issued_by, issued_at) VALUES ($1, $2, $3, $4, $5, $6)`,
-		t.ID, digest, t.Location, t.Label, t.IssuedBy, t.IssuedAt)
-	return err
+const selectAgentTokens = `SELECT id, location, label, issued_by, issued_at FROM agent_tokens `
+
+func scanAgentToken(scan scanFunc) (t AgentToken, err error) {
+	err = scan(&t.ID, &t.Location, &t.Label, &t.IssuedBy, &t.IssuedAt)
+	return t, err
+}
+
+// AddAgentToken records a token that by has made, under the digest of its text.
+func (s *Store) AddAgentToken(ctx context.Context, by Issuer, t AgentToken, digest string) error {
+	return s.asIssuer(ctx, by, func(tx conn, _ []string) error {
+		return tx.execOne(ctx, `INSERT INTO agent_tokens (id, digest, location, label, issued_by, parent, issued_at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+			t.ID, digest, t.Location, t.Label, by.Subject, by.Token, t.IssuedAt)
+	})
 }
 
 // AgentTokens lists them by location, oldest first.
 func (s *Store) AgentTokens(ctx context.Context) ([]AgentToken, error) {
-	return collect(ctx, s.read, func(scan scanFunc) (t AgentToken, err error) {
-		err = scan(&t.ID, &t.Location, &t.Label, &t.IssuedBy, &t.IssuedAt)
-		return t, err
-	}, `SELECT id, location, label, issued_by, issued_at FROM agent_tokens ORDER BY location, issued_at, id`)
+	return collect(ctx, s.read, scanAgentToken, selectAgentTokens+`ORDER BY location, issued_at, id`)
 }
 
 // LocationOfAgentToken returns ErrNotFound unless a token has this digest.

@@ -19,6 +19,7 @@ const (
 	migrationLock int64 = 0x746f6373696e<<8 + iota
 	partitionLock
 	rollupLock
+	issuingLock
 )
 
 func (s *Store) migrate(ctx context.Context) error {
@@ -37,7 +38,10 @@ func (s *Store) migrate(ctx context.Context) error {
 	if err := up(ctx, provider); err != nil {
 		return err
 	}
-	return checkReader(ctx, s.read)
+	if err := checkReader(ctx, s.read); err != nil {
+		return err
+	}
+	return s.foldSubjects(ctx)
 }
 
 // SchemaVersion is the one that Open brings a database to.

@@ -20,15 +20,20 @@ func (s *Store) UpdateService(ctx context.Context, by monitor.Actor, svc *monito
 // ArchiveService stops watching a service that is still at version. Its history
 // stays, and its open incident closes with an event to those who were told of it.
 func (s *Store) ArchiveService(ctx context.Context, by monitor.Actor, name string, version int64) error {
-	return s.setArchived(ctx, by, name, version, true)
+	return s.setArchived(ctx, by, name, version, true, true)
 }
 
 // RestoreService brings an archived service back, as one that the API manages.
 func (s *Store) RestoreService(ctx context.Context, by monitor.Actor, name string) error {
-	return s.setArchived(ctx, by, name, AnyVersion, false)
+	return s.setArchived(ctx, by, name, AnyVersion, false, true)
 }
 
-func (s *Store) setArchived(ctx context.Context, by monitor.Actor, name string, version int64, archived bool) error {
+// RestorePrivately is RestoreService, and leaves the service off the status page.
+func (s *Store) RestorePrivately(ctx context.Context, by monitor.Actor, name string) error {
+	return s.setArchived(ctx, by, name, AnyVersion, false, false)
+}
+
+func (s *Store) setArchived(ctx context.Context, by monitor.Actor, name string, version int64, archived, keepPublic bool) error {
 	return s.edit(ctx, by, func(e *edit) error {
 		stored, err := services.current(e, name, version)
 		if err != nil {
@@ -38,7 +43,7 @@ func (s *Store) setArchived(ctx context.Context, by monitor.Actor, name string, 
 			return ErrNotFound
 		}
 		svc := *stored
-		svc.Meta.Archived = archived
+		svc.Meta.Archived, svc.Public = archived, svc.Public && keepPublic
 		// One from the command line becomes the API's, so that the next start leaves it archived.
 		if !archived || svc.Meta.Source == monitor.FromCommand {
 			svc.Meta.Source = monitor.FromAPI

@@ -23,16 +23,40 @@ type Ticket struct {
 	Kind      TicketKind
 	Subject   string
 	ExpiresAt time.Time
+	// IssuedBy and Parent are as a Token's.
+	IssuedBy, Parent string
 }
 
-// AddTicket stores a ticket, and drops those of its subject that have expired.
-func (s *Store) AddTicket(ctx context.Context, t Ticket) error { return addTicket(ctx, s.write, t) }
+const (
+	ticketColumns = `digest, kind, subject, expires_at, issued_by, parent`
+	isLink        = `kind IN ('link', 'invitation')`
+	selectLinks   = `SELECT ` + ticketColumns + ` FROM tickets WHERE ` + isLink + ` AND expires_at > {now}`
+)
+
+func scanTicket(scan scanFunc) (t Ticket, err error) {
+	err = scan(&t.Digest, &t.Kind, &t.Subject, &t.ExpiresAt, &t.IssuedBy, &t.Parent)
+	return t, err
+}
+
+// AddTicket stores a ticket that by has made, and drops those of its subject that have
+// expired. An invitation takes the place of the subject's earlier ones.
+func (s *Store) AddTicket(ctx context.Context, by Issuer, t Ticket) error {
+	t.IssuedBy, t.Parent = by.Subject, by.Token
+	return s.asIssuer(ctx, by, func(tx conn, _ []string) error {
+		if t.Kind == InvitationTicket {
+			if _, err := tx.exec(ctx, `DELETE FROM tickets WHERE subject = $1 AND kind = $2`, t.Subject, t.Kind); err != nil {
+				return err
+			}
+		}
+		return addTicket(ctx, tx, t)
+	})
+}
 
 func addTicket(ctx context.Context, c conn, t Ticket) error {
 	if _, err := c.exec(ctx, `DELETE FROM tickets WHERE subject = $1 AND expires_at <= {now}`, t.Subject); err != nil {
 		return err
 	}
-	return c.execOne(ctx, `INSERT INTO tickets (digest, kind, subject, expires_at) VALUES ($1, $2, $3, $4)`, t.Digest, t.Kind, t.Subject, t.ExpiresAt)
+	return c.execOne(ctx, `INSERT INTO tickets (`+ticketColumns+`) VALUES ($1, $2, $3, $4, $5, $6)`, t.Digest, t.Kind, t.Subject, t.ExpiresAt, t.IssuedBy, t.Parent)
 }
 
 // TicketHolder returns the account and the kind of a ticket that has not expired, or ErrNotFound.
@@ -43,15 +67,14 @@ func (s *Store) TicketHolder(ctx context.Context, digest string) (a Account, kin
 	return a, kind, err
 }
 
-// Invitations has the end of each subject's invitation, if that is still to come.
-func (s *Store) Invitations(ctx context.Context) (map[string]time.Time, error) {
-	ends := map[string]time.Time{}
-	return ends, s.read.each(ctx, func(scan scanFunc) error {
-		var t Ticket
-		err := scan(&t.Subject, &t.ExpiresAt)
-		ends[t.Subject] = t.ExpiresAt
-		return err
-	}, `SELECT subject, expires_at FROM tickets WHERE kind = $1 AND expires_at > {now}`, InvitationTicket)
+// Links lists the sign-in links and invitations that can still be used, by subject.
+func (s *Store) Links(ctx context.Context) ([]Ticket, error) {
+	return collect(ctx, s.read, scanTicket, selectLinks+` ORDER BY subject, expires_at`)
+}
+
+// Link returns one of what Links lists, or ErrNotFound.
+func (s *Store) Link(ctx context.Context, digest string) (Ticket, error) {
+	return scanTicket(s.read.row(ctx, selectLinks+` AND digest = $1`, digest))
 }
 
 // DeleteTicket removes a ticket, if it is there.
@@ -60,28 +83,18 @@ func (s *Store) DeleteTicket(ctx context.Context, digest string) error {
 	return err
 }
 
-// DeleteTickets removes a subject's tickets of one kind.
-func (s *Store) DeleteTickets(ctx context.Context, subject string, kind TicketKind) error {
-	_, err := s.write.exec(ctx, `DELETE FROM tickets WHERE subject = $1 AND kind = $2`, subject, kind)
-	return err
-}
-
 // Each way to sign in first writes the account's row. That puts it wholly before or
 // after a change of password or a removal, which then leaves no session behind.
 
 // RedeemLink trades a link, and its subject's other links, for a session. A subject
-// with no account gets an admin's. It returns ErrNotFound if the link is unknown,
-// expired, or to an account that is not local.
-func (s *Store) RedeemLink(ctx context.Context, digest string, session Ticket) (err error) {
-	session.Subject, err = scalar[string](s.read.row(ctx,
-		`SELECT subject FROM tickets WHERE digest = $1 AND kind = $2 AND expires_at > {now}`, digest, LinkTicket))
-	if err != nil {
-		return err
-	}
+// with no account gets an admin's. It returns ErrNotFound if the link is gone,
+// or is to an account that is not local.
+func (s *Store) RedeemLink(ctx context.Context, digest string, session Ticket) error {
 	return s.inTx(ctx, func(tx conn) error {
 		if err := tx.execOne(ctx, `
-			INSERT INTO accounts (subject, admin, created_at, signed_in_at) VALUES ($1, true, {now}, {now})
-			ON CONFLICT (subject) DO UPDATE SET signed_in_at = excluded.signed_in_at WHERE accounts.provider_id = ''`, session.Subject); err != nil {
+			INSERT INTO accounts (subject, folded, admin, created_at, signed_in_at) VALUES ($1, $2, true, {now}, {now})
+			ON CONFLICT (subject) DO UPDATE SET signed_in_at = excluded.signed_in_at WHERE accounts.provider_id = ''`,
+			session.Subject, FoldSubject(session.Subject)); err != nil {
 			return err
 		}
 		if err := tx.execOne(ctx, `DELETE FROM tickets WHERE digest = $1`, digest); err != nil {
@@ -109,7 +122,10 @@ func (s *Store) SignInWithPassword(ctx context.Context, hash string, session Tic
 // returns ErrNotFound if the ticket with the digest proof is gone.
 func (s *Store) SetPassword(ctx context.Context, proof, hash string, session Ticket) error {
 	return s.inTx(ctx, func(tx conn) error {
-		if err := tx.execOne(ctx, `UPDATE accounts SET password_hash = $2, signed_in_at = {now} WHERE subject = $1 AND provider_id = ''`, session.Subject, hash); err != nil {
+		if err := tx.execOne(ctx, `
+			UPDATE accounts SET password_hash = $2, signed_in_at = {now},
+				invited_by = coalesce((SELECT issued_by FROM tickets WHERE digest = $3 AND kind = $4), invited_by)
+			WHERE subject = $1 AND provider_id = ''`, session.Subject, hash, proof, InvitationTicket); err != nil {
 			return err
 		}
 		if err := tx.execOne(ctx, `DELETE FROM tickets WHERE digest = $1`, proof); err != nil {
@@ -123,16 +139,25 @@ func (s *Store) SetPassword(ctx context.Context, proof, hash string, session Tic
 }
 
 // SignInFromProvider adds or updates a provider's account, and stores its session.
-// It returns ErrExists if the subject is a local account's or another identity's.
+// It returns ErrExists if the subject is a local account's or another identity's,
+// and ErrBlocked as CheckBlocked does.
 func (s *Store) SignInFromProvider(ctx context.Context, a Account, session Ticket) error {
 	return s.inTx(ctx, func(tx conn) error {
+		// The first look is for the subject, while no account has it. The second sees a
+		// removal for which the insert had to wait.
+		if err := checkBlocked(ctx, tx, a); err != nil {
+			return err
+		}
 		err := tx.execOne(ctx, `
-			INSERT INTO accounts (subject, name, admin, provider_id, created_at, signed_in_at) VALUES ($1, $2, $3, $4, {now}, {now})
-			ON CONFLICT (subject) DO UPDATE SET name = excluded.name, signed_in_at = excluded.signed_in_at
-			WHERE accounts.provider_id = excluded.provider_id`, a.Subject, a.Name, a.Admin, a.ProviderID)
+			INSERT INTO accounts (subject, folded, name, admin, provider_id, claims, created_at, signed_in_at) VALUES ($1, $2, $3, $4, $5, $6, {now}, {now})
+			ON CONFLICT (subject) DO UPDATE SET name = excluded.name, claims = excluded.claims, signed_in_at = excluded.signed_in_at
+			WHERE accounts.provider_id = excluded.provider_id`, a.Subject, FoldSubject(a.Subject), a.Name, a.Admin, a.ProviderID, a.Claims)
 		if errors.Is(err, ErrNotFound) {
 			return ErrExists
 		} else if err != nil {
+			return err
+		}
+		if err := checkBlocked(ctx, tx, a); err != nil {
 			return err
 		}
 		if err := setAdmin(ctx, tx, a.Subject, a.Admin); err != nil {

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/auth"
+	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/store"
 )
 
 func account(v *visit) error {
@@ -24,7 +24,7 @@ func account(v *visit) error {
 	}
 	return v.show(http.StatusOK, "account", struct {
 		frame
-		Tokens      []store.Token
+		Tokens      []manage.Token
 		Local       bool
 		AsksCurrent bool
 		MinPassword int
@@ -44,10 +44,10 @@ func createToken(v *visit) error {
 	if err != nil {
 		return refusal{http.StatusBadRequest, err.Error()}
 	}
-	token, _, err := v.manage.CreateToken(v.ctx, v.who, auth.Grant{Scope: v.r.PostFormValue("scope"), TTL: ttl.Std(), Label: v.r.PostFormValue("label")})
+	token, _, err := v.manage.CreateToken(v.ctx, v.who, auth.Grant{Subject: v.subject(), Scope: v.r.PostFormValue("scope"), TTL: ttl.Std(), Label: v.r.PostFormValue("label")})
 	return v.reveal(err, "/account", "Copy the token now. It is not shown again.", token)
 }
 
 func revokeToken(v *visit) error {
-	return v.removed(v.manage.RevokeToken(v.ctx, v.who, v.r.PostFormValue("id")), "/account", "The token is revoked.")
+	return v.removed(v.manage.RevokeToken(v.ctx, v.who, v.r.PostFormValue("id")), "/account", "The token is revoked, and all that was made with it.")
 }

@@ -38,7 +38,7 @@ func editService(v *visit) error {
 	if err != nil {
 		return err
 	}
-	offer := serviceOffer{defaults: &defaults, admin: v.may().Aliases}
+	offer := serviceOffer{defaults: &defaults, admin: v.may().Aliases, public: v.may().Publish || svc.Public}
 	offer.groups, err = v.manage.Groups(v.ctx, v.who)
 	if err != nil {
 		return err

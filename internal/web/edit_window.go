@@ -125,7 +125,10 @@ func (d *windowDraft) form(offer windowOffer) *form.Form {
 	}
 	return &form.Form{Sections: []*form.Section{
 		{Fields: slices.Concat(
-			fields{form.Text("title", "Title", &d.Title).Full().Example("Database upgrade").Explain("The status page shows it, unless the window names a private service, or a group with one.")},
+			fields{
+				form.Text("title", "Title", &d.Title).Full().Example("Database upgrade").Explain("Admins read it, and members who see every service that it covers."),
+				form.Tick("public", "Show the title to everyone, on the status page too", &d.Public).Full(),
+			},
 			covers,
 			fields{
 				form.Duration("duration", "Lasts", &d.Duration).Require().Example("1h"),

@@ -38,8 +38,8 @@ func hostileSite(t *testing.T, start starter) *site {
 		return slices.ContainsFunc(must(s.store.Deliveries(t.Context(), "api", 0, 1)), func(d monitor.Delivery) bool { return len(d.Attempts) > 0 })
 	})
 	s.api("POST /silences", object{"service": "api", "duration": "1h", "comment": "Why" + markup})
-	s.api("POST /maintenance", object{"name": "work", "title": "Work" + markup, "start": time.Now().Add(time.Hour), "duration": "1h"})
-	s.api("PUT /services/api/members/"+url.PathEscape("Who"+markup), object{"role": "viewer"})
+	s.api("POST /maintenance", object{"name": "work", "title": "Work" + markup, "public": true, "start": time.Now().Add(time.Hour), "duration": "1h"})
+	s.api("PUT /services/api/members/"+url.PathEscape("who"+markup), object{"role": "viewer"})
 	s.add(monitor.Service{Name: "old", Title: "Old" + markup})
 	s.api("DELETE /services/old", nil)
 	return s
@@ -49,21 +49,21 @@ func hostilePages(browser context.Context, t *testing.T, start starter) {
 	s := hostileSite(t, start)
 	b := s.open(browser)
 	b.do(chromedp.EmulateViewport(360, 740))
-	b.visit(s.link("Who" + markup))
+	b.visit(s.link("who" + markup))
 	for route, sources := range map[string]string{
-		"/?q=" + url.QueryEscape(markup): "Title Group Body Who",
+		"/?q=" + url.QueryEscape(markup): "Title Group Body who",
 		"/services/api":                  "Title Group Body Why",
 		"/services/api/history":          "Title Body",
 		"/services/api/incidents":        "Title Body Note",
 		"/services/api/deliveries":       "Title Body",
-		"/services/api/members":          "Title Who",
+		"/services/api/members":          "Title who",
 		"/services/api/edit":             "Title Group Sent",
 		"/maintenance":                   "Work Why",
 		"/maintenance/work":              "Work",
 		"/archive":                       "Old",
-		"/channels":                      "Who",
-		"/people":                        "Who",
-		"/account":                       "Who",
+		"/channels":                      "who",
+		"/people":                        "who",
+		"/account":                       "who",
 		"/status":                        "Site About Title Group Note Work",
 	} {
 		b.visit(route)

@@ -96,8 +96,8 @@ func TestAFeedsDatesOnlyMoveOn(t *testing.T) {
 	}
 	s.add(monitor.Service{Name: "shop", Public: true})
 	s.record("shop", monitor.Down, "refused", 3)
-	s.api("POST /maintenance", object{"title": "Backdated", "start": time.Now().Add(-2 * time.Hour), "duration": "1h"})
-	s.api("POST /maintenance", object{"name": "disks", "title": "New disks", "start": time.Now(), "duration": "1h"})
+	s.api("POST /maintenance", object{"title": "Backdated", "public": true, "start": time.Now().Add(-2 * time.Hour), "duration": "1h"})
+	s.api("POST /maintenance", object{"name": "disks", "title": "New disks", "public": true, "start": time.Now(), "duration": "1h"})
 	s.api("DELETE /maintenance/disks", nil)
 	notes := s.incident("shop") + "/notes"
 	note := s.api("POST "+notes, object{"text": "See https://example.org/why.", "public": true})

@@ -18,6 +18,8 @@ type serviceOffer struct {
 	channels []form.Option
 	groups   []string
 	admin    bool
+	// public is set if the caller may put the service on the status page, or take it off.
+	public bool
 }
 
 type fields = []*form.Field
@@ -30,13 +32,17 @@ func (d *serviceDraft) form(offer serviceOffer) *form.Form {
 	if offer.admin {
 		more = append(more, form.Lines("aliases", "Aliases", &d.Aliases).Code().Explain("A Gatus key or kuma:<id> on each line, whose old URLs keep working."))
 	}
+	public := form.Note("public", "Status page", "not shown")
+	if offer.public {
+		public = form.Tick("public", "Show it on the public status page", &d.Public).Full()
+	}
 	first := []*form.Section{
 		{Fields: fields{
 			form.Text("title", "Title", &d.Title).Example("Public API"),
 			nameField(&d.Name),
 			form.Text("group", "Group", &d.Group).Suggest(offer.groups),
 			form.Choice("kind", "Kind", &d.kind, form.Option{Value: probed, Label: "Check an address"}, form.Option{Value: pushed, Label: "Wait for a job to call"}),
-			form.Tick("public", "Show it on the public status page", &d.Public).Full(),
+			public,
 			form.Note("paused", "Checks", map[bool]string{false: "running", true: "paused"}[d.Paused]),
 		}},
 		{Title: "Check", When: whenProbed, Fields: fields{

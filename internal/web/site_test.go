@@ -37,6 +37,7 @@ type site struct {
 	// direct is the instance's own.
 	direct   string
 	greeting string
+	instance *servertest.Instance
 	store    *store.Store
 	auth     *auth.Authority
 	token    string
@@ -87,7 +88,7 @@ func startBehind(t testing.TB, database, yaml string, proxy front) *site {
 	address := testkit.FreeAddress(t)
 	s.target, s.url = target.URL, "http://"+address+subPath
 	instance := servertest.Start(t, database, "external-url: "+s.url+"\n"+yaml)
-	s.direct = instance.URL
+	s.direct, s.instance = instance.URL, instance
 	proxy(t, address, instance.URL)
 
 	s.greeting, s.store = instance.Greeting, storetest.Open(t, database)

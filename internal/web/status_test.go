@@ -35,7 +35,7 @@ func publicSite(t *testing.T, s *site) *site {
 	for title, services := range map[string][]string{
 		"Database upgrade": {"secret-shop"}, "secret move": {"secret-db"}, "secret-db and the blog": {"secret-db", "blog"},
 	} {
-		s.api("POST /maintenance", object{"title": title, "services": services, "start": time.Now().Add(time.Hour), "duration": "1h"})
+		s.api("POST /maintenance", object{"title": title, "public": !strings.Contains(title, "secret"), "services": services, "start": time.Now().Add(time.Hour), "duration": "1h"})
 	}
 	s.api("POST /maintenance", object{"title": "secret-db moves", "groups": []string{"Core"}, "start": time.Now().Add(time.Hour), "duration": "1h"})
 	return s

@@ -21,8 +21,8 @@ const maxLabel = 100
 type Grant struct {
 	Location string
 	// Label reminds people where the token is used.
-	Label    string
-	IssuedBy string
+	Label string
+	By    store.Issuer
 }
 
 // Check says what is wrong with the grant, and under which key.
@@ -39,8 +39,8 @@ func IssueToken(ctx context.Context, st *store.Store, g Grant) (text string, rec
 		return "", record, err
 	}
 	text = protocol.NewToken(g.Location)
-	record = store.AgentToken{ID: strings.ToLower(rand.Text()), Location: g.Location, Label: g.Label, IssuedBy: g.IssuedBy, IssuedAt: time.Now()}
-	if err := st.AddAgentToken(ctx, record, digestOf(text)); err != nil {
+	record = store.AgentToken{ID: strings.ToLower(rand.Text()), Location: g.Location, Label: g.Label, IssuedBy: g.By.Subject, IssuedAt: time.Now()}
+	if err := st.AddAgentToken(ctx, g.By, record, digestOf(text)); err != nil {
 		return "", record, fmt.Errorf("recording the token: %w", err)
 	}
 	return text, record, nil

@@ -82,7 +82,7 @@ func (p *Probe) newHider() secret.Hider {
 		}
 	}
 	// A reference to a stored value is no secret, and reasons name it.
-	return slices.DeleteFunc(secret.HiderOf(p.service).With(sent...), func(s string) bool { return strings.Contains(s, "[STORE].") })
+	return slices.DeleteFunc(secret.HiderOf(p.service).With(sent...), func(s string) bool { return strings.Contains(strings.ToUpper(s), "[STORE].") })
 }
 
 // reasonFor describes the error that ended an exchange. A failed connection is

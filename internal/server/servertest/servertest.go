@@ -23,6 +23,26 @@ type Instance struct {
 	Greeting string
 	// Stop shuts it down as SIGTERM does. The end of the test does so too.
 	Stop func()
+
+	log lockedBuffer
+}
+
+// Log returns all that the instance has logged, at every level.
+func (i *Instance) Log() string {
+	i.log.mu.Lock()
+	defer i.log.mu.Unlock()
+	return i.log.text.String()
+}
+
+type lockedBuffer struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (b *lockedBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
 }
 
 // Start runs an instance on database with a config of the text yaml, or with no
@@ -44,7 +64,8 @@ func Start(t testing.TB, database, yaml string, urls ...string) *Instance {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
 	s, err := server.Start(ctx, server.Options{
 		Config: cfg, Listen: "127.0.0.1:0", Database: database, URLs: urls, Version: "test",
-		Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Stdout: &stdout,
+		Log:    slog.New(slog.NewMultiHandler(slog.NewTextHandler(t.Output(), nil), slog.NewTextHandler(&instance.log, &slog.HandlerOptions{Level: slog.LevelDebug}))),
+		Stdout: &stdout,
 	})
 	if err != nil {
 		cancel()

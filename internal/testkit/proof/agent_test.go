@@ -24,7 +24,7 @@ const agentToken = "tocsin-agent.eu.secret"
 var overHTTPS = slices.Concat(usual, []string{"FROM agent_tokens"})
 
 func agentAdmitted(ctx context.Context, s *store.Store) error {
-	return s.AddAgentToken(ctx, store.AgentToken{ID: "a", Location: "eu", IssuedAt: start}, fmt.Sprintf("%x", sha256.Sum256([]byte(agentToken))))
+	return s.AddAgentToken(ctx, store.Issuer{}, store.AgentToken{ID: "a", Location: "eu", IssuedAt: start}, fmt.Sprintf("%x", sha256.Sum256([]byte(agentToken))))
 }
 
 // agentPuts is a server, and an agent that sends it one packet until that is confirmed.
