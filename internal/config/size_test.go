@@ -98,3 +98,13 @@ func TestAHugeListIsRefusedBeforeItIsParsed(t *testing.T) {
 		}
 	}
 }
+
+func TestACronThatIsSlowToWorkOutIsRefused(t *testing.T) {
+	for cron, sound := range map[string]bool{
+		"0 2 * JUL 1#1,1#3,2#1,2#3,WED,5L": true, "0 2 * 2 " + strings.Repeat("1#5,", 10) + "1#5": false, "0 2 " + strings.Repeat("31w,", 10) + "L * *": false,
+	} {
+		if found := CheckWindow(&monitor.Window{Name: "night", Cron: cron, Duration: second}, &monitor.Catalog{}); (found == nil) != sound {
+			t.Errorf("%s: %v", cron, found)
+		}
+	}
+}

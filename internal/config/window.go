@@ -1,13 +1,21 @@
 package config
 
 import (
+	"regexp"
 	"slices"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
-const maxWindowItems = 10_000
+const (
+	maxWindowItems = 10_000
+	// maxDayRules bounds the days of a window's cron that are written with L, W or #. Each is
+	// worked out again for every day until the next start.
+	maxDayRules = 10
+)
+
+var dayRule = regexp.MustCompile(`(?i)#|[LW](,|\s|$)`)
 
 // CheckWindow lists what is wrong with a maintenance window.
 func CheckWindow(window *monitor.Window, catalog *monitor.Catalog) []Problem {
@@ -17,6 +25,10 @@ func CheckWindow(window *monitor.Window, catalog *monitor.Catalog) []Problem {
 func (x *index) checkWindow(w *monitor.Window) []Problem {
 	p := oversized(w)
 	if p != nil {
+		return p
+	}
+	if len(dayRule.FindAllString(w.Cron, maxDayRules+1)) > maxDayRules {
+		p.add("cron", "use at most %d days with L, W or #", maxDayRules)
 		return p
 	}
 	p.name(w.Name)

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +12,15 @@ import (
 type Calendar struct {
 	everything         []*scheduled
 	byService, byGroup map[string][]*scheduled
+	// bySchedule lets the next catalog's calendar keep what this one has worked out.
+	bySchedule map[schedule]*scheduled
+}
+
+// schedule is all that a window's occurrences depend on.
+type schedule struct {
+	cron, timezone string
+	start          time.Time
+	duration       Duration
 }
 
 // scheduled is a window with the occurrences that were last asked about. There are
@@ -28,10 +38,17 @@ type occurrence struct {
 }
 
 // NewCalendar returns a Calendar of the windows.
-func NewCalendar(windows []*Window) *Calendar {
-	c := &Calendar{byService: map[string][]*scheduled{}, byGroup: map[string][]*scheduled{}}
+func NewCalendar(windows []*Window) *Calendar { return newCalendar(windows, nil) }
+
+// newCalendar takes over the occurrences that earlier, which may be nil, has found. One can
+// take milliseconds, and every edit of anything makes a new calendar.
+func newCalendar(windows []*Window, earlier *Calendar) *Calendar {
+	c := &Calendar{byService: map[string][]*scheduled{}, byGroup: map[string][]*scheduled{}, bySchedule: map[schedule]*scheduled{}}
+	earlier = cmp.Or(earlier, &Calendar{})
 	for _, w := range windows {
-		s := &scheduled{Window: w}
+		key := schedule{w.Cron, w.Timezone, w.Start.UTC(), w.Duration}
+		s := cmp.Or(c.bySchedule[key], earlier.bySchedule[key], &scheduled{Window: w})
+		c.bySchedule[key] = s
 		if len(w.Services)+len(w.Groups) == 0 {
 			c.everything = append(c.everything, s)
 		}

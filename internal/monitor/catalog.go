@@ -24,6 +24,8 @@ type Catalog struct {
 	// edits has the services that have changed since the revision editsFrom.
 	edits     []serviceEdit
 	editsFrom int64
+	// earlierCalendar is the last that an earlier catalog built, or nil.
+	earlierCalendar *Calendar
 
 	calendar lazy[*Calendar]
 	circles  lazy[map[string]int]
@@ -50,7 +52,7 @@ func (l *lazy[T]) get(build func() T) T {
 
 // Calendar tells which services are in maintenance.
 func (c *Catalog) Calendar() *Calendar {
-	return c.calendar.get(func() *Calendar { return NewCalendar(c.Windows) })
+	return c.calendar.get(func() *Calendar { return newCalendar(c.Windows, c.earlierCalendar) })
 }
 
 // InCircle reports whether each of two services depends on the other, directly or not.

@@ -19,6 +19,10 @@ type serviceEdit struct {
 // one service of many does not have all looked at again.
 func (c *Catalog) Inherit(earlier *Catalog, edited []*Service) {
 	c.Services, c.edits, c.editsFrom = earlier.Services, slices.Clip(earlier.edits), cmp.Or(earlier.editsFrom, earlier.Revision)
+	c.earlierCalendar = earlier.earlierCalendar
+	if built := earlier.calendar.value.Load(); built != nil {
+		c.earlierCalendar = *built
+	}
 	if len(edited) > 0 {
 		c.Services = maps.Clone(earlier.Services)
 	}

@@ -10,20 +10,25 @@ func FuzzACronThatParsesOnlyMovesForward(f *testing.F) {
 		f.Add(expression, uint32(1_806_192_000))
 	}
 	f.Fuzz(func(t *testing.T, expression string, seconds uint32) {
-		cron, err := ParseCron(expression, "Europe/Berlin")
-		if err != nil {
-			return
+		if cron, err := ParseCron(expression, "Europe/Berlin"); err == nil {
+			movesForward(t, cron.After, time.Unix(int64(seconds), 0))
 		}
-		from := time.Unix(int64(seconds), 0)
-		for range 3 {
-			next, ok := cron.After(from)
-			if !ok {
-				return
-			}
-			if !next.After(from) || next.Second() != 0 {
-				t.Fatalf("%q after %s is %s", expression, from, next)
-			}
-			from = next
+		if crontab, err := ParseCrontab(expression, "Europe/Berlin"); err == nil {
+			movesForward(t, crontab.After, time.Unix(int64(seconds), 0))
 		}
 	})
+}
+
+func movesForward(t *testing.T, after func(time.Time) (time.Time, bool), from time.Time) {
+	t.Helper()
+	for range 3 {
+		next, ok := after(from)
+		if !ok {
+			return
+		}
+		if !next.After(from) || next.Second() != 0 {
+			t.Fatalf("after %s comes %s", from, next)
+		}
+		from = next
+	}
 }

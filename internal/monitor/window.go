@@ -99,7 +99,8 @@ func (w *Window) ShortestGap(now time.Time) (gap time.Duration) {
 		return 0
 	}
 	last, ok := cron.After(now)
-	for i := 0; ok && i < looked; i++ {
+	// The starts of a rare window are slow to find, and a few years have all its gaps.
+	for i := 0; ok && i < looked && (gap == 0 || last.Year() < now.Year()+4); i++ {
 		var next time.Time
 		next, ok = cron.After(last)
 		if ok {

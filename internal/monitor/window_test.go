@@ -92,3 +92,17 @@ func TestOverlappingOccurrencesCoverWhatEachOfThemWould(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEditLeavesTheOccurrencesOfUnchangedWindowsWorkedOut(t *testing.T) {
+	nightly := func(cron string) []*Window { return []*Window{{Cron: cron, Duration: Duration(time.Hour)}} }
+	first, unasked := &Catalog{Windows: nightly("0 2 * * *")}, &Catalog{}
+	same, moved := &Catalog{Windows: nightly("0 2 * * *")}, &Catalog{Windows: nightly("0 3 * * *")}
+	at := time.Date(2027, 1, 1, 2, 30, 0, 0, time.UTC)
+	first.Calendar().Covers(&Service{}, at)
+	unasked.Inherit(first, nil)
+	same.Inherit(unasked, nil)
+	moved.Inherit(first, nil)
+	if !same.Calendar().everything[0].recent[0].holdsAt(at) || moved.Calendar().Covers(&Service{}, at) {
+		t.Error("an occurrence was forgotten, or kept for a window that has moved")
+	}
+}
