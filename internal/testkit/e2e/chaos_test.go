@@ -43,7 +43,7 @@ func soundEvidence() *evidence {
 	for i, letter := range "UUDUDDDUUDDUU" {
 		row := harness.Row{Status: monitor.Up, CheckedAt: slot.Add(time.Duration(i)*harness.Interval + time.Millisecond)}
 		if letter == 'D' {
-			row.Status, row.Reason = monitor.Down, "[STATUS] (503) < 300"
+			row.Status, row.Reason = monitor.Down, "HTTP 503"
 		}
 		e.Rows, e.requests = append(e.Rows, row), i+1
 	}

@@ -3,7 +3,6 @@ package audit
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/check/schedule"
@@ -42,7 +41,7 @@ func (r Record) duplicates(restarts []time.Time) (findings []Finding) {
 
 func (r Record) falseDowns() (findings []Finding) {
 	for _, row := range r.Rows {
-		if row.Status == monitor.Down && !strings.Contains(row.Reason, "(503)") {
+		if row.Status == monitor.Down && row.Reason != "HTTP 503" {
 			findings = append(findings, r.found(FalseDown, "at %s: %s", monitor.FormatTime(row.CheckedAt), row.Reason))
 		}
 	}
