@@ -50,12 +50,18 @@ func (d *Draft) LeaveOut(subject, format string, args ...any) {
 	d.Note(subject, "LEFT OUT: "+format, args...)
 }
 
+// Pause keeps a service from showing a verdict that its source would not have given.
+func (d *Draft) Pause(subject string, service *Entry, format string, args ...any) {
+	service.Set("paused", true)
+	d.Note(subject, "PAUSED: "+format, args...)
+}
+
 // AddService adds a service and reports whether it could. Its channels are given
 // apart, and must have been added.
 func (d *Draft) AddService(subject string, service *Entry, channels []string) bool {
 	var document Entry
 	document.put("services", sequence(service.node()))
-	if err := d.mend(subject, &document, service, "url", "heartbeat", "name"); err != nil {
+	if err := d.mend(subject, &document, service, "url", "heartbeat", "name", "steps"); err != nil {
 		d.LeaveOut(subject, "%v", err)
 		return false
 	}
@@ -107,7 +113,7 @@ func (d *Draft) mend(subject string, document, entry *Entry, essential ...string
 			return nil
 		}
 		if i := slices.IndexFunc(faults, func(f config.Fault) bool {
-			block, _, _ := strings.Cut(f.Key, ".")
+			block, _, _ := strings.Cut(strings.ReplaceAll(f.Key, "[", "."), ".")
 			return slices.Contains(essential, block)
 		}); i >= 0 {
 			return errors.New(faults[i].Problem.String())
@@ -116,7 +122,11 @@ func (d *Draft) mend(subject string, document, entry *Entry, essential ...string
 			return errors.New(faults[0].Problem.String())
 		}
 		key, _, _ := strings.Cut(faults[0].Key, "[")
-		d.Note(subject, "dropped from %s: %s", key, faults[0].Message)
+		if key == "conditions" {
+			d.Pause(subject, entry, "dropped from conditions: %s", faults[0].Message)
+		} else {
+			d.Note(subject, "dropped from %s: %s", key, faults[0].Message)
+		}
 	}
 }
 

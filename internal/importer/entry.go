@@ -69,6 +69,34 @@ func (e *Entry) SetHeader(name, value string) {
 	e.put("headers."+name, text(value))
 }
 
+// Header returns a header's value, whatever the case of its name.
+func (e *Entry) Header(name string) string {
+	for _, pair := range yamltree.Pairs(yamltree.Find(e.node(), "headers").Value) {
+		if strings.EqualFold(pair.Key.Value, name) {
+			return pair.Value.Value
+		}
+	}
+	return ""
+}
+
+// Append adds an item to the list under a key.
+func (e *Entry) Append(key string, item *Entry) {
+	if yamltree.Find(e.node(), key).Value == nil {
+		e.put(key, sequence())
+	}
+	list := yamltree.Find(e.node(), key).Value
+	list.Content = append(list.Content, item.node())
+}
+
+// CopyTo sets in other those of the top-level keys that are set here.
+func (e *Entry) CopyTo(other *Entry, keys ...string) {
+	for _, key := range keys {
+		if value := yamltree.Find(e.node(), key).Value; value != nil {
+			other.put(key, new(*value))
+		}
+	}
+}
+
 // Get returns the text under a key.
 func (e *Entry) Get(key string) string {
 	if parent, name := e.parent(key); parent != nil {

@@ -39,6 +39,12 @@ func CheckFlowCondition(text string) error {
 	return err
 }
 
+// CheckStepCondition is CheckCondition for a step.
+func CheckStepCondition(text string) error {
+	_, err := parseStepCondition(text)
+	return err
+}
+
 func parseFlowCondition(text string) (*condition.Condition, error) {
 	c, err := kind{}.parseCondition(text)
 	if err == nil && c.Needs()&^ofWholeFlow != 0 {

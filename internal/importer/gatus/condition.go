@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"go.yaml.in/yaml/v4"
+
 	"github.com/tocsin/tocsin/internal/check/condition"
 )
 
@@ -24,20 +26,22 @@ func cut(text string) (comparison, bool) {
 
 func (c comparison) orders() bool { return c.operator != "==" && c.operator != "!=" }
 
-func (e *endpoint) conditions() {
+func (e *endpoint) conditions(written []string) (conditions []string) {
 	if e.bannerOnly {
-		return
+		return nil
 	}
-	var conditions []string
-	for _, text := range e.texts("conditions") {
+	if list := e.take("conditions", yaml.SequenceNode); list != nil && slices.ContainsFunc(list.Content, func(n *yaml.Node) bool { return n.Kind != yaml.ScalarNode }) {
+		e.pause("one of its conditions is lost")
+	}
+	for _, text := range written {
 		// Gatus spells empty text as nothing after the operator's space.
 		if c, ok := cut(text); ok && c.right == "" && !c.orders() {
-			conditions = append(conditions, strings.TrimSpace(text)+` ""`)
+			conditions = append(conditions, e.keepVerdict(strings.TrimSpace(text)+` ""`))
 			e.pointOut(strings.TrimSpace(text), c)
 			continue
 		}
 		for _, part := range e.rewrite(strings.TrimSpace(text)) {
-			conditions = append(conditions, part)
+			conditions = append(conditions, e.keepVerdict(part))
 			if c, ok := cut(part); ok {
 				// Quotes that rewrite added change no meaning.
 				if !strings.Contains(text, c.right) {
@@ -52,7 +56,22 @@ func (e *endpoint) conditions() {
 	} else if passesWhenDead(conditions) {
 		e.note("its conditions also passed in Gatus when the target could not be reached; here that is down, unless a condition is [CONNECTED] == false")
 	}
-	e.service.Set("conditions", conditions)
+	return conditions
+}
+
+// keepVerdict spells out what Gatus does with a value that is not there.
+func (e *endpoint) keepVerdict(text string) string {
+	c, _ := cut(text)
+	switch {
+	case e.scheme() == "dns" && c.left == "[BODY]" && c.right == `""` && !c.orders():
+		return "has([BODY]) == " + strconv.FormatBool(c.operator == "!=")
+	case c.operator != "!=" || !bodyPath.MatchString(c.left):
+		return text
+	case strings.HasPrefix(c.left, "len("):
+		return strings.TrimSuffix(c.left, ")") + "?) != " + c.right
+	default:
+		return c.left + "? != " + c.right
+	}
 }
 
 var (
@@ -114,7 +133,7 @@ func (e *endpoint) pointOut(text string, c comparison) {
 		what    string
 	}{
 		{quoted.MatchString(c.right), "the quotes were part of the value in Gatus, and are not here"},
-		{onPath && passesWhenMissing(c), "a missing or non-numeric value passed in Gatus, and fails here"},
+		{onPath && c.orders() && passesWhenMissing(c), "a missing or non-numeric value passed in Gatus, and fails here"},
 		{c.orders() && days.MatchString(c.right), "Gatus read days as 0; here they are days"},
 		{c.orders() && fraction.MatchString(c.right), "Gatus cut the fraction off both sides; here numbers compare exactly"},
 		{c.orders() && onPath && durationErr != nil && !fraction.MatchString(c.right) && strings.HasPrefix(c.left, "[") && c.operator != ">=" && c.operator != "<",
@@ -126,7 +145,7 @@ func (e *endpoint) pointOut(text string, c comparison) {
 		{strings.HasPrefix(c.right, "pat(") && strings.Contains(c.right, "/"), "Gatus ignored each / in a pattern and in the value; here they must match"},
 		{lowerCase.MatchString(text), "Gatus fetched nothing for a placeholder in lower case; here it has its value"},
 		{c.left == "len([BODY])", "a JSON array counts its elements here even if a line break follows it, where Gatus counted bytes"},
-		{e.scheme() == "dns" && strings.Contains(c.left, "[BODY]"), "Gatus saw only the last DNS answer; here == passes if any answer matches, and != if none does"},
+		{e.scheme() == "dns" && strings.Contains(c.left, "[BODY]"), "Gatus saw only the last DNS answer; here == passes if any answer matches, and != if there is one and none does"},
 	} {
 		if difference.applies {
 			e.note("%q: %s", text, difference.what)

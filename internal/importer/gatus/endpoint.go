@@ -28,8 +28,17 @@ func (c *converter) endpoints(top *block) {
 			endpoints, titles = append(endpoints, e), append(titles, e.Titled)
 		}
 	}
+	suites := top.list("suites")
+	for i, b := range suites {
+		b.subject, b.path = subject("suite", b, i), ""
+		titles = append(titles, importer.Titled{Group: b.text("group"), Title: b.text("name")})
+	}
 	for i, name := range importer.Names(titles) {
-		c.endpoint(endpoints[i], name)
+		if i < len(endpoints) {
+			c.endpoint(endpoints[i], name)
+		} else {
+			c.suite(&endpoint{block: suites[i-len(endpoints)], Titled: titles[i]}, name)
+		}
 	}
 }
 
@@ -47,13 +56,21 @@ func subject(kind string, b *block, index int) string {
 	return fmt.Sprintf("%s %q", kind, name)
 }
 
+func (e *endpoint) pause(format string, args ...any) {
+	e.draft.Pause(e.subject, &e.service, format, args...)
+}
+
+func (e *endpoint) name(name string) {
+	e.service.Set("name", name)
+	if e.Title != name {
+		e.service.Set("title", e.Title)
+	}
+	e.service.Set("group", e.Group)
+}
+
 func (c *converter) endpoint(e *endpoint, name string) {
 	s := &e.service
-	s.Set("name", name)
-	if e.Title != name {
-		s.Set("title", e.Title)
-	}
-	s.Set("group", e.Group)
+	e.name(name)
 	if e.external {
 		s.Set("heartbeat.every", duration(e.child("heartbeat").text("interval")))
 		s.Set("heartbeat.token", e.text("token"))
@@ -65,7 +82,7 @@ func (c *converter) endpoint(e *endpoint, name string) {
 	} else {
 		e.request()
 		e.client(e.child("client"))
-		e.conditions()
+		s.Set("conditions", e.conditions(e.texts("conditions")))
 	}
 	channels := c.alerts(e)
 	s.Set("public", c.public)
@@ -113,13 +130,4 @@ func duration(text string) string {
 		return ""
 	}
 	return text
-}
-
-func (c *converter) suites(top *block) {
-	for i, suite := range top.list("suites") {
-		for j, step := range suite.list("endpoints") {
-			c.LeaveOut(subject("step", step, j), "it is part of %s, and tocsin does not run requests in sequence", subject("suite", suite, i))
-		}
-		suite.abandon()
-	}
 }

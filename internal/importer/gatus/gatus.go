@@ -47,7 +47,6 @@ func Convert(path string) (*importer.Draft, error) {
 		window.everyone = true
 	}
 	c.endpoints(top)
-	c.suites(top)
 	c.addWindows()
 	top.finish()
 	return c.Draft, nil

@@ -36,6 +36,10 @@ func (e *endpoint) request() {
 	if method := e.text("method"); !strings.EqualFold(method, "GET") {
 		s.Set("method", method)
 	}
+	// A firewall may let Gatus through by its name. A URL that is all a variable is mostly HTTP's.
+	if scheme := e.scheme(); strings.HasPrefix(scheme, "http") || strings.HasPrefix(scheme, "ws") || strings.HasPrefix(scheme, "${") {
+		s.SetHeader("User-Agent", "Gatus/1.0")
+	}
 	graphQL := e.flag("graphql", false)
 	if graphQL {
 		s.SetHeader("Content-Type", "application/json")
@@ -44,7 +48,7 @@ func (e *endpoint) request() {
 	if ssh := e.child("ssh"); ssh.text("username")+ssh.text("password")+ssh.text("private-key") != "" {
 		e.skip("body", "conditions")
 		e.bannerOnly = true
-		e.note("tocsin does not log in over SSH: only the server's banner is checked, without the command and its conditions")
+		e.pause("tocsin does not log in over SSH: only the server's banner would be checked, without the command and its conditions")
 		return
 	}
 	body := strings.NewReplacer("[ENDPOINT_NAME]", e.Title, "[ENDPOINT_GROUP]", e.Group, "[ENDPOINT_URL]", address).Replace(e.text("body"))
@@ -101,6 +105,12 @@ func (e *endpoint) client(client *block) {
 	}
 	s.SetNumber("tls.insecure", client.text("insecure"))
 	e.certificate(client.child("tls"))
+	if network := client.text("network"); e.scheme() == "icmp" { // Gatus applies it to nothing else.
+		s.Set("ip", map[string]int{"ip4": 4, "ip6": 6}[network])
+	}
+	if client.flag("store-cookies", false) {
+		e.note("cookies last for one check here, where client.store-cookies kept them for the next")
+	}
 	s.Set("proxy", client.text("proxy-url"))
 	s.Set("resolver", client.text("dns-resolver"))
 	oauth2 := client.child("oauth2")
@@ -110,8 +120,7 @@ func (e *endpoint) client(client *block) {
 	s.Set("oauth2.scopes", oauth2.texts("scopes"))
 	for _, key := range []string{"tunnel", "identity-aware-proxy"} {
 		if client.skip(key) {
-			s.Set("paused", true)
-			e.note("PAUSED: tocsin has no client.%s, so the check would fail; give it another way in, such as proxy", key)
+			e.pause("tocsin has no client.%s, so the check would fail; give it another way in, such as proxy", key)
 		}
 	}
 }
@@ -129,8 +138,7 @@ func (e *endpoint) certificate(tls *block) {
 		}
 		absolute, err := filepath.Abs(path)
 		if info, statErr := os.Stat(absolute); err != nil || statErr != nil || info.IsDir() {
-			e.service.Set("paused", true)
-			e.note("PAUSED: its client certificate is not on this machine; set tls: {cert: %q, key: %q} once it is, and take paused away", paths[0], paths[1])
+			e.pause("its client certificate is not on this machine; set tls: {cert: %q, key: %q} once it is, and take paused away", paths[0], paths[1])
 			return
 		}
 		paths[i] = absolute

@@ -19,15 +19,17 @@ func (w *watch) expectations(kind string) (conditions []string, reason string) {
 	switch kind {
 	case "keyword":
 		operator := map[bool]string{false: "==", true: "!="}[w.is("invert_keyword")]
-		conditions = append(conditions, "[BODY] "+operator+" pat(*"+glob(w.raw("keyword"))+"*)")
-		if strings.Contains(w.raw("keyword"), `":`) {
-			w.note("Kuma looked for the keyword in JSON that it had rewritten without spaces; here the body is as the target sent it")
+		// Kuma looks in JSON that it has parsed and written again, which leaves plain words as they were.
+		body := "compact([BODY])"
+		if plainWords.MatchString(w.raw("keyword")) {
+			body = "[BODY]"
 		}
+		conditions = append(conditions, body+" "+operator+" pat(*"+glob(w.raw("keyword"))+"*)")
 	case "json-query":
 		if query, ok := w.query(); ok {
 			conditions = append(conditions, query)
 		} else {
-			w.note("its query %q is JSONata beyond a plain path, and is dropped: only the status is checked", w.raw("json_path"))
+			w.pause("its query %q is JSONata beyond a path with filters, and is dropped: write it as a condition", w.raw("json_path"))
 		}
 	}
 	return conditions, ""
@@ -99,42 +101,10 @@ func gaps(accepted []bool, code int) (conditions []string) {
 
 var (
 	globSpecial = regexp.MustCompile(`[*?\[\]\\()"']`)
-	plainValue  = regexp.MustCompile(`^[\w.-]+$`)
-	// plainPath is the part of JSONata that means the same as a path does here.
-	plainPath = regexp.MustCompile("^(\\.[A-Za-z_]\\w*|\\.`[^`\"\\\\]+`|\\[\\d+\\])*$")
-	backticks = regexp.MustCompile("\\.`([^`]+)`")
+	plainWords  = regexp.MustCompile(`^[A-Za-z_ -]+$`)
 )
 
 func glob(text string) string { return config.Literal(globSpecial.ReplaceAllString(text, `\$0`)) }
-
-func literal(text string) string {
-	if plainValue.MatchString(text) {
-		return text
-	}
-	return config.Literal(`"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text) + `"`)
-}
-
-func (w *watch) query() (condition string, ok bool) {
-	path, function := strings.TrimSpace(w.raw("json_path")), "%s"
-	if inside, found := strings.CutPrefix(path, "$count("); found && strings.HasSuffix(inside, ")") {
-		path, function = strings.TrimSuffix(inside, ")"), "len(%s)"
-		w.note("$count() becomes len(), which is the same for an array; a missing one fails here, where it counted as 0")
-	}
-	path, fromRoot := strings.CutPrefix(path, "$")
-	if !fromRoot && path != "" {
-		path = "." + path
-	}
-	if !plainPath.MatchString(path) {
-		return "", false
-	}
-	w.note("a path here names each array's index, as in items[0].state, where JSONata also looks inside an array without one")
-	subject := config.Literal(fmt.Sprintf(function, "[BODY]"+backticks.ReplaceAllString(path, `["$1"]`)))
-	operator := cmp.Or(w.raw("json_path_operator"), "==")
-	if operator == "contains" {
-		return subject + " == pat(*" + glob(w.raw("expected_value")) + "*)", true
-	}
-	return subject + " " + operator + " " + literal(w.raw("expected_value")), true
-}
 
 // expression is one of the conditions that version 2 has for DNS and databases.
 type expression struct{ Type, Operator, Value, AndOr string }
@@ -142,7 +112,7 @@ type expression struct{ Type, Operator, Value, AndOr string }
 func (w *watch) unusedConditions() {
 	var expressions []expression
 	if w.decode("conditions", &expressions) != nil || len(expressions) > 0 {
-		w.note("not carried over: its conditions; write them with [BODY]")
+		w.pause("its conditions are not carried over: write them with [BODY]")
 	}
 }
 

@@ -21,6 +21,10 @@ type watch struct {
 
 func (w *watch) note(format string, args ...any) { w.source.Note(w.subject, format, args...) }
 
+func (w *watch) pause(format string, args ...any) {
+	w.source.Pause(w.subject, &w.service, format, args...)
+}
+
 func seconds(n float64) monitor.Duration {
 	return monitor.Duration(time.Duration(math.Round(n*1000)) * time.Millisecond)
 }

@@ -46,6 +46,11 @@ func (s *Source) readDatabase(ctx context.Context, path string) error {
 			}
 		}
 	}
+	isSecond, err := s.hasTable(ctx, "stat_daily")
+	if err != nil {
+		return err
+	}
+	s.version = map[bool]string{false: "1", true: "2"}[isSecond]
 	if found, err := s.hasTable(ctx, "monitor"); err != nil || found {
 		return err
 	}

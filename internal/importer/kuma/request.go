@@ -13,10 +13,18 @@ import (
 	"github.com/tocsin/tocsin/internal/importer"
 )
 
+const kumaAccepts = "text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,image/apng,*/*;q=0.8,application/signed-exchange;v=b3;q=0.9"
+
 func (w *watch) request() {
 	s := &w.service
 	if method := w.word("method"); !strings.EqualFold(method, "GET") {
 		s.Set("method", method)
+	}
+	if slices.Contains([]string{"http", "keyword", "json-query"}, w.raw("type")) {
+		// A firewall may let Kuma through by its name, and a site may answer by Accept.
+		s.SetHeader("User-Agent", "Uptime-Kuma/"+w.source.version)
+		s.SetHeader("Accept", kumaAccepts)
+		s.Set("ip", map[string]int{"ipv4": 4, "ipv6": 6}[w.raw("ip_family")])
 	}
 	if w.word("body") != "" {
 		s.SetHeader("Content-Type", cmp.Or(map[string]string{
@@ -30,6 +38,11 @@ func (w *watch) request() {
 	w.authenticate()
 	if !copyHeaders(w.row, "headers", s) {
 		w.note("not carried over: its headers, which are not a JSON object")
+	}
+	// Node asks for the Host header's name in TLS too, unless that is an address.
+	host := (&url.URL{Host: s.Header("Host")}).Hostname()
+	if net.ParseIP(host) == nil && secure(s.Get("url")) {
+		s.Set("tls.server-name", host)
 	}
 	switch w.raw("maxredirects") {
 	case "0":
@@ -79,8 +92,7 @@ func (w *watch) authenticate() {
 		s.Set("oauth2.scopes", strings.Fields(w.text("oauth_scopes")))
 		w.unused("oauth_audience")
 	default:
-		s.Set("paused", true)
-		w.note("PAUSED: tocsin has no %q authentication, so the check would fail", method)
+		w.pause("tocsin has no %q authentication, so the check would fail", method)
 	}
 }
 

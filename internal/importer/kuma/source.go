@@ -15,6 +15,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
 
@@ -25,6 +26,8 @@ import (
 
 const maxBackupBytes = 64 << 20
 
+var versionForm = regexp.MustCompile(`^[\w.-]{1,30}`)
+
 // Source is what Kuma had. It stays open for the history.
 type Source struct {
 	// Draft is the converted config.
@@ -33,6 +36,8 @@ type Source struct {
 	// db is nil for a backup.
 	db     *sql.DB
 	tables map[string][]row
+	// version is as much of Kuma's as the source tells.
+	version string
 	// services has the name of each monitor that was converted, by its id.
 	services map[int]string
 	channels map[int]string
@@ -118,7 +123,10 @@ func (s *Source) readBackup(path string) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	var backup struct{ MonitorList, NotificationList, ProxyList []map[string]any }
+	var backup struct {
+		Version                                  string
+		MonitorList, NotificationList, ProxyList []map[string]any
+	}
 	const neither = "neither Uptime Kuma's database (data/kuma.db) nor its JSON backup"
 	err = json.Unmarshal(data, &backup)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
@@ -126,6 +134,7 @@ func (s *Source) readBackup(path string) error {
 	} else if err != nil || backup.MonitorList == nil {
 		return fmt.Errorf("%s: %s, which has a monitorList of objects", path, neither)
 	}
+	s.version = cmp.Or(versionForm.FindString(backup.Version), "1")
 	for table, objects := range map[string][]map[string]any{
 		"monitor": backup.MonitorList, "notification": backup.NotificationList, "proxy": backup.ProxyList,
 	} {

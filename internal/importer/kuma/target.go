@@ -48,7 +48,7 @@ func (w *watch) target() (reason string) {
 		w.warnOfExpiry()
 	}
 	s.Set("conditions", conditions)
-	w.unused("ip_family", "cache_bust", "domain_expiry_notification")
+	w.unused("cache_bust", "domain_expiry_notification")
 	return ""
 }
 
@@ -109,10 +109,10 @@ func (w *watch) address(kind string) (address string, conditions []string, reaso
 		if kind == "smtp" {
 			port = cmp.Or(port, "25")
 			if scheme != "starttls" {
-				w.note("only the connection is checked, not the SMTP greeting")
+				conditions = []string{"[BODY] == pat(220*)"}
 			}
 		}
-		return cmp.Or(scheme, "tcp") + "://" + importer.HostPort(host, port), nil, ""
+		return cmp.Or(scheme, "tcp") + "://" + importer.HostPort(host, port), conditions, ""
 	case "dns":
 		resolver, others, _ := strings.Cut(w.word("dns_resolve_server"), ",")
 		if others != "" {

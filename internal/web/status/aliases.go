@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -65,15 +67,8 @@ func (s *server) kuma(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	// A bare number is hours.
-	period := cmp.Or(r.PathValue("period"), "24")
-	switch {
-	case period == "1y":
-		period = "365d"
-	case strings.Trim(period, "0123456789") == "":
-		period += "h"
-	}
 	kind := r.PathValue("kind")
+	period := kumaPeriod(kind, cmp.Or(r.PathValue("period"), "24"))
 	b := badge{label: kind, value: "N/A", look: page.Unknown}
 	switch svc := public.Aliased("kuma:" + r.PathValue("id")); {
 	case svc == nil:
@@ -92,5 +87,32 @@ func (s *server) kuma(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	b.label = r.FormValue("labelPrefix") + cmp.Or(r.FormValue("label"), b.label)
+	if b.number != "" {
+		if r.Form.Has("suffix") && kind == "uptime" {
+			b.value = strings.TrimSuffix(b.value, "%") + r.FormValue("suffix")
+		} else if r.Form.Has("suffix") {
+			b.value = b.number + r.FormValue("suffix")
+		}
+		b.value = r.FormValue("prefix") + b.value
+	}
 	return sendBadge(w, b)
+}
+
+var kumaDuration = regexp.MustCompile(`^(\d{1,6})([mhdwMy]?)$`)
+
+// kumaPeriod spells a period of Kuma's as ours. A bare number is hours, and a month has 30 days.
+func kumaPeriod(kind, text string) string {
+	m := kumaDuration.FindStringSubmatch(text)
+	if m == nil {
+		return text
+	}
+	n, _ := strconv.Atoi(m[1]) // It is a few digits.
+	switch days := map[string]int{"w": 7, "M": 30, "y": 365}[m[2]]; {
+	case kind == "avg-response": // This one badge passes over the unit.
+		return strconv.Itoa(min(n, 720)) + "h"
+	case days > 0:
+		return strconv.Itoa(n*days) + "d"
+	default:
+		return m[1] + cmp.Or(m[2], "h")
+	}
 }
