@@ -104,3 +104,12 @@ func detoursOf(svc *monitor.Service) string {
 	slices.Sort(detours)
 	return strings.Join(detours, ",")
 }
+
+// maskSteps does for the steps of a masked copy of svc what show does for the service itself.
+func maskSteps(steps []monitor.Step, svc *monitor.Service, role monitor.Role) {
+	for i := range steps {
+		if steps[i].Body != "" && (role != monitor.Owner || Changeable(svc.Meta, AnyVersion) != nil) {
+			steps[i].Body = Mask
+		}
+	}
+}

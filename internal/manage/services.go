@@ -31,6 +31,7 @@ func (s *accessScope) show(svc *monitor.Service, role monitor.Role) Service {
 	if svc.Body != "" && (role != monitor.Owner || Changeable(svc.Meta, AnyVersion) != nil) {
 		shown.Body = Mask
 	}
+	maskSteps(shown.Steps, svc, role)
 	shown.DependsOn = slices.DeleteFunc(slices.Clone(svc.DependsOn), func(name string) bool { return !s.sees(name) })
 	return shown
 }

@@ -37,6 +37,7 @@ func TestInChromium(t *testing.T) {
 			"the status page is open to a stranger":                               strangersStatus,
 			"a page outlasts a proxy's 404, and a form its session":               interruptions,
 			"markup stays text on every page, and each fits a phone":              hostilePages,
+			"a flow is built, tested step by step, and explains its incident":     buildFlow,
 			"an update leaves the reader what they hold":                          heldByReader,
 		} {
 			t.Run(setUp+"/"+name, func(t *testing.T) {

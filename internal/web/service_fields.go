@@ -37,6 +37,7 @@ func (d *serviceDraft) form(offer serviceOffer) *form.Form {
 			form.Text("group", "Group", &d.Group).Suggest(offer.groups),
 			form.Choice("kind", "Kind", &d.kind, form.Option{Value: probed, Label: "Check an address"}, form.Option{Value: pushed, Label: "Wait for a job to call"}),
 			form.Tick("public", "Show it on the public status page", &d.Public).Full(),
+			form.Note("step-names", "Steps", stepNames(d.Steps)),
 			form.Note("paused", "Checks", map[bool]string{false: "running", true: "paused"}[d.Paused]),
 		}},
 		{Title: "Check", When: whenProbed, Fields: fields{

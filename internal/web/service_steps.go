@@ -38,6 +38,14 @@ func (d *stepDraft) step() monitor.Step {
 	return step
 }
 
+func stepNames(steps []monitor.Step) string {
+	names := make([]string, len(steps))
+	for i, step := range steps {
+		names[i] = step.Name
+	}
+	return strings.Join(names, ", ")
+}
+
 func stepKey(i int) string { return fmt.Sprintf("steps[%d].", i) }
 
 func stepAnchor(i int) string { return fmt.Sprint("step-", i+1) }

@@ -139,6 +139,8 @@ func TestBadgesGiveTheFiguresUnderOurAddressesAndTheOldOnes(t *testing.T) {
 		"/api/v1/endpoints/past/response-times/365d/history": fmt.Sprintf(`{"timestamps":[%d],"values":[10]}`, day.UnixMilli()),
 		"/api/badge/7/status?upLabel=Fine":                   "Status: Fine",
 		"/api/badge/7/uptime/720":                            "uptime 720h: 100%",
+		"/api/badge/7/uptime/6M?prefix=~&suffix=+percent":    "uptime 180d: ~100 percent",
+		"/api/badge/7/uptime/2w":                             "uptime 14d: 100%",
 		"/api/badge/7/ping":                                  "42 ms",
 	} {
 		if a := r.get(route).is(http.StatusOK).says(want); strings.HasPrefix(a.text, "<") {

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
@@ -36,6 +37,33 @@ func BenchmarkHTTP(b *testing.B) {
 			}
 		}
 	})
+}
+
+// BenchmarkGoodCheck has the other common kinds of check, with their target's cost.
+func BenchmarkGoodCheck(b *testing.B) {
+	ca := newAuthority()
+	answer := func(conn net.Conn) {
+		_, _ = conn.Read(make([]byte, 512))
+		say(conn, "HTTP/1.1 200 OK\r\nServer: nginx\r\nContent-Type: application/json\r\nSet-Cookie: id=1\r\nContent-Length: 11\r\n\r\n{\"db\":\"UP\"}")
+	}
+	config := ca.server(long)
+	plain, secure := listen(b, answer), listen(b, func(conn net.Conn) { answer(tls.Server(conn, config)) })
+	for name, s := range map[string]service{
+		"name":  {URL: secret.URL("http://localhost" + portOf(plain))},
+		"json":  {URL: secret.URL("http://" + plain), Conditions: list("[STATUS] == 200", "[BODY].db == UP")},
+		"post":  {URL: secret.URL("http://" + plain), Method: "POST", Body: "{}"},
+		"https": {URL: secret.URL("https://" + secure), TLS: ca.trust()},
+		"tcp":   {URL: secret.URL("tcp://" + plain)},
+	} {
+		b.Run(name, func(b *testing.B) {
+			p := compile(b, s, Policy{})
+			for b.Loop() {
+				if result, _ := p.Check(b.Context()); result.Status != monitor.Up {
+					b.Fatal(result.Reason)
+				}
+			}
+		})
+	}
 }
 
 // BenchmarkMemory reports what a compiled probe holds, and a check that hangs.

@@ -68,57 +68,36 @@ func (a *attempt) answer(err error) *monitor.Response {
 }
 
 func (a *attempt) keptHeaders(header http.Header) (kept []monitor.Header) {
-	room := maxKeptHeaders
+	room, hider := maxKeptHeaders, a.hiderWithLearned()
 	for _, name := range slices.Sorted(maps.Keys(header)) {
 		isChallenge := strings.HasSuffix(name, "-Authenticate")
 		if !isChallenge && (strings.Contains(name, "Cookie") || secret.NamedIn(name+"=x") != nil) {
 			continue
 		}
 		value := strings.Join(header[name], ", ")
-		value = a.tidy(secret.Hider(credentialsNamedIn(value[:min(len(value), 4*maxKeptHeader)])).Hide(value, 4*maxKeptHeader), maxKeptHeader)
-		if size := len(name) + len(value); size <= room {
-			kept, room = append(kept, monitor.Header{Name: name, Value: value}), room-size
+		named := credentialsNamedIn(value[:min(len(value), 4*maxKeptHeader)])
+		value = Printable(hider.With(named...).Hide(value, maxKeptHeader), maxKeptHeader)
+		room -= len(name) + len(value)
+		if room < 0 {
+			break
 		}
+		kept = append(kept, monitor.Header{Name: name, Value: value})
 	}
 	return kept
 }
 
 func (a *attempt) keptBody() (body string, cut bool) {
-	hider := a.hiderWithLearned()
 	// A secret that starts before the limit must be read whole to be known.
-	longest := 0
-	if len(hider) > 0 {
-		longest = len(hider[0])
-	}
-	enough := 2 * (monitor.MaxKeptBody + longest)
-	body = cmp.Or(a.facts.Body, a.partialBody)
-	cut = a.partialBody != ""
+	const enough = 4 * monitor.MaxKeptBody
+	body, cut = cmp.Or(a.facts.Body, a.partialBody), a.partialBody != ""
 	if a.unread != nil {
 		body, cut = a.peek(enough)
 	}
 	if len(body) > enough {
 		body, cut = body[:enough], true
 	}
-	body = hider.With(credentialsNamedIn(body)...).Hide(body, enough)
-	if cut {
-		body = withoutSecretsStart(body, hider)
-	}
+	body = a.hiderWithLearned().With(credentialsNamedIn(body)...).Hide(body, monitor.MaxKeptBody)
 	return PrintableLines(body, monitor.MaxKeptBody), cut || len(body) > monitor.MaxKeptBody
-}
-
-// withoutSecretsStart takes off the end of a text that broke off inside a secret.
-func withoutSecretsStart(text string, hider secret.Hider) string {
-	const telling = 4
-	end := len(text)
-	for _, s := range hider {
-		for n := min(len(s), len(text)); n >= telling; n-- {
-			if strings.HasSuffix(text, s[:n]) {
-				end = min(end, len(text)-n)
-				break
-			}
-		}
-	}
-	return text[:end]
 }
 
 // credentialsNamedIn finds the likes of "access_token":"a81f…", which tocsin has never sent.

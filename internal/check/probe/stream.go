@@ -21,13 +21,20 @@ const maxReply = 16 << 10
 // exchangeStream checks a tcp:// or tls:// target. Connecting is enough, unless
 // there is a body to send or a condition on the reply.
 func exchangeStream(ctx context.Context, a *attempt) error {
-	conn, err := a.connect(ctx, a.address)
+	conn, err := a.dial(ctx, a.address)
 	if err != nil {
 		return err
 	}
+	silent := a.service.Body == "" && a.needs&condition.Body == 0
+	if silent && a.target.Scheme == "tcp" {
+		a.stopClock()
+		_ = conn.Close()
+		return nil
+	}
+	conn = closeWith(ctx, conn)
 	defer conn.Close()
 	if a.target.Scheme == "tls" {
-		if a.service.Body == "" && a.needs&condition.Body == 0 {
+		if silent {
 			return a.handshakeOnly(ctx, conn, "")
 		}
 		secured, err := a.secure(ctx, conn, a.tlsFor(hostOf(a.address)))
@@ -41,8 +48,6 @@ func exchangeStream(ctx context.Context, a *attempt) error {
 		if _, err := io.WriteString(conn, a.service.Body); err != nil {
 			return err
 		}
-	} else if a.needs&condition.Body == 0 {
-		return nil
 	}
 	return a.readReply(conn)
 }

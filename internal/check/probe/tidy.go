@@ -81,8 +81,7 @@ func (p *Probe) newHider() secret.Hider {
 			sent = append(sent, secret.Basic(u.User))
 		}
 	}
-	// A reference to a stored value is no secret, and reasons name it.
-	return slices.DeleteFunc(secret.HiderOf(p.service).With(sent...), func(s string) bool { return strings.Contains(s, "[STORE].") })
+	return secret.HiderOf(p.service).With(sent...)
 }
 
 // reasonFor describes the error that ended an exchange. A failed connection is

@@ -58,7 +58,7 @@ func (a *attempt) roundTrip(request *http.Request) (*http.Response, error) {
 func (p *Probe) newTransport(scheme string) *http.Transport {
 	transport := &http.Transport{
 		DialContext: dialPlain, DialTLSContext: dialSecure,
-		DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes, Protocols: new(http.Protocols),
+		WriteBufferSize: 2 * usualRequest, DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes, Protocols: new(http.Protocols),
 	}
 	transport.Protocols.SetHTTP1(!p.speaksGRPC())
 	transport.Protocols.SetHTTP2(true)

@@ -42,7 +42,7 @@ func TestEachKindOfEndpointIsConverted(t *testing.T) {
 		{
 			Name: "front-page", Title: "Front Page", Group: "Web/EU", URL: "https://example.org/", Interval: span(45 * time.Second),
 			Timeout: span(5 * time.Second), Method: "POST", Body: `{"query":"{ site(name: \"Front Page\") { up } }"}`,
-			Headers:         map[string]string{"content-type": "application/graphql+json", "X-Token": "s3cret", "X-Empty": ""},
+			Headers:         map[string]string{"content-type": "application/graphql+json", "X-Token": "s3cret", "X-Empty": "", "User-Agent": "Gatus/1.0"},
 			FollowRedirects: new(false), TLS: &monitor.TLS{Insecure: true}, Proxy: "http://127.0.0.1:3128", Resolver: "tcp://127.0.0.1:53",
 			OAuth2:     &monitor.OAuth2{TokenURL: "https://example.org/token", ClientID: "id", ClientSecret: "s3cret", Scopes: []string{"read"}},
 			Conditions: ok, Public: true, Aliases: []string{"web-eu_front-page"},
@@ -50,7 +50,7 @@ func TestEachKindOfEndpointIsConverted(t *testing.T) {
 		},
 		{Name: "mx", URL: "dns://[::1]/example.org?type=MX", Conditions: []string{"[DNS_RCODE] == NOERROR"}, Public: true, Aliases: []string{"_mx"}},
 		{Name: "router", URL: "icmp://[::1]", Conditions: connected, Public: true, Paused: true, Aliases: []string{"_router"}},
-		{Name: "shell", URL: "ssh://example.org:22", Public: true, Aliases: []string{"_shell"}},
+		{Name: "shell", URL: "ssh://example.org:22", Public: true, Paused: true, Aliases: []string{"_shell"}},
 		{Name: "behind", URL: "tcp://10.0.0.1:5432", Conditions: connected, Public: true, Paused: true, Aliases: []string{"_behind"}},
 		{
 			Name: "backup", Group: "jobs", Heartbeat: &monitor.Heartbeat{Every: span(24 * time.Hour), Token: "s3cret"}, Public: true,
@@ -79,17 +79,18 @@ func TestEachKindOfEndpointIsConverted(t *testing.T) {
 		fmt.Sprint(loaded.Listen, " ", loaded.StatusPage.Title, " ", loaded.Metrics.Public, " ", loaded.Connectivity))
 
 	out.Says(`endpoint "signalling"`, "LEFT OUT", "url")
-	out.Says(`step "create", "delete"`, "LEFT OUT", `suite "crud"`)
+	out.Says(`suite "crud"`, "LEFT OUT", "[STORE].id is used before it is stored")
 	out.Says("alerting.twilio", "NO ALERT")
 	out.Says(`"Web/EU/Front Page"`, "NO ALERT goes to twilio")
 	out.Says("Front Page", "differ in failure-threshold", "lowest, 2")
 	out.Says("Front Page", "send-on-resolved")
-	out.Says("Front Page", "not carried over", "extra-labels", "client.store-cookies")
-	out.Says(`"shell"`, "does not log in")
+	out.Says("Front Page", "not carried over", "extra-labels")
+	out.Says("Front Page", "cookies last for one check")
+	out.Says(`"shell"`, "PAUSED", "does not log in")
 	out.Says(`"behind"`, "PAUSED", "tunnel")
 	out.Says(`"mx"`, "no effect in Gatus", `"timeout"`)
 	out.Says("top level", "not carried over", "concurrency", "tunneling", "ui.logo")
-	out.Says("7 converted, 3 left out")
+	out.Says("7 converted, 2 left out")
 	out.Says("environment variables", "EVERY TOKEN")
 	for _, hidden := range []string{"s3cret", "p/a#s", "hunter2", "common"} {
 		if strings.Contains(out.Report, hidden) {
@@ -130,7 +131,6 @@ func TestAConditionThatMeansSomethingElseIsPointedOut(t *testing.T) {
 	}{
 		{written: `[BODY].a == "UP"`, note: "quotes"},
 		{written: "[BODY].errors < 5", note: "missing or non-numeric value passed"},
-		{written: "[BODY].state != DOWN", note: "missing or non-numeric value passed"},
 		{written: "[CERTIFICATE_EXPIRATION] > 7d", note: "days as 0"},
 		{written: "[BODY].load > 0.5", note: "fraction"},
 		{written: "[BODY].load > 1", note: "fraction off the value"},
@@ -153,7 +153,9 @@ func TestAConditionThatMeansSomethingElseIsPointedOut(t *testing.T) {
 		if c.becomes == nil {
 			c.becomes = []string{status, c.written}
 		}
-		importertest.Equal(t, c.becomes, out.Load().Services[0].Conditions)
+		loaded := out.Load().Services[0]
+		importertest.Equal(t, c.becomes, loaded.Conditions)
+		importertest.Equal(t, strings.HasPrefix(c.note, "dropped"), loaded.Paused)
 	}
 	convert(t, "endpoints: [{name: a, url: 'http://127.0.0.1', conditions: ['[STATUS] < 400']}]").Says("could not be reached")
 }

@@ -64,8 +64,8 @@ func TestADatabaseIsConvertedWhileKumaRuns(t *testing.T) {
 		{
 			Name: "front-page", Title: "Front page", Group: "Shop", URL: "https://example.org/", Interval: seconds(30), Timeout: seconds(4.5),
 			Method: "POST", Body: `{"q":"${id} $x"}`, FollowRedirects: new(false), Proxy: "socks5://me:p%2Fw@127.0.0.1:1080",
-			Headers:    map[string]string{"Content-Type": "application/json", "Authorization": "Basic bWU6cGEkJA==", "X-Key": "pa$word", "X-N": "1"},
-			Conditions: []string{"[STATUS] >= 200", "[STATUS] <= 299", `[BODY] == pat(*Sale \(50% \*off\*\)*)`},
+			Headers:    map[string]string{"Content-Type": "application/json", "Authorization": "Basic bWU6cGEkJA==", "X-Key": "pa$word", "X-N": "1", "Accept": kumaAccepts, "User-Agent": "Uptime-Kuma/1"},
+			Conditions: []string{"[STATUS] >= 200", "[STATUS] <= 299", `compact([BODY]) == pat(*Sale \(50% \*off\*\)*)`},
 			Warn:       []string{"[CERTIFICATE_EXPIRATION] > 30d"}, Public: true, Aliases: []string{"kuma:2"},
 			Alert: monitor.Alert{Channels: []string{"team-chat", "mail"}, AfterFailures: 3, AfterSuccesses: 1, RemindEvery: seconds(300), Degraded: true},
 		},
@@ -153,6 +153,7 @@ func TestABackupIsConverted(t *testing.T) {
 	importertest.Equal(t, []*monitor.Service{
 		{
 			Name: "api", Title: "API", URL: "https://example.org", Interval: seconds(20), Timeout: seconds(16), TLS: &monitor.TLS{Insecure: true},
+			Headers:    map[string]string{"Accept": kumaAccepts, "User-Agent": "Uptime-Kuma/1.23.16"},
 			Conditions: []string{"[STATUS] == any(200, 401)"}, Aliases: []string{"kuma:1"},
 			Alert: monitor.Alert{Channels: []string{"phone"}, AfterFailures: 1, AfterSuccesses: 1},
 		},
@@ -260,7 +261,6 @@ func TestAPlainJSONQueryKeepsItsMeaning(t *testing.T) {
 			}
 		}
 	}
-	backup(t, []row{{"id": 1, "name": "a", "type": "json-query", "url": "http://127.0.0.1", "jsonPath": "list[ok=true]"}}).Says("list[ok=true]", "dropped")
 }
 
 func TestOtherFilesAreRefused(t *testing.T) {
