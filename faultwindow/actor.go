@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 )
 
 const maxOutput = 1 << 20
@@ -20,16 +20,16 @@ const maxOutput = 1 << 20
 func Request(method, path, body string, headers ...string) Actor {
 	return func(ctx context.Context, env Env) error {
 		if env.AppURL == "" {
-			return engine.Break(errors.New("a Request needs an App with a URL"))
+			return experiment.Break(errors.New("a Request needs an App with a URL"))
 		}
 		req, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(env.AppURL, "/")+path, strings.NewReader(body))
 		if err != nil {
-			return engine.Break(err)
+			return experiment.Break(err)
 		}
 		for _, header := range headers {
 			name, value, ok := strings.Cut(header, ":")
 			if !ok {
-				return engine.Break(errors.New(`a header is written "Name: value"`))
+				return experiment.Break(errors.New(`a header is written "Name: value"`))
 			}
 			req.Header.Add(name, strings.TrimSpace(value))
 		}
@@ -46,11 +46,11 @@ func Request(method, path, body string, headers ...string) Actor {
 	}
 }
 
-func (a Actor) forEngine() func(context.Context, engine.Env) ActorResult {
+func (a Actor) forEngine() func(context.Context, experiment.Env) ActorResult {
 	if a == nil {
 		return nil
 	}
-	return func(ctx context.Context, from engine.Env) (result ActorResult) {
+	return func(ctx context.Context, from experiment.Env) (result ActorResult) {
 		var out output
 		env := envFrom(from)
 		env.Output, env.httpStatus = &out, &result.HTTPStatus

@@ -261,7 +261,7 @@ func TestEachScheduleStartsWithTheSameQueuesAndBindings(t *testing.T) {
 		Actors: fw.Actors{"a": take("left"), "b": take("right")},
 		Check:  fw.All(fw.QueueLength("own", 2), fw.QueueLength("left", 1)),
 	})
-	mustEqual(t, "schedules", result.Schedules, 6)
+	mustEqual(t, "schedules", result.Schedules, 54)
 }
 
 func TestHeartbeatsKeepAHeldConnectionAlive(t *testing.T) {
@@ -350,5 +350,28 @@ func TestAClientReachesTheExperimentsVirtualHostWhicheverItNames(t *testing.T) {
 			env.AMQPURL = env.AMQPURL[:strings.LastIndex(env.AMQPURL, "/")+1] + other.Vhost
 			return purge(ctx, env)
 		}},
+	})
+}
+
+func TestChannelMayTurnTransactionalAfterAPublish(t *testing.T) {
+	t.Parallel()
+	fw.Explore(t, fw.Experiment{
+		Queues: fw.Queues{"orders": nil}, Check: fw.QueueLength("orders", 2),
+		Actors: fw.Actors{"a": declaring(func(ch *amqp.Channel) error {
+			publish := func() error { return ch.Publish("", "orders", false, false, amqp.Publishing{}) }
+			return errors.Join(publish(), ch.Tx(), publish(), ch.TxCommit())
+		})},
+	})
+}
+
+func TestSeededMessageHasItsHeaders(t *testing.T) {
+	t.Parallel()
+	fw.Explore(t, fw.Experiment{
+		Queues: fw.Queues{"orders": {{Headers: `{"tries": 2, "by": ["a"]}`}}}, Check: fw.QueueLength("orders", 0),
+		Actors: fw.Actors{"a": declaring(func(ch *amqp.Channel) error {
+			d, _, err := ch.Get("orders", true)
+			mustEqual(t, "headers", fmt.Sprintf("%#v %v", d.Headers["tries"], d.Headers["by"]), "2 [a]")
+			return err
+		})},
 	})
 }

@@ -77,6 +77,8 @@ func TestRequestThatNeverReachesTheDatabaseIsBroken(t *testing.T) {
 	}
 	mustContain(t, fw.Explore(t, expecting(fw.Broken, e)).String(), "a: answered 404 before any step", "page not found")
 	e.MayFail = []string{"a", "b"}
+	mustContain(t, fw.Explore(t, expecting(fw.Broken, e)).Reason, "a took no step in any schedule, and was answered 404")
+	e.MayIdle, e.Check = e.MayFail, fw.All()
 	fw.Explore(t, e)
 }
 

@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/url"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -132,7 +131,6 @@ func TestActorThatIgnoresItsContextIsNamed(t *testing.T) {
 func TestWhatBreaksAnExperimentIsNeverAViolation(t *testing.T) {
 	t.Parallel()
 	type experiment = *fw.Experiment
-	runs := 0
 	for want, spoil := range map[string]func(experiment){
 		"the set-up failed: ERROR: syntax error": func(e experiment) { e.Setup = "CRATE TABLE" },
 		`column "m" does not exist`:              func(e experiment) { e.Check = fw.Equal("SELECT m FROM stock", 12) },
@@ -163,28 +161,8 @@ func TestWhatBreaksAnExperimentIsNeverAViolation(t *testing.T) {
 				return err
 			}
 		},
-		"not repeatable": func(e experiment) {
-			e.Actors["b"] = func(ctx context.Context, env fw.Env) error {
-				runs++
-				return errors.Join(statements("SELECT n AS "+strings.Repeat("x", runs)+" FROM stock")(ctx, env), adding(ctx, env))
-			}
-		},
-		"at the same time": func(e experiment) {
-			second := make(chan struct{})
-			e.Actors["a"] = func(ctx context.Context, env fw.Env) error {
-				var both sync.WaitGroup
-				defer both.Wait()
-				for range 2 {
-					conn, err := pgx.Connect(ctx, env.PostgresURL)
-					if err != nil {
-						return err
-					}
-					both.Go(func() { <-second; _, _ = conn.Exec(ctx, "SELECT pg_sleep(0.2)"); _, _ = conn.Exec(ctx, "TABLE stock") })
-				}
-				close(second)
-				return nil
-			}
-		},
+		"b took no step":                    func(e experiment) { e.Actors["b"], e.Check = statements("SET work_mem = '5MB'"), fw.All() },
+		"compared nothing that was written": func(e experiment) { e.Check, e.Ignore = nil, []string{"stock.n"} },
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()

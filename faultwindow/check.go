@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 )
 
 // A Check judges the end of a schedule. An error is a violation.
@@ -21,7 +21,7 @@ type Observer struct {
 	Results map[string]ActorResult // by name of actor
 
 	ctx   context.Context
-	inner *engine.Observer
+	inner *experiment.Observer
 }
 
 // Rows runs a query and returns its rows as PostgreSQL prints them; a null is "NULL".
@@ -54,7 +54,7 @@ func (o *Observer) Messages(queue string) []Message {
 // Equal checks that a query returns want: one value, a slice for one row or one column, or a slice
 // of slices for a table. Values are compared as text, numbers by value, and nil is NULL.
 func Equal(query string, want any) Check {
-	return func(ctx context.Context, o *Observer) error { return engine.Equal(query, want)(ctx, o.inner) }
+	return func(ctx context.Context, o *Observer) error { return experiment.Equal(query, want)(ctx, o.inner) }
 }
 
 // QueueLength checks that a queue holds n messages.
@@ -78,11 +78,11 @@ func All(checks ...Check) Check {
 	}
 }
 
-func (c Check) forEngine() engine.Check {
+func (c Check) forEngine() experiment.Check {
 	if c == nil {
 		return nil
 	}
-	return func(ctx context.Context, inner *engine.Observer) error {
+	return func(ctx context.Context, inner *experiment.Observer) error {
 		o := &Observer{Env: envFrom(inner.Env), History: inner.History, Results: map[string]ActorResult{}, ctx: ctx, inner: inner}
 		for _, result := range inner.Actors {
 			o.Results[result.Actor] = result

@@ -3,6 +3,7 @@ package faultwindow_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -56,17 +57,56 @@ func TestDefaultCheckLeavesOutWhatDiffersFromRunToRun(t *testing.T) {
 	mustContain(t, result.String(), "same order: log.at, log.key\n")
 }
 
-func TestDefaultCheckSaysWhenOnlyIDsDiffer(t *testing.T) {
+func TestDefaultCheckComparesGeneratedIDsUpToRenaming(t *testing.T) {
 	t.Parallel()
-	order := func(who string) fw.Actor {
-		return statements("INSERT INTO orders VALUES ('"+who+"')", "INSERT INTO lines VALUES ('"+who+"')")
+	for _, id := range []string{"int GENERATED ALWAYS AS IDENTITY", "uuid DEFAULT gen_random_uuid()"} {
+		order := func(who, which string) fw.Actor {
+			return statements("INSERT INTO orders (who) VALUES ('"+who+"')", "INSERT INTO lines SELECT '"+who+"', id FROM orders "+which+" LIMIT 1")
+		}
+		e := fw.Experiment{
+			Setup: "CREATE TABLE orders (who text, at timestamptz DEFAULT now(), id " + id + " PRIMARY KEY);" +
+				"CREATE TABLE lines (who text, of " + strings.Fields(id)[0] + " REFERENCES orders, n serial)",
+			Actors: fw.Actors{"a": order("a", "WHERE who = 'a'"), "b": order("b", "WHERE who = 'b'")},
+		}
+		mustEqual(t, "schedules", fw.Explore(t, e).Schedules, 6)
+		// The latest order may be the other's.
+		e.Actors = fw.Actors{"a": order("a", "ORDER BY at DESC"), "b": order("b", "ORDER BY at DESC")}
+		fw.Explore(t, expecting(fw.Violated, e))
 	}
-	e := fw.Experiment{
-		Setup:  "CREATE TABLE orders (who text, id serial); CREATE TABLE lines (who text, n int GENERATED ALWAYS AS IDENTITY)",
-		Actors: fw.Actors{"a": order("a"), "b": order("b")},
+}
+
+func TestDefaultCheckMasksOnlyThePartOfAValueThatChanges(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ kind, empty, add string }{
+		{"jsonb", "{}", "%s || jsonb_build_object('%s', 1, 'at', now())"},
+		{"text[]", "{}", "%s || ARRAY['%s', gen_random_uuid()::text]"},
+		{"text", "", "%s || ' %s at ' || extract(epoch FROM now())"},
+	} {
+		add := func(name, lock string) fw.Actor {
+			return statements("BEGIN", "SELECT set_config('my.doc', doc::text, true) FROM cart "+lock,
+				"UPDATE cart SET doc = "+fmt.Sprintf(c.add, "current_setting('my.doc')::"+c.kind, name), "COMMIT")
+		}
+		e := fw.Experiment{Setup: "CREATE TABLE cart (doc " + c.kind + "); INSERT INTO cart VALUES ('" + c.empty + "')"}
+		e.Actors = fw.Actors{"a": add("apple", "FOR UPDATE"), "b": add("pear", "FOR UPDATE")}
+		fw.Explore(t, e)
+		e.Actors = fw.Actors{"a": add("apple", ""), "b": add("pear", "")}
+		mustContain(t, fw.Explore(t, expecting(fw.Violated, e)).Reason, "cart (doc)", "pear")
 	}
-	mustContain(t, fw.Explore(t, expecting(fw.Violated, e)).Reason, "ignore lines.n, orders.id")
-	e.Ignore = []string{"lines.n", "orders.id"}
+}
+
+func TestDefaultCheckExcusesOnlyARefusalThatARetryWouldMend(t *testing.T) {
+	t.Parallel()
+	serializable := []string{"BEGIN ISOLATION LEVEL SERIALIZABLE", "TABLE stock", "UPDATE stock SET n = n + 1", "COMMIT"}
+	fw.Explore(t, unchecked(pair(statements(serializable...))))
+
+	halfDone := unchecked(pair(statements(append([]string{"INSERT INTO log DEFAULT VALUES"}, serializable...)...)))
+	halfDone.Setup += "; CREATE TABLE log (n int)"
+	fw.Explore(t, expecting(fw.Violated, halfDone))
+
+	signUp := statements("SELECT set_config('my.taken', count(*)::text, false) FROM users", "INSERT INTO users SELECT 1 WHERE current_setting('my.taken') = '0'")
+	e := fw.Experiment{Setup: "CREATE TABLE users (id int PRIMARY KEY)", Actors: fw.Actors{"a": signUp, "b": signUp}, Expect: fw.Violated}
+	mustContain(t, fw.Explore(t, e).Reason, "23505")
+	e.MayFail = []string{"a", "b"}
 	fw.Explore(t, e)
 }
 
@@ -81,7 +121,7 @@ func TestDefaultCheckLetsAFaultedActorHaveAllOrNoneOfItsEffect(t *testing.T) {
 
 func TestEqualTakesValuesRowsColumnsAndTables(t *testing.T) {
 	t.Parallel()
-	fw.Explore(t, alone("", statements(), func(ctx context.Context, o *fw.Observer) error {
+	fw.Explore(t, alone("", statements("SELECT now()"), func(ctx context.Context, o *fw.Observer) error {
 		for _, c := range []struct {
 			query string
 			want  any

@@ -82,7 +82,7 @@ func ExampleReplay() {
 	}
 	token := faultwindow.Explore(t, experiment).Token
 	fmt.Println(token, faultwindow.Replay(t, experiment, token).Outcome)
-	// Output: v1-ab2a-6bfe3d8f violated
+	// Output: v2-ab2a-6bfe3d8f violated
 }
 
 // The server commits, the answer is lost, and the caller tries again.

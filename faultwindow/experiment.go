@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
-	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 )
 
 // An Experiment is some actors, the state they start from, and what must hold when they are done.
@@ -23,12 +23,19 @@ type Experiment struct {
 	SetupFunc func(ctx context.Context, env Env) error
 	// Queues are durable queues to declare, each with the messages it starts with.
 	Queues Queues
-	// AMQP gives the experiment a RabbitMQ virtual host. Queues implies it.
+	// QueueArguments has the arguments of queues to declare, such as "x-message-ttl".
+	QueueArguments map[string]map[string]any
+	// Definitions is the text of RabbitMQ's definitions.json for one virtual host. Its exchanges,
+	// queues and bindings are declared first.
+	Definitions string
+	// AMQP gives the experiment a RabbitMQ virtual host. Each of the three above implies it.
 	AMQP bool
 	// App starts a service or a pool that the actors share, and returns once it is ready. Its
 	// start-up is not scheduled, its connections stay open from one schedule to the next, and
 	// each transaction on them belongs to the actor that was released last.
 	App func(ctx context.Context, env Env) (App, error)
+	// RestartApp stops the App and starts it again for each schedule, for state in its memory.
+	RestartApp bool
 	// BeforeEach runs before every schedule, unscheduled. It resets what the actors keep
 	// outside the servers, such as a count of mails sent.
 	BeforeEach func(ctx context.Context, env Env) error
@@ -41,6 +48,9 @@ type Experiment struct {
 	// MayFail names the actors whose errors are for the check to judge. Any other error breaks
 	// the experiment, unless a fault struck that actor.
 	MayFail []string
+	// MayIdle names the actors that need not take a step. Any other that takes none in any
+	// schedule breaks the experiment.
+	MayIdle []string
 	// Restart names the actors that run again after a fault ended them.
 	Restart []string
 
@@ -48,7 +58,8 @@ type Experiment struct {
 	// results must end as they do in some order where the actors run one after another.
 	Check Check
 	// Ignore leaves things out of that comparison: "column", "table.column", "table.*", or
-	// "output". Columns that differ between two runs of the same order are left out anyway.
+	// "output". Values that differ between two runs of the same order are left out anyway, and
+	// generated ids are compared up to renaming.
 	Ignore []string
 	// Expect is the outcome that lets the test pass. The default is Held.
 	Expect Outcome
@@ -59,11 +70,16 @@ type Experiment struct {
 	// MaxFaults is the most faults in one schedule. The default is 1.
 	MaxFaults int
 
+	// Passes is a time that the search may skip, so that leases and TTLs run out without a wait.
+	// It is skipped once at any point of a schedule, and whenever no actor can go on.
+	Passes time.Duration
+
 	// Unscheduled lets statements that contain one of these texts pass without being steps: a
-	// pool's health check, say. Races that involve them are not found.
+	// log, say. Races that involve them are not found. The background work of
+	// workers and of the App needs no list.
 	Unscheduled []string
-	// MaxSchedules is the budget of an exploration. Spending a budget that was set here passes,
-	// with Result.Complete false; spending the default of 10,000 fails the test.
+	// MaxSchedules is the budget of an exploration. An incomplete search passes only if a budget
+	// was set here. The default is 10,000.
 	MaxSchedules int
 	// MaxSteps is the most steps in one schedule. The default is 1,000.
 	MaxSteps int
@@ -76,14 +92,14 @@ type Experiment struct {
 	Timeouts Timeouts
 }
 
-// An Actor is the code under test: one thread of control that reaches its servers through env.
-// It must do the same thing whenever it gets the same answers, and return soon after ctx ends.
+// An Actor is the code under test: it reaches its servers through env, and returns soon after ctx
+// ends. To be explored in full, it must do the same thing whenever it gets the same answers.
 type Actor func(ctx context.Context, env Env) error
 
 // Actors maps names to actors. They start, and appear in a timeline, in order of name.
 type Actors map[string]Actor
 
-// Queues maps the names of queues to their messages, of which ID and Body count.
+// Queues maps the names of queues to their messages, of which ID, Body and Headers count.
 type Queues map[string][]Message
 
 // Env tells an actor, or another piece of an experiment, where its servers are.
@@ -116,6 +132,8 @@ type Timeouts struct {
 	// Quiet is how long a consumer or listener must stay silent to count as waiting; 20 ms.
 	// It grows by itself when an actor proves slower.
 	Quiet time.Duration
+	// Patience is the long wait that checks such a guess, and shows what an idle worker does; 2 s.
+	Patience time.Duration
 }
 
 // The record of an experiment is defined, field by field, in package history.
@@ -143,6 +161,9 @@ const (
 	Broken   = history.Broken   // the experiment could not be carried out, and proves nothing
 )
 
+// Incomplete is the Verdict of a Result that held as far as it got, short of what was asked.
+const Incomplete = history.Incomplete
+
 // The fault windows. The two around a commit also apply to a statement that may write and is
 // outside any transaction.
 const (
@@ -150,36 +171,39 @@ const (
 	AfterCommit   = history.AfterCommit   // the server commits, and the client never hears
 	BeforePublish = history.BeforePublish // the message never reaches the broker
 	BeforeConfirm = history.BeforeConfirm // the broker takes the message, and its confirm is lost
-	BeforeAck     = history.BeforeAck     // the ack never reaches the broker
+	BeforeAck     = history.BeforeAck     // the ack or the reject never reaches the broker
+	Kill          = history.Kill          // before or after a step, the actor's connections are cut, and all that it still sends is refused
+	BrokerRestart = history.BrokerRestart // only what is durable and persistent is left
 )
 
-func (e Experiment) forEngine() (engine.Experiment, error) {
-	out := engine.Experiment{
+func (e Experiment) forEngine() (experiment.Experiment, error) {
+	out := experiment.Experiment{
 		SetupSQL: e.Setup, Setup: hook(e.SetupFunc), BeforeEach: hook(e.BeforeEach),
 		AMQP: e.AMQP, Queues: e.Queues, Check: e.Check.forEngine(), Ignore: e.Ignore,
+		QueueArguments: e.QueueArguments, Definitions: e.Definitions, RestartApp: e.RestartApp, Passes: e.Passes,
 		Faults: e.Faults, MaxFaults: e.MaxFaults, Unscheduled: e.Unscheduled,
 		MaxSchedules: e.MaxSchedules, MaxSteps: e.MaxSteps, KeepGoing: e.KeepGoing,
-		Parallel: e.Parallel, Timeouts: engine.Timeouts(e.Timeouts),
+		Parallel: e.Parallel, Timeouts: experiment.Timeouts(e.Timeouts),
 	}
 	if e.App != nil {
-		out.App = func(ctx context.Context, env engine.Env) (engine.App, error) {
+		out.App = func(ctx context.Context, env experiment.Env) (experiment.App, error) {
 			app, err := e.App(ctx, envFrom(env))
-			return engine.App(app), err
+			return experiment.App(app), err
 		}
 	}
 	add := func(actors Actors, workers bool) {
 		for _, name := range slices.Sorted(maps.Keys(actors)) {
-			out.Actors = append(out.Actors, engine.Actor{
+			out.Actors = append(out.Actors, experiment.Actor{
 				Name: name, Run: actors[name].forEngine(), Worker: workers,
-				MayFail: slices.Contains(e.MayFail, name), Restart: slices.Contains(e.Restart, name),
+				MayFail: slices.Contains(e.MayFail, name), MayIdle: slices.Contains(e.MayIdle, name), Restart: slices.Contains(e.Restart, name),
 			})
 		}
 	}
 	add(e.Actors, false)
 	add(e.Workers, true)
-	for _, name := range slices.Concat(e.MayFail, e.Restart) {
+	for _, name := range slices.Concat(e.MayFail, e.MayIdle, e.Restart) {
 		if e.Actors[name] == nil && e.Workers[name] == nil {
-			return out, fmt.Errorf("MayFail or Restart names %q, which is no actor", name)
+			return out, fmt.Errorf("MayFail, MayIdle or Restart names %q, which is no actor", name)
 		}
 	}
 	if !slices.Contains([]Outcome{"", Held, Violated, Broken}, e.Expect) {
@@ -188,16 +212,16 @@ func (e Experiment) forEngine() (engine.Experiment, error) {
 	return out, nil
 }
 
-func envFrom(env engine.Env) Env {
+func envFrom(env experiment.Env) Env {
 	return Env{
 		Actor: env.Actor, Attempt: env.Attempt, PostgresURL: env.PostgresURL,
 		AMQPURL: env.AMQPURL, AppURL: env.AppURL, Output: io.Discard,
 	}
 }
 
-func hook(f func(context.Context, Env) error) func(context.Context, engine.Env) error {
+func hook(f func(context.Context, Env) error) func(context.Context, experiment.Env) error {
 	if f == nil {
 		return nil
 	}
-	return func(ctx context.Context, env engine.Env) error { return f(ctx, envFrom(env)) }
+	return func(ctx context.Context, env experiment.Env) error { return f(ctx, envFrom(env)) }
 }

@@ -16,7 +16,7 @@ func TestLostUpdateFailsTheTestWithTimelineAndReplayCommand(t *testing.T) {
 	result := fw.Explore(r, pair(losing))
 	mustContain(t, r.failure, "expected 12, was 11", "│ SELECT n FROM stock", "→ 10",
 		"FAULTWINDOW_REPLAY="+result.Token+" go test -run '^"+t.Name()+"$'")
-	mustEqual(t, "token", result.Token, "v1-ab3a2-f0553ec0") // one switch, and the same on every run
+	mustEqual(t, "token", result.Token, "v2-ab3a2-f0553ec0") // one switch, and the same on every run
 	a, b := result.History.By("a"), result.History.By("b")
 	if a[0].Backend == b[0].Backend || a[0].Rows[0][0] != "10" || b[0].Rows[0][0] != "10" {
 		t.Errorf("want two backends that both read 10, got %+v and %+v", a[0], b[0])
@@ -98,6 +98,7 @@ func TestWaitersThatWakeTogetherAreCounted(t *testing.T) {
 	result := fw.Explore(t, fw.Experiment{
 		Setup:  stock,
 		Actors: fw.Actors{"a": statements("BEGIN", "LOCK stock", "COMMIT"), "b": statements("TABLE stock"), "c": statements("TABLE stock")},
+		Check: fw.All(),
 	})
 	mustEqual(t, "schedules ordered by the server", result.ServerOrdered, 2)
 	mustContain(t, result.String(), "in 2 schedules several waiters woke at once")
@@ -120,7 +121,7 @@ func TestReplayRepeatsAViolationAndNoticesChangedCode(t *testing.T) {
 		{readThenWrite("SELECT max(n) FROM stock"), token, "as many steps as they did, but other ones"},
 		{losing, "v1-a-00000000", "ends after step 1"},
 		{losing, "v1-z-00000000", "names 26 actors"},
-		{losing, "v2-abc", "another version"},
+		{losing, "v3-abc", "another version"},
 		{losing, "hello", "not a replay token"},
 	} {
 		mustContain(t, fw.Replay(t, expecting(fw.Broken, pair(c.actor)), c.token).Reason, c.want)

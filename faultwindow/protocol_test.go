@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	fw "github.com/tocsin/tocsin/faultwindow"
@@ -223,4 +224,53 @@ func TestProxyWantsItsOwnPasswordAndSpeaksProtocolThreeZero(t *testing.T) {
 		mustEqual(t, "notices", o.Results["a"].Output, "shown")
 		return nil
 	}))
+}
+
+func TestQueryThatIsFollowedAtOnceByTerminateIsCarriedOut(t *testing.T) {
+	t.Parallel()
+	fw.Explore(t, pair(connected(func(_ context.Context, conn *pgx.Conn) error {
+		conn.PgConn().Frontend().Send(&pgproto3.Query{String: "UPDATE stock SET n = n + 1"})
+		return conn.PgConn().Frontend().Flush()
+	})))
+}
+
+func TestSettingThatAFunctionMadeIsGoneInTheNextSchedule(t *testing.T) {
+	t.Parallel()
+	e := pair(statements("UPDATE stock SET n = n + 1 WHERE current_setting('app.tenant', true) IS NULL", "SELECT enter()"))
+	e.Setup += "; CREATE FUNCTION enter() RETURNS text LANGUAGE sql AS $$ SELECT set_config('app.tenant', 'x', true) $$"
+	fw.Explore(t, e)
+}
+
+func TestEnumInBinaryIsShownAsItsLabel(t *testing.T) {
+	t.Parallel()
+	reading := connected(func(ctx context.Context, conn *pgx.Conn) error {
+		return conn.PgConn().ExecParams(ctx, "SELECT 'paid'::state, ARRAY['new'::state], 7::amount", nil, nil, nil, []int16{1}).Read().Err
+	})
+	result := fw.Explore(t, alone("CREATE TYPE state AS ENUM ('new', 'paid'); CREATE DOMAIN amount AS int", reading, fw.All()))
+	mustEqual(t, "row", strings.Join(result.History[0].Rows[0], " "), "paid {new} 7")
+}
+
+func TestDriversLookUpOfATypeIsAStepOnlyIfTheSchemaChanges(t *testing.T) {
+	t.Parallel()
+	e := pair(connected(func(ctx context.Context, conn *pgx.Conn) error {
+		if _, err := conn.LoadTypes(ctx, []string{"state"}); err != nil {
+			return err
+		}
+		_, err := conn.Exec(ctx, "UPDATE stock SET n = n + 1")
+		return err
+	}))
+	e.Setup += "; CREATE TYPE state AS ENUM ('new')"
+	mustEqual(t, "schedules", fw.Explore(t, e).Schedules, 2)
+
+	migrating := connected(func(ctx context.Context, conn *pgx.Conn) error {
+		tag, err := conn.Exec(ctx, "SELECT FROM pg_type WHERE typname = 'state'")
+		if err == nil && tag.RowsAffected() == 0 {
+			_, err = conn.Exec(ctx, "CREATE TYPE state AS ENUM ('new')")
+		}
+		return err
+	})
+	e = expecting(fw.Broken, fw.Experiment{Actors: fw.Actors{"a": migrating, "b": migrating}, Check: fw.All()})
+	result := fw.Explore(t, e)
+	mustEqual(t, "look-ups", len(result.History.Matching("pg_type")), 2)
+	mustContain(t, fw.Replay(t, e, result.Token).Reason, "already exists")
 }

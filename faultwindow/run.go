@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/schedule"
 )
 
 // TB is the part of [testing.TB] that an experiment uses.
@@ -17,53 +19,51 @@ type TB interface {
 
 // Explore runs the experiment in every order of its steps, and with each of its faults at every
 // window. Schedules with the fewest switches and faults go first, so the one reported is short.
-// It fails the test unless the outcome is the expected one, as do Run, Replay, Sample and Stress.
+// If the actors do not repeat themselves, it samples instead. It fails the test if the search is
+// incomplete and MaxSchedules is not set, or unless the outcome is the expected one, as do Run, Replay, Sample and Stress.
 //
 // With FAULTWINDOW_REPLAY set to a token, the first Explore or Sample of a test runs only that
 // schedule. With TOKEN@2 it is the second, and so on.
 func Explore(t TB, e Experiment) Result {
 	t.Helper()
-	result := search(t, e, engine.Explore)
-	if result.Outcome == Held && e.MaxSchedules == 0 && !result.Complete && result.Schedules >= engine.DefaultMaxSchedules {
-		t.Fatalf("faultwindow: the exploration is not complete; make the experiment smaller, set MaxSchedules, or use Sample")
-	}
-	return result
+	return search(t, e, engine.Explore)
 }
 
 // Run runs the one schedule that a script describes. After the last move, the actors run to
 // their ends one after another. A move that cannot be made breaks the experiment.
 func Run(t TB, e Experiment, script ...Move) Result {
 	t.Helper()
-	moves := make([]engine.Move, len(script))
+	moves := make([]schedule.Move, len(script))
 	for i, m := range script {
 		moves[i] = m.move
 	}
-	return conduct(t, e, 0, func(ctx context.Context, e engine.Experiment) Result { return engine.Script(ctx, e, moves) })
+	return conduct(t, e, 0, func(ctx context.Context, e experiment.Experiment) Result { return engine.Script(ctx, e, moves) })
 }
 
 // Replay runs the schedule of a token. If the actors no longer take the same steps, the
 // experiment is broken.
 func Replay(t TB, e Experiment, token string) Result {
 	t.Helper()
-	return conduct(t, e, 0, func(ctx context.Context, e engine.Experiment) Result { return engine.Replay(ctx, e, token) })
+	return conduct(t, e, 0, func(ctx context.Context, e experiment.Experiment) Result { return engine.Replay(ctx, e, token) })
 }
 
-// Sample runs schedules drawn at random, for an experiment too large to explore. The same seed
+// Sample runs schedules drawn by random priorities, for an experiment that is too large to explore
+// or whose actors do not repeat themselves. The same seed
 // draws the same schedules; 0 picks a seed.
 func Sample(t TB, e Experiment, runs int, seed uint64) Result {
 	t.Helper()
-	return search(t, e, func(ctx context.Context, e engine.Experiment) Result { return engine.Sample(ctx, e, runs, seed) })
+	return search(t, e, func(ctx context.Context, e experiment.Experiment) Result { return engine.Sample(ctx, e, runs, seed) })
 }
 
 // Stress is like Sample, but also releases the steps of several actors at the same moment. It
 // alone can show a race inside one statement, and what it finds has no token.
 func Stress(t TB, e Experiment, runs int, seed uint64) Result {
 	t.Helper()
-	return conduct(t, e, 0, func(ctx context.Context, e engine.Experiment) Result { return engine.Stress(ctx, e, runs, seed) })
+	return conduct(t, e, 0, func(ctx context.Context, e experiment.Experiment) Result { return engine.Stress(ctx, e, runs, seed) })
 }
 
 // search runs an exploration or a sample, unless the environment asks for one of its schedules.
-func search(t TB, e Experiment, run func(context.Context, engine.Experiment) Result) Result {
+func search(t TB, e Experiment, run func(context.Context, experiment.Experiment) Result) Result {
 	t.Helper()
 	nth := countSearch(t)
 	if token := requestedToken(nth); token != "" {
@@ -73,12 +73,12 @@ func search(t TB, e Experiment, run func(context.Context, engine.Experiment) Res
 }
 
 // conduct reports on the test's nth search, or with 0 on something that needs no replay command.
-func conduct(t TB, e Experiment, nth int, run func(context.Context, engine.Experiment) Result) Result {
+func conduct(t TB, e Experiment, nth int, run func(context.Context, experiment.Experiment) Result) Result {
 	t.Helper()
 	inner, err := e.forEngine()
 	if err != nil {
 		t.Fatalf("faultwindow: %v", err)
-		return Result{Schedule: engine.BrokenBy(err)}
+		return Result{Schedule: engine.BrokenBy(err), Verdict: Broken}
 	}
 	result := run(t.Context(), inner)
 	report := result.String()
@@ -86,6 +86,8 @@ func conduct(t TB, e Experiment, nth int, run func(context.Context, engine.Exper
 		report += "\nreplay: " + replayCommand(t.Name(), result.Token, nth) + "\n"
 	}
 	switch {
+	case result.Verdict == Incomplete && e.MaxSchedules == 0:
+		t.Fatalf("faultwindow: the search is not complete; make the experiment smaller, set MaxSchedules, or use Sample: %s", report)
 	case result.Outcome == e.Expect, result.Outcome == Held && e.Expect == "":
 		t.Logf("faultwindow: %s", report)
 	case e.Expect == "" || e.Expect == Held:

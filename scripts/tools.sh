@@ -72,6 +72,7 @@ need_drivers() {
   "${PYTHON:-/usr/bin/python3}" -c 'import pika, psycopg, psycopg2' 2>/dev/null ||
     debian+=(python3-pika python3-psycopg python3-psycopg2)
   "${PYTHON:-/usr/bin/python3}" -c 'import feedparser' 2>/dev/null || debian+=(python3-feedparser)
+  "${PYTHON:-/usr/bin/python3}" -c 'import celery' 2>/dev/null || debian+=(python3-celery)
   have javac || debian+=(default-jdk-headless)
   if [ -z "${CLASSPATH:-}" ]; then
     [ -e /usr/share/java/postgresql.jar ] || debian+=(libpostgresql-jdbc-java)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tocsin/tocsin/faultwindow/history"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/servers"
 )
 
@@ -35,9 +36,9 @@ func restock(ctx context.Context, tx pgx.Tx) error {
 	return err
 }
 
-func lostUpdate(shared bool) engine.Experiment {
+func lostUpdate(shared bool) experiment.Experiment {
 	var pools sync.Map // each lane has its own, under a made-up app URL
-	run := func(ctx context.Context, env engine.Env) history.ActorResult {
+	run := func(ctx context.Context, env experiment.Env) history.ActorResult {
 		work := func(tx pgx.Tx) error { return restock(ctx, tx) }
 		if pool, ok := pools.Load(env.AppURL); ok {
 			return history.ActorResult{Err: pgx.BeginFunc(ctx, pool.(*pgxpool.Pool), work)}
@@ -48,19 +49,19 @@ func lostUpdate(shared bool) engine.Experiment {
 		}
 		return history.ActorResult{Err: err}
 	}
-	e := engine.Experiment{
+	e := experiment.Experiment{
 		SetupSQL: "CREATE TABLE stock (n int); INSERT INTO stock VALUES (10)",
-		Actors:   []engine.Actor{{Name: "a", Run: run}, {Name: "b", Run: run}},
-		Check:    engine.Equal("SELECT n FROM stock", 12), KeepGoing: true,
+		Actors:   []experiment.Actor{{Name: "a", Run: run}, {Name: "b", Run: run}},
+		Check:    experiment.Equal("SELECT n FROM stock", 12), KeepGoing: true,
 	}
 	if shared {
-		e.App = func(ctx context.Context, env engine.Env) (engine.App, error) {
+		e.App = func(ctx context.Context, env experiment.Env) (experiment.App, error) {
 			pool, err := pgxpool.New(ctx, env.PostgresURL)
 			if err != nil {
-				return engine.App{}, err
+				return experiment.App{}, err
 			}
 			pools.Store(env.PostgresURL, pool)
-			return engine.App{URL: env.PostgresURL, Stop: pool.Close}, nil
+			return experiment.App{URL: env.PostgresURL, Stop: pool.Close}, nil
 		}
 	}
 	return e
@@ -69,7 +70,7 @@ func lostUpdate(shared bool) engine.Experiment {
 // discover lets an exploration list the schedules.
 func discover(ctx context.Context) (schedules []history.Schedule, err error) {
 	e := lostUpdate(false)
-	e.Progress = func(p engine.Progress) { schedules = append(schedules, p.Last) }
+	e.Progress = func(p experiment.Progress) { schedules = append(schedules, p.Last) }
 	if result := engine.Explore(ctx, e); !result.Complete {
 		return nil, errors.New(result.String())
 	}

@@ -83,6 +83,14 @@ func TestADoubleSpendIsFoundWithNoCheckWritten(t *testing.T) {
 	})
 }
 
+func TestALostUpdateIsFoundInAJobQueueWithNoListOfItsBackgroundWork(t *testing.T) {
+	each(t, []string{"node/job-queue", "python/job-queue"}, func(t *testing.T, name string) {
+		found := faultwindow(t, 1, "expected 12, was 11", "explore", name+".yaml")
+		faultwindow(t, 1, "expected 12, was 11", "replay", name+".yaml", found.Token)
+		faultwindow(t, 0, "", "sample", name+"-fixed.yaml", "--runs=2", "--seed=1")
+	})
+}
+
 // It is not parallel, so that the Java programs are compiled only once.
 func TestProgramsInDifferentLanguagesRaceEachOther(t *testing.T) {
 	if found := faultwindow(t, 1, "expected 13", "explore", "mixed.yaml"); len(found.History.Matching("UPDATE")) != 3 {

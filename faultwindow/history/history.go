@@ -10,20 +10,29 @@ import (
 // A Kind says what a step asks of a server.
 type Kind string
 
-// The kinds of step. The first two go to PostgreSQL, the others to RabbitMQ.
+// The kinds of step. The first three go to PostgreSQL, the last two are no actor's, and the others go to RabbitMQ.
 const (
-	Statement Kind = "statement" // any SQL, COMMIT and ROLLBACK included
-	Prepare   Kind = "prepare"   // a statement was parsed, and not executed straight away
-	Publish   Kind = "publish"
-	Consume   Kind = "consume" // a consumer subscribes to a queue
-	Deliver   Kind = "deliver" // the broker hands a consumer a message
-	Get       Kind = "get"
-	Ack       Kind = "ack"
-	Nack      Kind = "nack" // basic.nack or basic.reject
-	TxCommit  Kind = "tx.commit"
+	Statement  Kind = "statement"  // any SQL, COMMIT and ROLLBACK included
+	Prepare    Kind = "prepare"    // a statement was parsed, and not executed straight away
+	Disconnect Kind = "disconnect" // a connection that holds a lock is closed
+	Publish    Kind = "publish"
+	Consume    Kind = "consume" // a consumer subscribes to a queue
+	Deliver    Kind = "deliver" // the broker hands a consumer a message
+	Get        Kind = "get"
+	Ack        Kind = "ack"
+	Nack       Kind = "nack" // basic.nack or basic.reject
+	TxCommit   Kind = "tx.commit"
+	Declare    Kind = "declare" // a queue or an exchange is made
+	Inspect    Kind = "inspect" // a passive declaration
+	Bind       Kind = "bind"
+	Unbind     Kind = "unbind"
+	Purge      Kind = "purge"
+	Delete     Kind = "delete"  // of a queue or an exchange
+	Time       Kind = "time"    // time passes
+	Restart    Kind = "restart" // the broker restarts
 )
 
-// A Fault names a window in which a connection is cut.
+// A Fault names a window in which a connection is cut, or another mishap.
 type Fault string
 
 // The fault windows. The two around a commit also apply to a statement that may write and is
@@ -33,7 +42,9 @@ const (
 	AfterCommit   Fault = "after-commit"   // the server commits, and the client never hears
 	BeforePublish Fault = "before-publish" // the message never reaches the broker
 	BeforeConfirm Fault = "before-confirm" // the broker takes the message, and its confirm is lost
-	BeforeAck     Fault = "before-ack"     // the ack never reaches the broker
+	BeforeAck     Fault = "before-ack"     // the ack or the reject never reaches the broker
+	Kill          Fault = "kill"           // the actor is killed before or after a step, and none of its handlers runs
+	BrokerRestart Fault = "broker-restart" // only what is durable and persistent is left
 )
 
 // A Step is one unit of work that a server did for an actor.
@@ -44,7 +55,9 @@ type Step struct {
 	Fault  Fault  `json:"fault,omitempty"` // where the connection was cut, if it was
 	Error  string `json:"error,omitempty"` // the server's message
 
-	Together bool `json:"together,omitempty"` // a stress run released it at the same moment as the step before
+	Unsent   bool   `json:"unsent,omitempty"`   // the actor was killed before the server got it
+	Passed   string `json:"passed,omitempty"`   // how much time, such as "5m0s"
+	Together bool   `json:"together,omitempty"` // a stress run released it at the same moment as the step before
 
 	Backend   int        `json:"backend,omitempty"`   // process id of the PostgreSQL backend
 	Isolation string     `json:"isolation,omitempty"` // such as "read committed"
@@ -77,6 +90,8 @@ type Message struct {
 	RoutingKey  string `json:"routing_key,omitempty"`
 	Queue       string `json:"queue,omitempty"`
 	Redelivered bool   `json:"redelivered,omitempty"`
+	// Headers is a JSON object. It is read only for the messages that a queue starts with.
+	Headers string `json:"-"`
 }
 
 // Text is the step on one line: its SQL, or words such as "publish m1 to orders".
@@ -99,6 +114,15 @@ func (s Step) Text() string {
 		if m.Queue != "" {
 			words = append(words, "from", m.Queue)
 		}
+	case Declare, Inspect, Purge, Delete:
+		words = []string{string(s.Kind), "queue", m.Queue}
+		if m.Queue == "" {
+			words = []string{string(s.Kind), "exchange", m.Exchange}
+		}
+	case Bind, Unbind:
+		words = []string{string(s.Kind), m.Queue, "to", strings.Trim(m.Exchange+"/"+m.RoutingKey, "/")}
+	case Time:
+		words = []string{s.Passed, "pass"}
 	default:
 		words = []string{string(s.Kind)}
 	}

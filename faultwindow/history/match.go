@@ -15,7 +15,7 @@ func (s Step) Matches(pattern string) bool {
 	verb, _, _ := strings.Cut(pattern, " ")
 	switch verb {
 	case "select", "insert", "update", "delete", "merge", "copy", "commit", "rollback",
-		"publish", "consume", "deliver", "get", "ack", "nack":
+		"publish", "consume", "deliver", "get", "ack", "nack", "bind":
 	default:
 		return strings.Contains(fold(s.Text()), pattern)
 	}

@@ -15,6 +15,9 @@ const (
 	Broken   Outcome = "broken"   // the experiment could not be carried out, and proves nothing
 )
 
+// Incomplete is the Verdict of an experiment that held as far as it got, short of what was asked.
+const Incomplete Outcome = "incomplete"
+
 // An ActorResult is how an actor ended.
 type ActorResult struct {
 	Actor      string `json:"actor"`
@@ -26,7 +29,8 @@ type ActorResult struct {
 	Log        string `json:"log,omitempty"`    // standard error: shown on failure, never compared
 	Faulted    bool   `json:"faulted,omitempty"`
 	Restarts   int    `json:"restarts,omitempty"`
-	Stopped    bool   `json:"stopped,omitempty"` // it was still running when the schedule ended
+	Stopped    bool   `json:"stopped,omitempty"`    // it was still running when the schedule ended
+	StoppedAt  string `json:"stopped_at,omitempty"` // where, such as "waiting for a message"
 }
 
 // A Schedule is one run of the actors.
@@ -52,6 +56,9 @@ func (s Schedule) Actor(name string) ActorResult {
 // first that violated the check, or else the last that ran.
 type Result struct {
 	Schedule
+
+	// Verdict is the Outcome, or Incomplete. It is the field to act on.
+	Verdict Outcome `json:"verdict"`
 
 	Schedules  int `json:"schedules"`  // how many ran
 	Violations int `json:"violations"` // how many of those the check refused
@@ -87,6 +94,11 @@ func (r Result) String() string {
 	}
 	for _, note := range r.Notes {
 		fmt.Fprintf(&b, "note: %s\n", note)
+	}
+	for _, a := range r.Actors {
+		if a.StoppedAt != "" && r.Outcome == Held {
+			fmt.Fprintf(&b, "note: in the last schedule, %s was stopped %s\n", printable(a.Actor), printable(a.StoppedAt))
+		}
 	}
 	if timeline := r.Timeline(); r.Outcome != Held && timeline != "" {
 		b.WriteString("\n" + timeline)

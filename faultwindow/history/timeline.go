@@ -109,6 +109,9 @@ func (s Schedule) entries() []entry {
 		if a.Restarts > 0 {
 			texts = append(texts, "after "+count(a.Restarts, "restart"))
 		}
+		if a.StoppedAt != "" {
+			texts = append(texts, "stopped "+a.StoppedAt)
+		}
 		if a.HTTPStatus != 0 {
 			texts = append(texts, fmt.Sprintf("HTTP %d", a.HTTPStatus))
 		}
@@ -144,7 +147,9 @@ func (s Step) answer() []string {
 	add(s.Unrouted, "→ reached no queue")
 	add(s.Confirmed, "→ confirmed")
 	add(s.Requeued, "→ requeued")
-	add(s.Fault != "", "✂ "+string(s.Fault)+": connection cut")
+	add(s.Fault == Kill && s.Unsent, "✂ killed before this step")
+	add(s.Fault == Kill && !s.Unsent, "✂ killed before it heard the answer")
+	add(s.Fault != "" && s.Fault != Kill, "✂ "+string(s.Fault)+": connection cut")
 	return lines
 }
 

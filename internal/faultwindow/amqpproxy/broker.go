@@ -1,7 +1,6 @@
 package amqpproxy
 
 import (
-	"encoding/binary"
 	"fmt"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
@@ -13,8 +12,10 @@ func (s *session) fromBroker(c *command) []byte {
 	if c.method == 0 {
 		return c.raw
 	}
-	s.conn.Work()()
 	args, ch := c.args(), s.channels[c.channel]
+	if ch == nil || ch.call == nil && c.method != basicDeliver && c.method != exchangeDeclareOK {
+		s.conn.Work()()
+	}
 	switch {
 	case c.method == connectionOpenOK:
 		s.open = true
@@ -72,7 +73,7 @@ func (ch *channel) fromBroker(c *command, args *fields) []byte {
 			return nil
 		}
 	case basicAck, basicNack:
-		return ch.confirmed(c, args)
+		return ch.confirmed(c)
 	case basicConsumeOK, basicGetOK, basicGetEmpty, txCommitOK:
 		if k == nil || k.consumer == nil && c.method != txCommitOK {
 			break
@@ -88,12 +89,16 @@ func (ch *channel) fromBroker(c *command, args *fields) []byte {
 		ch.answer(c.raw)
 		return nil
 	}
+	if k != nil && isTopology(c.method) {
+		k.answer = append(k.answer, c.raw...)
+		return nil
+	}
 	return c.raw
 }
 
 // received reads what deliver and get-ok have in common.
 func (ch *channel) received(c *command, args *fields, from *consumer) *delivery {
-	d := &delivery{message: c.message(), consumer: from, frames: c.raw}
+	d := &delivery{message: c.message(), consumer: from, frames: c.raw, expired: c.expired}
 	tag := args.longLong()
 	d.message.Redelivered = args.octet()&1 != 0
 	d.message.Exchange, d.message.RoutingKey, d.message.Queue = args.shortString(), args.shortString(), from.queue
@@ -107,25 +112,23 @@ func (ch *channel) received(c *command, args *fields, from *consumer) *delivery 
 }
 
 // confirmed handles the confirm of a publish. Only one is ever outstanding on a channel.
-func (ch *channel) confirmed(c *command, args *fields) []byte {
-	tag := args.take(8)
-	binary.BigEndian.PutUint64(tag, binary.BigEndian.Uint64(tag)-ch.offset)
-	frames := c.raw
-	if !ch.wantsConfirms {
-		frames = nil
-	}
+func (ch *channel) confirmed(c *command) []byte {
 	k := ch.call
 	if k == nil {
-		return frames
+		return c.raw
 	}
 	if c.method == basicNack {
 		k.step.Error = "the broker refused the message"
-	} else {
-		k.step.Confirmed = ch.wantsConfirms
-		if !k.step.Unrouted {
-			ch.session.proxy.expected++
-		}
+	}
+	k.step.Confirmed = c.method == basicAck
+	ch.published(k, c.raw)
+	return nil
+}
+
+// published completes a publish that the broker has dealt with.
+func (ch *channel) published(k *call, frames []byte) {
+	if !k.step.Unrouted && k.step.Error == "" {
+		ch.session.proxy.expected++
 	}
 	ch.answer(frames)
-	return nil
 }

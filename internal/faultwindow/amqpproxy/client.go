@@ -55,8 +55,8 @@ func (s *session) note(c *command) {
 	case c.method == basicRecover:
 		ch.resolve(slices.Collect(maps.Keys(ch.unacked)), history.Step{Requeued: true})
 		ch.held = nil
-	case c.method == confirmSelect && !ch.wantsConfirms:
-		ch.confirming, ch.wantsConfirms, ch.offset = true, true, ch.published
+	case c.method == confirmSelect:
+		ch.confirming = true
 	case c.method == txSelect:
 		ch.transactional = true
 	default:
@@ -82,7 +82,7 @@ func (ch *channel) opFor(c *command) *gate.Op {
 			op.Step.Kind = history.Get
 		}
 	case basicAck, basicNack, basicReject:
-		op.Step, op.Async = history.Step{Kind: history.Nack}, true
+		op.Step, op.Async, op.Windows = history.Step{Kind: history.Nack}, true, []history.Fault{history.BeforeAck}
 		args := c.args()
 		if d := ch.unacked[args.longLong()]; d != nil {
 			op.Step.Message = d.message
@@ -90,13 +90,17 @@ func (ch *channel) opFor(c *command) *gate.Op {
 		flags := args.octet()
 		op.Step.Requeued = c.method == basicNack && flags&2 != 0 || c.method == basicReject && flags&1 != 0
 		if c.method == basicAck {
-			op.Step.Kind, op.Windows = history.Ack, []history.Fault{history.BeforeAck}
+			op.Step.Kind = history.Ack
 		}
 	case txCommit:
 		op.Step, op.Windows = history.Step{Kind: history.TxCommit}, []history.Fault{history.BeforeConfirm}
 	default:
-		return nil
+		var noticeable bool
+		if op.Step, op.Async, noticeable = ch.topologyStep(c); !noticeable {
+			return nil
+		}
 	}
+	op.Label = labelOf(op.Step)
 	return op
 }
 
@@ -114,7 +118,7 @@ func (s *session) step(ctx context.Context, ch *channel, c *command, op *gate.Op
 		}
 	}
 	s.proxy.mu.Lock()
-	step, answer := k.step, k.answer
+	step, answer, touched := k.step, k.answer, s.proxy.footprint(k.step)
 	s.proxy.mu.Unlock()
 	if ctx.Err() != nil && step.Error == "" {
 		step.Error = "the connection ended"
@@ -123,7 +127,8 @@ func (s *session) step(ctx context.Context, ch *channel, c *command, op *gate.Op
 	if fault != "" {
 		step.Confirmed = false
 	}
-	op.Finish(gate.Result{Step: step, Changed: fault != "" || step.Kind != history.Consume && !step.Empty})
+	changed := fault != "" || step.Kind != history.Consume && step.Kind != history.Inspect && !step.Empty
+	op.Finish(gate.Result{Step: step, Touched: touched, Wrote: changed || step.Kind == history.Consume, Changed: changed})
 	if fault != "" {
 		s.conn.Cut()
 	} else {
@@ -161,18 +166,25 @@ func (ch *channel) begin(c *command, k *call) []byte {
 			tags = slices.DeleteFunc(slices.Collect(maps.Keys(ch.unacked)), func(tag uint64) bool { return last != 0 && tag > last })
 		}
 		ch.resolve(tags, k.step)
-		// An ack has no answer, but a wrong one closes the channel before the barrier is passed.
-		return slices.Concat(c.raw, ch.raiseBarrier(func() {
-			if ch.call == k {
-				ch.answer(nil)
-			}
-		}))
+		return ch.withBarrier(c, k, func() { ch.answer(nil) }) // a wrong ack closes the channel first
+	case txCommit:
+	default:
+		ch.session.proxy.declare(ch, c)
+		return ch.withBarrier(c, k, func() { ch.answer(nil) })
 	}
 	return c.raw
 }
 
-// publish asks the broker for a confirm and a return, whether or not the client does: they tell
-// when the message has arrived, and if it did.
+// withBarrier is for a command that may get no answer. It calls done once the broker has dealt with it.
+func (ch *channel) withBarrier(c *command, k *call, done func()) []byte {
+	return slices.Concat(c.raw, ch.raiseBarrier(func() {
+		if ch.call == k {
+			done()
+		}
+	}))
+}
+
+// publish asks the broker to return the message if no queue takes it, whether or not the client does.
 func (ch *channel) publish(c *command, k *call) []byte {
 	if ch.transactional {
 		ch.answer(nil)
@@ -181,13 +193,11 @@ func (ch *channel) publish(c *command, k *call) []byte {
 	flags := &c.raw[c.argsEnd-1]
 	k.mandatory = *flags&1 != 0
 	*flags |= 1
-	ch.published++
-	ch.session.proxy.notePublish(k.step.Message)
+	ch.session.proxy.notePublish(k.step.Message, c.expiration)
 	if ch.confirming {
 		return c.raw
 	}
-	ch.confirming = true
-	return append(methodFrame(ch.id, confirmSelect, "\x01"), c.raw...) // with no-wait
+	return ch.withBarrier(c, k, func() { ch.published(k, nil) })
 }
 
 // resolve forgets deliveries that were acknowledged, requeued or rejected.

@@ -71,7 +71,7 @@ type command struct {
 	method  uint32 // 0 for a heartbeat
 	raw     []byte // the frames as they came
 	argsEnd int
-	id      string
+	properties
 	body    []byte // its start
 	missing uint64 // bytes of the body still to come
 }
@@ -120,7 +120,7 @@ func (d *decoder) next() (*command, error) {
 			d.partial[channel] = c
 			continue
 		case kind == frameHeader && c != nil:
-			c.missing, c.id = readHeader(&fields{payload})
+			c.missing, c.properties = readHeader(&fields{payload})
 		case kind == frameBody && c != nil && uint64(size) <= c.missing:
 			c.missing -= uint64(size)
 			c.body = append(c.body, payload[:min(len(payload), maxBody-len(c.body))]...)
@@ -135,24 +135,48 @@ func (d *decoder) next() (*command, error) {
 	}
 }
 
-// readHeader returns a content header's body size and message-id.
-func readHeader(f *fields) (size uint64, id string) {
+// properties is what the proxy needs of a content header.
+type properties struct {
+	id         string
+	expiration string // in milliseconds
+	expired    bool   // it was dead-lettered at the end of a TTL
+}
+
+// readHeader returns a content header's body size and properties.
+func readHeader(f *fields) (size uint64, p properties) {
 	f.take(4) // class and weight
 	size = f.longLong()
 	flags := f.short()
-	// The properties up to message-id, in order: s for a short string, t a table, o an octet.
-	for i, property := range "sstoossss" {
-		switch id = ""; {
-		case flags&(0x8000>>i) == 0:
-		case property == 's':
-			id = f.shortString()
-		case property == 't':
-			f.table()
-		default:
+	// The properties up to message-id, in order: s is a short string, h the headers, o an octet.
+	for i, property := range "sshoossei" {
+		if flags&(0x8000>>i) == 0 {
+			continue
+		}
+		switch property {
+		case 's':
+			f.shortString()
+		case 'h':
+			p.expired = strings.Contains(f.table(), "\x06reasonS\x00\x00\x00\x07expired")
+		case 'o':
 			f.take(1)
+		case 'e':
+			p.expiration = f.shortString()
+		case 'i':
+			p.id = f.shortString()
 		}
 	}
-	return size, id
+	return size, p
+}
+
+// number finds an integer in a table of arguments.
+func number(table, key string) (n uint64, ok bool) {
+	_, rest, _ := strings.Cut(table, string(rune(len(key)))+key)
+	f := &fields{[]byte(rest)}
+	size := map[byte]int{'b': 1, 'B': 1, 's': 2, 'u': 2, 'I': 4, 'i': 4, 'l': 8, 'L': 8}[f.octet()]
+	for _, b := range f.take(size)[:size] {
+		n = n<<8 | uint64(b)
+	}
+	return n, size > 0
 }
 
 // fields reads AMQP's field types. Past the end it yields zeros: the broker judges bad frames.

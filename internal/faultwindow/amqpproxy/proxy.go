@@ -38,6 +38,8 @@ type Proxy struct {
 	admin    *amqp.Connection
 	own      *amqp.Channel
 
+	restarting sync.RWMutex // held by Restart
+
 	mu       sync.Mutex // guards what follows, and the state of every session and channel
 	sessions []*session
 	topology
@@ -157,28 +159,33 @@ func (p *Proxy) Consuming(source string) (subscribed, owing bool) {
 	return subscribed, owing
 }
 
-// NextDelivery returns the step that Deliver would take.
-func (p *Proxy) NextDelivery(source string) (history.Step, bool) {
+// A Delivery is a message that the broker has sent to a consumer, and that the proxy holds.
+type Delivery struct {
+	Step    history.Step
+	Label   string
+	Touched gate.Footprint
+	Expired bool // it comes from the end of a TTL, at a moment that the schedule did not choose
+
+	channel *channel
+}
+
+// Deliveries returns the first delivery that is held for each channel of a source.
+func (p *Proxy) Deliveries(source string) (all []Delivery) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, ch := range p.channelsOf(source) {
 		if len(ch.held) > 0 {
-			return history.Step{Kind: history.Deliver, Message: ch.held[0].message}, true
+			step := history.Step{Kind: history.Deliver, Message: ch.held[0].message}
+			all = append(all, Delivery{step, labelOf(step), p.footprint(step), ch.held[0].expired, ch})
 		}
 	}
-	return history.Step{}, false
+	return all
 }
 
-// Deliver passes a source the first of the deliveries that are held for it.
-func (p *Proxy) Deliver(source string) {
+// Deliver passes a delivery on to its consumer.
+func (p *Proxy) Deliver(d Delivery) {
 	p.mu.Lock()
-	for _, ch := range p.channelsOf(source) {
-		if len(ch.held) > 0 {
-			frames := ch.handOver(1)
-			p.mu.Unlock()
-			ch.session.toClient(frames)
-			return
-		}
-	}
+	frames := d.channel.handOver(min(len(d.channel.held), 1))
 	p.mu.Unlock()
+	d.channel.session.toClient(frames)
 }

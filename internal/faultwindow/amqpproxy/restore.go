@@ -13,35 +13,13 @@ import (
 )
 
 // ErrInexact means that the virtual host has to be rebuilt: something that Mark saw was deleted.
-var ErrInexact = errors.New("the virtual host cannot be restored in place")
+var ErrInexact = errors.New("a queue, an exchange or a binding of the set-up was removed or changed")
 
 type baseline struct {
 	queues    map[string]queue
-	exchanges map[string]bool
+	exchanges map[string]exchange
 	bindings  map[binding]bool
 	seeds     []amqp.Delivery // to publish again, in order
-}
-
-// Seed declares durable queues and fills them. It comes before Mark.
-func (p *Proxy) Seed(ctx context.Context, queues map[string][]history.Message) error {
-	var seeds []amqp.Delivery
-	for _, name := range slices.Sorted(maps.Keys(queues)) {
-		err := p.withChannel(ctx, func(ch *amqp.Channel) error {
-			_, err := ch.QueueDeclare(name, true, false, false, false, nil)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		p.mu.Lock()
-		p.queues[name] = queue{}
-		for _, m := range queues[name] {
-			seeds = append(seeds, amqp.Delivery{RoutingKey: name, MessageId: m.ID, Body: []byte(m.Body)})
-			p.notePublish(history.Message{RoutingKey: name})
-		}
-		p.mu.Unlock()
-	}
-	return p.publish(ctx, seeds)
 }
 
 // Mark remembers the topology and the waiting messages, for Restore.
@@ -105,8 +83,9 @@ func (p *Proxy) Restore(ctx context.Context) error {
 		var errs []error
 		for b := range now.bindings {
 			_, keptQueue := base.queues[b.target]
+			_, keptExchange := base.exchanges[b.target]
 			switch {
-			case base.bindings[b] || !keptQueue && !base.exchanges[b.target]:
+			case base.bindings[b] || !keptQueue && !keptExchange:
 			case b.arguments != "":
 				return ErrInexact
 			case b.toExchange:
@@ -125,7 +104,7 @@ func (p *Proxy) Restore(ctx context.Context) error {
 			errs = append(errs, err)
 		}
 		for name := range now.exchanges {
-			if !base.exchanges[name] {
+			if _, kept := base.exchanges[name]; !kept {
 				errs = append(errs, ch.ExchangeDelete(name, false, false))
 			}
 		}
@@ -145,6 +124,9 @@ func (p *Proxy) publish(ctx context.Context, seeds []amqp.Delivery) error {
 	return p.withChannel(ctx, func(ch *amqp.Channel) error {
 		var confirms []*amqp.DeferredConfirmation
 		for _, d := range seeds {
+			p.mu.Lock()
+			p.notePublish(history.Message{Exchange: d.Exchange, RoutingKey: d.RoutingKey}, d.Expiration)
+			p.mu.Unlock()
 			confirm, err := ch.PublishWithDeferredConfirmWithContext(ctx, d.Exchange, d.RoutingKey, false, false, amqp.Publishing{
 				Headers: d.Headers, ContentType: d.ContentType, ContentEncoding: d.ContentEncoding, DeliveryMode: d.DeliveryMode,
 				Priority: d.Priority, CorrelationId: d.CorrelationId, ReplyTo: d.ReplyTo, Expiration: d.Expiration,
@@ -233,4 +215,19 @@ func (p *Proxy) consumeAll(ctx context.Context, name string, remove bool) (deliv
 		return errors.Join(ch.Cancel(tag, false), last.Nack(true, true))
 	})
 	return deliveries, err
+}
+
+// Purge empties every queue.
+func (p *Proxy) Purge(ctx context.Context) error {
+	if err := p.Settle(ctx); err != nil { // it would miss what is on its way back
+		return err
+	}
+	defer p.Recount()
+	return p.withChannel(ctx, func(ch *amqp.Channel) (err error) {
+		for _, name := range p.Queues() {
+			_, refusal := ch.QueuePurge(name, false)
+			err = errors.Join(err, refusal)
+		}
+		return err
+	})
 }

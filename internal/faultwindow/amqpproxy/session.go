@@ -18,7 +18,7 @@ import (
 type session struct {
 	proxy  *Proxy
 	conn   *gate.Conn
-	client *watchedConn
+	client *gate.WatchedConn
 	broker net.Conn
 	ended  chan struct{} // the broker's side has ended
 	// sending is held from the decision to send a frame to the broker until it is sent, so that the
@@ -45,10 +45,7 @@ type channel struct {
 	barriers []func() // one for each exchange.declare-ok to come; nil for the client's own
 
 	transactional bool
-	confirming    bool   // the broker sends confirms
-	wantsConfirms bool   // and the client asked for them
-	published     uint64 // since confirms began
-	offset        uint64 // how many of those were before the client asked
+	confirming    bool
 }
 
 type consumer struct {
@@ -62,6 +59,7 @@ type delivery struct {
 	message  history.Message
 	consumer *consumer
 	frames   []byte // nil once the client has it
+	expired  bool   // a TTL brought it here, and no time has passed in the schedule since
 }
 
 // A call collects the broker's answer to a step.
@@ -83,12 +81,14 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn, conn *gate.Conn, han
 		return
 	}
 	s := &session{
-		proxy: p, conn: conn, client: &watchedConn{TCPConn: client.(*net.TCPConn)}, broker: broker,
+		proxy: p, conn: conn, client: gate.Watch(client), broker: broker,
 		ended: make(chan struct{}), channels: map[uint16]*channel{},
 	}
+	p.restarting.RLock()
 	p.mu.Lock()
 	p.sessions = append(p.sessions, s)
 	p.mu.Unlock()
+	p.restarting.RUnlock()
 	defer s.close()
 	defer hangUp()
 	defer context.AfterFunc(ctx, func() { _ = broker.SetWriteDeadline(time.Now().Add(time.Second)) })() // a blocked broker reads nothing

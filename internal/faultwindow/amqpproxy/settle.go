@@ -8,6 +8,8 @@ import (
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/tocsin/tocsin/internal/faultwindow/gate"
 )
 
 // settleLimit is how long a message may be unaccounted for before it counts as dropped by the
@@ -30,7 +32,7 @@ func (p *Proxy) Settle(ctx context.Context) error {
 		if err != nil || settled {
 			return err
 		}
-		if err := pause(ctx, delay); err != nil {
+		if err := gate.Pause(ctx, delay); err != nil {
 			return err
 		}
 	}
@@ -114,4 +116,24 @@ func (p *Proxy) Queues() []string {
 func isNotFound(err error) bool {
 	amqpErr, ok := errors.AsType[*amqp.Error](err)
 	return ok && amqpErr.Code == amqp.NotFound
+}
+
+// Flush returns once each connection of a source has been read to its end, or up to a held step.
+// Publishes and acks are not waited for by their sender, so only this tells whether one came
+// before the sender's next statement or its exit.
+func (p *Proxy) Flush(ctx context.Context, source string) error {
+	for {
+		p.mu.Lock()
+		behind := slices.ContainsFunc(p.sessions, func(s *session) bool {
+			op := s.holding.Load()
+			return s.conn.Source == source && (op == nil || op.Replied()) && !s.client.Drained()
+		})
+		p.mu.Unlock()
+		if !behind {
+			return nil
+		}
+		if err := gate.Pause(ctx, 100*time.Microsecond); err != nil {
+			return err
+		}
+	}
 }

@@ -28,10 +28,11 @@ const description = `Makes PostgreSQL and RabbitMQ races repeatable.
 
 Servers come from FAULTWINDOW_POSTGRES, FAULTWINDOW_AMQP and FAULTWINDOW_AMQP_MANAGEMENT, or else private ones are started from the installed programs.
 
-Exit status: 0 held, 1 violated, 2 broken, 3 budget spent before the end.`
+Exit status: 0 held, 1 violated, 2 broken, 3 incomplete.`
 
 type commands struct {
 	Explore    exploreCommand     `cmd:"" help:"Run an experiment in every order of its steps, with every placing of its faults."`
+	Sample     sampleCommand      `cmd:"" help:"Run schedules drawn by random priorities, for actors that are too many or do not repeat."`
 	Replay     replayCommand      `cmd:"" help:"Run the one schedule that a token names."`
 	Stress     stressCommand      `cmd:"" help:"Run random schedules that release steps together, to find races inside a statement."`
 	Spec       specCommand        `cmd:"" help:"Run a test file of PostgreSQL's isolationtester, and print what that tool prints."`

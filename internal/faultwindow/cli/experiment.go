@@ -15,12 +15,13 @@ import (
 
 	"github.com/tocsin/tocsin/faultwindow/history"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/expfile"
 	"github.com/tocsin/tocsin/internal/faultwindow/report"
 	"github.com/tocsin/tocsin/internal/faultwindow/shell"
 )
 
-// experimentFlags are what explore, replay and stress have in common.
+// experimentFlags are what explore, sample, replay and stress have in common.
 type experimentFlags struct {
 	File   string `arg:"" help:"The experiment file."`
 	JSON   bool   `help:"Print one JSON object instead of text."`
@@ -45,6 +46,22 @@ func (e *exploreCommand) Run(ctx context.Context, c *console) error {
 			return report.Run{Result: engine.Script(ctx, exp, f.Script)}
 		}
 		return report.Run{Result: engine.Explore(ctx, exp)}
+	})
+}
+
+type sampleCommand struct {
+	experimentFlags
+	Runs     int           `default:"100" help:"How many schedules to run."`
+	Seed     uint64        `placeholder:"S" help:"Draw the schedules from this seed (default: a new one, which is printed)."`
+	MaxTime  time.Duration `placeholder:"DURATION" help:"Start no schedule later than this."`
+	Parallel int           `placeholder:"N" help:"Run up to 16 schedules side by side."`
+}
+
+func (s *sampleCommand) Run(ctx context.Context, c *console) error {
+	return s.conduct(c, "sample", func(f *expfile.File) report.Run {
+		exp := f.Experiment
+		exp.MaxTime, exp.Parallel = s.MaxTime, cmp.Or(s.Parallel, exp.Parallel)
+		return report.Run{Result: engine.Sample(ctx, exp, s.Runs, s.Seed)}
 	})
 }
 
@@ -74,7 +91,7 @@ func (s *stressCommand) Run(ctx context.Context, c *console) error {
 		exp.KeepGoing, exp.Parallel = true, cmp.Or(s.Parallel, exp.Parallel)
 		stem := strings.TrimSuffix(filepath.Base(s.File), filepath.Ext(s.File)) + time.Now().Format("-20060102-150405")
 		var saveErr error
-		exp.Progress = func(p engine.Progress) {
+		exp.Progress = func(p experiment.Progress) {
 			f.Experiment.Progress(p)
 			if p.Last.Outcome == history.Held || saveErr != nil {
 				return
@@ -100,13 +117,12 @@ func (flags *experimentFlags) conduct(c *console, command string, execute func(*
 	var run report.Run
 	file, loadErr := expfile.Load(flags.File)
 	if loadErr != nil {
-		run.Schedule = engine.BrokenBy(loadErr)
+		run.Schedule, run.Verdict = engine.BrokenBy(loadErr), history.Broken
 	} else {
 		meter := newMeter(c.err)
 		file.Experiment.Progress = meter.show
 		run = execute(file)
 		meter.clear()
-		run.Notes = append(run.Notes, meter.idleNotes(run.Result)...)
 		run.Notes = append(run.Notes, failureNotes(file.Experiment.Actors, run.Result)...)
 	}
 	run.Command, run.File, run.Duration = command, flags.File, time.Since(start)
@@ -127,7 +143,7 @@ func (flags *experimentFlags) conduct(c *console, command string, execute func(*
 
 // failureNotes says what to do about an actor that broke the run by an exit
 // status of its own choosing, which is how the loser of a race often ends.
-func failureNotes(actors []engine.Actor, result history.Result) (notes []string) {
+func failureNotes(actors []experiment.Actor, result history.Result) (notes []string) {
 	for _, actor := range actors {
 		ended := result.Actor(actor.Name)
 		chosen := ended.ExitStatus != 0 && !(&shell.ExitError{Status: ended.ExitStatus}).Crashed()

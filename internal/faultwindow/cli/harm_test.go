@@ -50,7 +50,7 @@ func (n *neighbour) exec(sql string) {
 	check(n.T, err)
 }
 
-const idle = "actors: {a: psql -Xc 'SELECT 1'}\n"
+const idle = "actors: {a: psql -Xc 'SELECT now()'}\n"
 
 func TestADumpThatDropsItsDatabaseIsRefused(t *testing.T) {
 	t.Parallel()
@@ -85,12 +85,12 @@ func TestWhatWouldChangeTheServerIsRefusedWhoeverSendsIt(t *testing.T) {
 		expect(t, 2, cause, "explore", save(t, file))
 	}
 	others := "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '" + n.name + "';"
-	expect(t, 0, "held", "explore", save(t, idle+"setup: "+others))
+	expect(t, 0, "held", "explore", save(t, idle+"check: exit 0\nsetup: "+others))
 }
 
 func TestNoCommandGetsAServersPassword(t *testing.T) {
 	t.Parallel()
-	file := save(t, "amqp: true\nsetup: env >>seen\nbefore-each: env >>seen\nactors: {a: env >>seen}\ncheck: env >>seen")
+	file := save(t, "amqp: true\nsetup: env >>seen\nbefore-each: env >>seen\nactors: {a: {command: env >>seen, may-idle: true}}\ncheck: env >>seen")
 	expect(t, 0, "held", "explore", file)
 	seen, err := os.ReadFile(filepath.Join(filepath.Dir(file), "seen"))
 	check(t, err)

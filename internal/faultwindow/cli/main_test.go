@@ -18,6 +18,9 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) != "" {
 		cli.Exit()
 	}
+	if os.Getenv(asShop) != "" {
+		panic(serveShop())
+	}
 	os.Exit(m.Run())
 }
 

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
-	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 )
 
 const eraseLine = "\r\x1b[K"
@@ -21,11 +21,10 @@ type meter struct {
 	terminal    bool
 	start, next time.Time
 	violations  int
-	stepped     map[string]bool
 }
 
 func newMeter(w io.Writer) *meter {
-	m := &meter{w: w, start: time.Now(), stepped: map[string]bool{}}
+	m := &meter{w: w, start: time.Now()}
 	if file, ok := w.(*os.File); ok {
 		m.terminal = term.IsTerminal(int(file.Fd()))
 	}
@@ -40,10 +39,7 @@ func (m *meter) interval() time.Duration {
 	return 5 * time.Second
 }
 
-func (m *meter) show(p engine.Progress) {
-	for _, step := range p.Last.History {
-		m.stepped[step.Actor] = true
-	}
+func (m *meter) show(p experiment.Progress) {
 	if p.Last.Outcome == history.Violated {
 		m.violations++
 	}
@@ -66,19 +62,4 @@ func (m *meter) clear() {
 	if m.terminal {
 		fmt.Fprint(m.w, eraseLine)
 	}
-}
-
-// idleNotes warns of the easiest way to a "held" that means nothing: an actor
-// that never came through the proxies.
-func (m *meter) idleNotes(result history.Result) (notes []string) {
-	for _, actor := range result.Actors {
-		switch {
-		case result.Outcome == history.Broken || m.stepped[actor.Actor]:
-		case actor.HTTPStatus != 0:
-			notes = append(notes, fmt.Sprintf("%s took no step in any schedule, and was answered %d: does the app connect to DATABASE_URL?", actor.Actor, actor.HTTPStatus))
-		default:
-			notes = append(notes, actor.Actor+" took no step in any schedule: does it connect to DATABASE_URL or AMQP_URL?")
-		}
-	}
-	return notes
 }

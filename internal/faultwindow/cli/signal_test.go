@@ -25,7 +25,7 @@ func command(t *testing.T, server string, args ...string) *exec.Cmd {
 // runs rest. That process holds a pipe open, so awaitChild returns only when it has ended.
 func startWithChild(t *testing.T, server string, rest string, env ...string) (cmd *exec.Cmd, awaitChild func()) {
 	t.Helper()
-	path := save(t, "actors:\n  a: exec 3>pipe; trap '' TERM; sleep 600 & echo started >&3; "+rest+"\ncheck: 'true'\ntimeouts: {actor: 5m}")
+	path := save(t, "actors:\n  a:\n    may-idle: true\n    command: exec 3>pipe; trap '' TERM; sleep 600 & echo started >&3; "+rest+"\ncheck: 'true'\ntimeouts: {actor: 5m}")
 	name := filepath.Join(filepath.Dir(path), "pipe")
 	check(t, syscall.Mkfifo(name, 0o600))
 	cmd = command(t, server, "explore", path)

@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 )
 
 // seeds is how many random programs each comparison tries.
@@ -44,8 +45,8 @@ func randomProgram(random *rand.Rand) []string {
 	return program
 }
 
-func interpret(program []string, mode pgx.QueryExecMode) func(context.Context, Env) history.ActorResult {
-	return func(ctx context.Context, env Env) (result history.ActorResult) {
+func interpret(program []string, mode pgx.QueryExecMode) func(context.Context, experiment.Env) history.ActorResult {
+	return func(ctx context.Context, env experiment.Env) (result history.ActorResult) {
 		conn, err := pgx.Connect(ctx, env.PostgresURL)
 		if err != nil {
 			return history.ActorResult{Err: err}
@@ -71,11 +72,11 @@ func interpret(program []string, mode pgx.QueryExecMode) func(context.Context, E
 }
 
 // finalStates explores, and returns each distinct ending: the table, and all that the actors read.
-func finalStates(t *testing.T, e Experiment) (states []string, schedules int) {
+func finalStates(t *testing.T, e experiment.Experiment) (states []string, schedules int) {
 	t.Helper()
 	seen := map[string]bool{}
 	e.SetupSQL = "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 10), (2, 200)"
-	e.Check = func(ctx context.Context, o *Observer) error {
+	e.Check = func(ctx context.Context, o *experiment.Observer) error {
 		rows, err := o.Rows(ctx, "TABLE t ORDER BY id")
 		seen[fmt.Sprint(rows, o.Actors[0].Output, "|", o.Actors[1].Output)] = true
 		return err
@@ -96,11 +97,11 @@ func TestReducedSearchReachesEveryFinalStateOfTheFullOne(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(uint64(seed), 0))
 			a, b := randomProgram(random), randomProgram(random)
-			actors := func(mode pgx.QueryExecMode) []Actor {
-				return []Actor{{Name: "a", Run: interpret(a, mode)}, {Name: "b", Run: interpret(b, mode)}}
+			actors := func(mode pgx.QueryExecMode) []experiment.Actor {
+				return []experiment.Actor{{Name: "a", Run: interpret(a, mode)}, {Name: "b", Run: interpret(b, mode)}}
 			}
-			full, many := finalStates(t, Experiment{Actors: actors(pgx.QueryExecModeSimpleProtocol), HoldEverything: true})
-			reduced, few := finalStates(t, Experiment{Actors: actors(pgx.QueryExecModeDescribeExec)})
+			full, many := finalStates(t, experiment.Experiment{Actors: actors(pgx.QueryExecModeSimpleProtocol), HoldEverything: true})
+			reduced, few := finalStates(t, experiment.Experiment{Actors: actors(pgx.QueryExecModeDescribeExec)})
 			if diff := cmp.Diff(full, reduced); diff != "" || few >= many {
 				t.Errorf("%q against %q, in %d and %d schedules (-full +reduced):\n%s", a, b, many, few, diff)
 			}
@@ -114,10 +115,10 @@ func TestExplorationRunsEveryInterleavingOnceAndFewestSwitchesFirst(t *testing.T
 	twoSteps := interpret([]string{"SELECT now()", "SELECT now()"}, pgx.QueryExecModeExec)
 	orders := map[string]bool{}
 	var switches []int
-	result := Explore(t.Context(), Experiment{
-		Actors: []Actor{{Name: "a", Run: twoSteps}, {Name: "b", Run: twoSteps}, {Name: "c", Run: twoSteps}},
-		Check:  func(context.Context, *Observer) error { return nil }, Parallel: 2,
-		Progress: func(p Progress) {
+	result := Explore(t.Context(), experiment.Experiment{
+		Actors: []experiment.Actor{{Name: "a", Run: twoSteps}, {Name: "b", Run: twoSteps}, {Name: "c", Run: twoSteps}},
+		Check:  func(context.Context, *experiment.Observer) error { return nil }, Parallel: 2,
+		Progress: func(p experiment.Progress) {
 			order := ""
 			for _, step := range p.Last.History {
 				order += step.Actor
@@ -137,10 +138,10 @@ func TestCancelledContextEndsTheExplorationAsBroken(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	defer cancel(nil)
 	read := interpret([]string{"SELECT now()"}, pgx.QueryExecModeExec)
-	result := Explore(ctx, Experiment{
-		Actors:   []Actor{{Name: "a", Run: read}, {Name: "b", Run: read}},
-		Check:    func(context.Context, *Observer) error { return nil },
-		Progress: func(Progress) { cancel(errors.New("interrupted")) },
+	result := Explore(ctx, experiment.Experiment{
+		Actors:   []experiment.Actor{{Name: "a", Run: read}, {Name: "b", Run: read}},
+		Check:    func(context.Context, *experiment.Observer) error { return nil },
+		Progress: func(experiment.Progress) { cancel(errors.New("interrupted")) },
 	})
 	if result.Outcome != history.Broken || result.Reason != "interrupted" || len(result.Notes) > 0 {
 		t.Error(result)

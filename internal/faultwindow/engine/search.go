@@ -6,14 +6,24 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/idle"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/lane"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/schedule"
 )
 
 // A job is a schedule to run.
 type job struct {
-	drive   func(*run) error
+	plan    schedule.Plan
+	confirm bool // a violation counts only once it has replayed
+	branch  bool // it is a part of the exploration's tree
+	rooted  bool // it repeats decisions that were made under the guesses of epoch
+	epoch   int
+	extra   bool        // it counts only if it violates
 	expand  func(trial) // queues the jobs that this one's run has revealed; may be nil
 	started bool
 	trial   *trial
@@ -22,15 +32,46 @@ type job struct {
 // A search runs jobs on its lanes, cheapest first. Lanes may work ahead, but results are taken
 // strictly in order, so the verdict and its token do not depend on how many lanes there are.
 type search struct {
-	exp     *Experiment
-	stress  bool
-	levels  [][]*job // by cost
-	pending int
-	later   int // jobs that expand will queue, whatever happens
+	exp     *experiment.Experiment
+	guesses *idle.Guesses
+	runners []*runner
 
-	result history.Result
-	fired  map[history.Fault]bool
-	missed int
+	exploring, sampling, replaying, stress bool
+
+	elaborate bool     // the workers are frameworks
+	writes    []string // the labels of the experiment's own writes
+
+	levels   [][]*job // by cost
+	pending  int
+	later    int // jobs that expand will queue, whatever happens
+	epoch    int // of the guesses that the tree rests on
+	restarts int
+	deadline time.Time
+
+	result   history.Result
+	reported atomic.Bool // a violation has been
+	evidence
+}
+
+// runner returns the ith, which is made when it is first needed.
+func (s *search) runner(i int) *runner {
+	for len(s.runners) <= i {
+		s.runners = append(s.runners, &runner{exp: s.exp, guesses: s.guesses, reported: &s.reported, lane: lane.New(s.exp, s.stress)})
+	}
+	return s.runners[i]
+}
+
+func (s *search) closeLanes(ctx context.Context) {
+	errs := make([]error, len(s.runners))
+	var closing sync.WaitGroup
+	for i, w := range s.runners {
+		closing.Go(func() { errs[i] = w.lane.Close(ctx) })
+	}
+	closing.Wait()
+	if err := errors.Join(errs...); err != nil {
+		s.note("the clean-up failed, and `faultwindow clean` removes what is left: %v", err)
+		s.spoil("the clean-up failed")
+	}
 }
 
 func (s *search) push(cost int, j *job) {
@@ -39,6 +80,15 @@ func (s *search) push(cost int, j *job) {
 	}
 	s.levels[cost] = append(s.levels[cost], j)
 	s.pending++
+}
+
+// dropJobs empties the queue, but for the extra jobs.
+func (s *search) dropJobs() {
+	var extra []*job
+	if len(s.levels) > 0 {
+		extra = slices.DeleteFunc(s.levels[0], func(j *job) bool { return !j.extra })
+	}
+	s.levels, s.pending, s.later = [][]*job{extra}, len(extra), 0
 }
 
 // first returns the cheapest job for which keep is true, or nil.
@@ -66,30 +116,20 @@ func (s *search) run(ctx context.Context) {
 	}
 	work, cancel := context.WithCancel(ctx)
 	jobs, reports := make(chan *job), make(chan report, s.exp.Parallel)
-	cleanups := make([]error, s.exp.Parallel)
 	var lanes sync.WaitGroup
 	for i := range s.exp.Parallel {
+		w := s.runner(i)
 		lanes.Go(func() {
-			l := &lane{exp: s.exp, stress: s.stress, quiet: s.exp.Timeouts.Quiet}
 			for j := range jobs {
-				reports <- report{j, l.try(work, j.drive)}
+				reports <- report{j, w.try(work, j)}
 			}
-			cleanups[i] = l.close(work)
 		})
 	}
 	defer func() {
 		cancel()
 		close(jobs)
 		lanes.Wait()
-		if err := errors.Join(cleanups...); err != nil {
-			s.note("the clean-up failed, and `faultwindow clean` removes what is left: %v", err)
-			if s.result.Outcome == history.Held {
-				s.result.Outcome, s.result.Reason, s.result.Complete, s.result.Token = history.Broken, "the clean-up failed", false, ""
-			}
-		}
 	}()
-
-	s.fired = map[history.Fault]bool{}
 	began, busy := time.Now(), 0
 	for s.pending > 0 {
 		head := s.first(func(*job) bool { return true })
@@ -106,7 +146,7 @@ func (s *search) run(ctx context.Context) {
 			done.job.trial, busy = &done.trial, busy-1
 		}
 		s.pop()
-		if !s.accept(head) || s.spent(time.Since(began)) {
+		if !s.accept(head) || s.result.Schedules > 0 && s.spent(time.Since(began)) {
 			return
 		}
 	}
@@ -115,27 +155,34 @@ func (s *search) run(ctx context.Context) {
 // accept takes a job's result, and reports whether to go on.
 func (s *search) accept(j *job) bool {
 	t, r := *j.trial, &s.result
-	if t.missed && j.expand != nil && r.Schedules > 0 {
+	if t.doubt != "" {
+		s.doubted = true
+		s.note("%s", t.doubt)
+	}
+	switch epoch := s.guesses.Epoch(); {
+	case t.Outcome == history.Violated:
+	case j.extra:
+		return true
+	case j.branch && !t.hopeless && (t.epoch != epoch || j.rooted && j.epoch != epoch):
+		s.restart()
+		return true
+	case t.missed && j.expand != nil && r.Schedules > 0:
 		s.missed++
 		return true
+	case t.strayed && j.confirm && j.plan.Mode == schedule.Stepwise:
+		s.fallBack(t.Reason)
+		return true
 	}
-	if t.Actors != nil {
-		r.Schedules++
+	if j.branch {
+		s.epoch = t.epoch
 	}
-	if t.raced {
-		r.ServerOrdered++
-	}
-	for _, step := range t.History {
-		s.fired[step.Fault] = true
-	}
-	for _, note := range t.notes {
-		s.note("%s", note)
-	}
-	if t.Outcome == history.Broken || r.Violations == 0 {
+	s.weigh(t)
+	if t.Outcome == history.Broken || r.Outcome != history.Violated {
 		r.Schedule = t.Schedule
 	}
 	if t.Outcome == history.Violated {
-		if r.Violations++; r.Violations == 1 && t.raced {
+		s.reported.Store(true)
+		if r.Violations++; r.Violations == 1 && t.Raced {
 			s.note("in this schedule several waiters woke at once, so a replay may end differently")
 		}
 	}
@@ -143,7 +190,7 @@ func (s *search) accept(j *job) bool {
 		j.expand(t)
 	}
 	if s.exp.Progress != nil {
-		s.exp.Progress(Progress{Schedules: r.Schedules, Pending: s.pending + s.later, Last: t.Schedule})
+		s.exp.Progress(experiment.Progress{Schedules: r.Schedules, Pending: s.pending + s.later, Last: t.Schedule})
 	}
 	return t.Outcome == history.Held || t.Outcome == history.Violated && s.exp.KeepGoing
 }
@@ -152,6 +199,7 @@ func (s *search) spent(elapsed time.Duration) bool {
 	switch {
 	case s.pending == 0:
 		return false
+	case s.sampling && s.result.Schedules >= s.exp.MaxSchedules, !s.deadline.IsZero() && time.Now().After(s.deadline):
 	case s.result.Schedules >= s.exp.MaxSchedules:
 		s.note("stopped at the budget of %d schedules, with at least %d more to run", s.exp.MaxSchedules, s.pending+s.later)
 	case s.exp.MaxTime > 0 && elapsed >= s.exp.MaxTime:
@@ -166,34 +214,4 @@ func (s *search) note(format string, args ...any) {
 	if note := fmt.Sprintf(format, args...); !slices.Contains(s.result.Notes, note) {
 		s.result.Notes = append(s.result.Notes, note)
 	}
-}
-
-// requireFaults breaks an experiment that held without one of its faults ever firing.
-func (s *search) requireFaults() {
-	for _, fault := range s.exp.Faults {
-		switch {
-		case s.fired[fault] || s.result.Outcome != history.Held:
-		case s.pending > 0:
-			s.note("the fault %s has not fired yet", fault)
-		default:
-			s.result.Outcome, s.result.Complete, s.result.Token = history.Broken, false, ""
-			s.result.Reason = fmt.Sprintf("the fault %s was asked for and never fired in any schedule", fault)
-		}
-	}
-}
-
-// conduct validates an experiment, lets plan queue the first jobs, and runs the search.
-func conduct(ctx context.Context, e Experiment, plan func(*search) error) *search {
-	s := &search{exp: &e}
-	err := e.normalize()
-	if err == nil {
-		err = plan(s)
-	}
-	if err != nil {
-		s.result.Schedule = BrokenBy(err)
-		return s
-	}
-	s.run(ctx)
-	s.result.Complete = s.pending == 0 && s.missed == 0 && s.result.Outcome != history.Broken
-	return s
 }

@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/servers"
 	"github.com/tocsin/tocsin/internal/faultwindow/shell"
 )
@@ -43,7 +43,7 @@ type app struct {
 	err    error // why it ended; set before ended closes
 }
 
-func (r *reader) app(n *yaml.Node) func(context.Context, engine.Env) (engine.App, error) {
+func (r *reader) app(n *yaml.Node, restart *bool) func(context.Context, experiment.Env) (experiment.App, error) {
 	a := &apps{readyLimit: defaultReadyLimit, byURL: map[string]*app{}}
 	r.apps = a
 	if n.Kind == yaml.ScalarNode {
@@ -53,6 +53,7 @@ func (r *reader) app(n *yaml.Node) func(context.Context, engine.Env) (engine.App
 			"command":       func(n *yaml.Node) { a.command.line = r.text(n) },
 			"env":           func(n *yaml.Node) { a.command.env = r.variables(n) },
 			"port":          r.intoCount(&a.port, 65535),
+			"restart":       r.intoBool(restart),
 			"ready":         r.ready,
 			"ready-timeout": r.intoDuration(&a.readyLimit),
 		})
@@ -74,10 +75,10 @@ func (r *reader) ready(n *yaml.Node) {
 	}
 }
 
-func (a *apps) start(ctx context.Context, env engine.Env) (engine.App, error) {
+func (a *apps) start(ctx context.Context, env experiment.Env) (experiment.App, error) {
 	port, err := a.freePort(ctx)
 	if err != nil {
-		return engine.App{}, err
+		return experiment.App{}, err
 	}
 	env.Actor, env.AppURL = "", "http://127.0.0.1:"+port
 	running := &app{ended: make(chan struct{})}
@@ -98,9 +99,9 @@ func (a *apps) start(ctx context.Context, env engine.Env) (engine.App, error) {
 	}
 	if err := a.awaitReady(ctx, env, port, running); err != nil {
 		stop()
-		return engine.App{}, a.command.explain(err, &running.output)
+		return experiment.App{}, a.command.explain(err, &running.output)
 	}
-	return engine.App{URL: env.AppURL, Stop: stop}, nil
+	return experiment.App{URL: env.AppURL, Stop: stop}, nil
 }
 
 // freePort refuses a fixed port that is taken, as the requests would go to whoever has it.
@@ -120,7 +121,7 @@ func (a *apps) freePort(ctx context.Context) (string, error) {
 	return port, listener.Close()
 }
 
-func (a *apps) awaitReady(ctx context.Context, env engine.Env, port string, running *app) error {
+func (a *apps) awaitReady(ctx context.Context, env experiment.Env, port string, running *app) error {
 	ctx, cancel := context.WithTimeout(ctx, a.readyLimit)
 	defer cancel()
 	var reason error
@@ -142,12 +143,13 @@ func (a *apps) awaitReady(ctx context.Context, env engine.Env, port string, runn
 	}
 }
 
-func (a *apps) isReady(ctx context.Context, env engine.Env, port string) error {
+func (a *apps) isReady(ctx context.Context, env experiment.Env, port string) error {
 	switch {
 	case a.readyCommand != nil:
+		env.Started = nil // it is not the app
 		return a.readyCommand.succeedWith(ctx, env, "PORT="+port)
 	case a.readyPath != "":
-		result := request{method: http.MethodGet, path: a.readyPath}.send(ctx, env.AppURL)
+		result := request{method: http.MethodGet, path: a.readyPath}.send(ctx, env.AppURL, newVisit())
 		if result.Err == nil && result.HTTPStatus >= http.StatusBadRequest {
 			return fmt.Errorf("GET %s answers %d", a.readyPath, result.HTTPStatus)
 		}

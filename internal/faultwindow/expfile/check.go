@@ -11,20 +11,20 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
-	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/yamltree"
 )
 
 // checks reports every check that fails.
-func (r *reader) checks(n *yaml.Node, e *engine.Experiment) engine.Check {
-	var all []engine.Check
+func (r *reader) checks(n *yaml.Node, e *experiment.Experiment) experiment.Check {
+	var all []experiment.Check
 	for _, item := range items(n) {
 		all = append(all, r.check(item, e))
 	}
 	if len(all) == 0 {
 		r.fail(n, "check is empty; leave it out to compare with the serial orders")
 	}
-	return func(ctx context.Context, o *engine.Observer) (err error) {
+	return func(ctx context.Context, o *experiment.Observer) (err error) {
 		for _, check := range all {
 			err = errors.Join(err, check(ctx, o))
 		}
@@ -32,7 +32,7 @@ func (r *reader) checks(n *yaml.Node, e *engine.Experiment) engine.Check {
 	}
 }
 
-func (r *reader) check(n *yaml.Node, e *engine.Experiment) engine.Check {
+func (r *reader) check(n *yaml.Node, e *experiment.Experiment) experiment.Check {
 	if n.Kind == yaml.ScalarNode {
 		return r.command(n).judge
 	}
@@ -44,7 +44,7 @@ func (r *reader) check(n *yaml.Node, e *engine.Experiment) engine.Check {
 	case "query":
 		r.only(found, "query", "equals")
 		if r.oneOf(n, "query", found, "equals") != "" {
-			return engine.Equal(r.text(found["query"]), r.expected(found["equals"], 0))
+			return experiment.Equal(r.text(found["query"]), r.expected(found["equals"], 0))
 		}
 	case "queue":
 		r.only(found, "queue", "length")
@@ -98,8 +98,8 @@ func (r *reader) expected(n *yaml.Node, depth int) any {
 	return r.scalar(n)
 }
 
-func queueLength(queue string, want int) engine.Check {
-	return func(ctx context.Context, o *engine.Observer) error {
+func queueLength(queue string, want int) experiment.Check {
+	return func(ctx context.Context, o *experiment.Observer) error {
 		messages, err := o.Messages(ctx, queue)
 		if err == nil && len(messages) != want {
 			return fmt.Errorf("messages in queue %s: expected %d, was %d", queue, want, len(messages))
@@ -108,8 +108,8 @@ func queueLength(queue string, want int) engine.Check {
 	}
 }
 
-func actorHas(name, what, want string, get func(history.ActorResult) string) engine.Check {
-	return func(_ context.Context, o *engine.Observer) error {
+func actorHas(name, what, want string, get func(history.ActorResult) string) experiment.Check {
+	return func(_ context.Context, o *experiment.Observer) error {
 		if got := get(history.Schedule{Actors: o.Actors}.Actor(name)); got != want {
 			return fmt.Errorf("%s of %s: expected %.200q, was %.200q", what, name, want, got)
 		}
@@ -118,15 +118,15 @@ func actorHas(name, what, want string, get func(history.ActorResult) string) eng
 }
 
 // judge runs the command as a check, with the schedule in a file for it to read.
-func (c command) judge(ctx context.Context, o *engine.Observer) error {
+func (c command) judge(ctx context.Context, o *experiment.Observer) error {
 	file, err := os.CreateTemp("", "faultwindow-schedule-*.json")
 	if err != nil {
-		return engine.Break(err)
+		return experiment.Break(err)
 	}
 	defer os.Remove(file.Name())
 	err = json.NewEncoder(file).Encode(map[string]any{"history": o.History, "actors": o.Actors})
 	if err := errors.Join(err, file.Close()); err != nil {
-		return engine.Break(err)
+		return experiment.Break(err)
 	}
 	return c.succeedWith(ctx, o.Env, "FAULTWINDOW_SCHEDULE="+file.Name())
 }

@@ -13,7 +13,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
-	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/shell"
 )
 
@@ -51,7 +51,7 @@ func (r *reader) checkReferences() {
 	if len(r.assignments) == 0 {
 		return
 	}
-	known, err := environment(engine.Env{Actor: "a", PostgresURL: "postgres://127.0.0.1?sslmode=disable", AMQPURL: "amqp://127.0.0.1", AppURL: "/"})
+	known, err := environment(experiment.Env{Actor: "a", PostgresURL: "postgres://127.0.0.1?sslmode=disable", AMQPURL: "amqp://127.0.0.1", AppURL: "/"})
 	if err != nil {
 		r.fail(r.assignments[0].Key, "%v", err)
 		return
@@ -70,20 +70,24 @@ func (r *reader) checkReferences() {
 }
 
 // run marks every failure as broken, but for an exit status that the command chose.
-func (c command) run(ctx context.Context, env engine.Env, stdout, stderr io.Writer, extra ...string) error {
+func (c command) run(ctx context.Context, env experiment.Env, stdout, stderr io.Writer, extra ...string) error {
 	variables, err := environment(env)
 	if err != nil {
-		return engine.Break(err)
+		return experiment.Break(err)
 	}
 	variables = append(variables, extra...)
 	for _, variable := range slices.Concat(c.file.env, c.env) {
 		variables = append(variables, expand(variable, variables))
 	}
-	err = shell.Command{Line: c.line, Dir: c.file.dir, Env: variables, Grace: c.grace, Stdout: stdout, Stderr: stderr}.Run(ctx)
+	cmd := shell.Command{Line: c.line, Dir: c.file.dir, Env: variables, Grace: c.grace, Stdout: stdout, Stderr: stderr}
+	if env.Started != nil {
+		cmd.Started = func(g *shell.Group) { env.Started(g) }
+	}
+	err = cmd.Run(ctx)
 	if exit, ok := errors.AsType[*shell.ExitError](err); err == nil || ctx.Err() != nil || ok && !exit.Crashed() {
 		return err
 	}
-	return engine.Break(err)
+	return experiment.Break(err)
 }
 
 // expand fills in ${NAME}, so that a program can get a URL under a name of its
@@ -105,9 +109,11 @@ func lookUp(name string, variables []string) (string, bool) {
 }
 
 // succeed runs a command whose output matters only if it fails.
-func (c command) succeed(ctx context.Context, env engine.Env) error { return c.succeedWith(ctx, env) }
+func (c command) succeed(ctx context.Context, env experiment.Env) error {
+	return c.succeedWith(ctx, env)
+}
 
-func (c command) succeedWith(ctx context.Context, env engine.Env, extra ...string) error {
+func (c command) succeedWith(ctx context.Context, env experiment.Env, extra ...string) error {
 	var output shell.Tail
 	return c.explain(c.run(ctx, env, &output, &output, extra...), &output)
 }
@@ -124,7 +130,7 @@ func (c command) explain(err error, output *shell.Tail) error {
 }
 
 // act runs the command as an actor.
-func (c command) act(ctx context.Context, env engine.Env) (result history.ActorResult) {
+func (c command) act(ctx context.Context, env experiment.Env) (result history.ActorResult) {
 	var stdout, stderr shell.Tail
 	result.Err = c.run(ctx, env, &stdout, &stderr)
 	if exit, ok := errors.AsType[*shell.ExitError](result.Err); ok {

@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 )
 
 // misleading are the inherited variables that could lead a command past the
@@ -20,7 +20,7 @@ import (
 var misleading = regexp.MustCompile(`^(PGHOSTADDR|PGSERVICE|PGCHANNELBINDING|PGREQUIREAUTH|PGGSSENCMODE|AMQP_URL|APP_URL|SPRING_RABBITMQ_\w+|FAULTWINDOW_\w+)=`)
 
 // environment is what a command needs to find its servers, in each language's usual spelling.
-func environment(env engine.Env) ([]string, error) {
+func environment(env experiment.Env) ([]string, error) {
 	variables := slices.DeleteFunc(os.Environ(), misleading.MatchString)
 	set := func(value string, names ...string) {
 		for _, name := range names {
@@ -39,6 +39,7 @@ func environment(env engine.Env) ([]string, error) {
 		jdbcOptions.Set("sslmode", mode)
 		set(mode, "PGSSLMODE")
 	}
+	address.RawQuery = "" // SQLAlchemy would hand sslmode to asyncpg, which has no such argument.
 	set(address.String(), "DATABASE_URL")
 	set("jdbc:postgresql://"+net.JoinHostPort(db.Host, port)+"/"+db.Database+"?"+jdbcOptions.Encode(), "JDBC_URL", "SPRING_DATASOURCE_URL")
 	set(db.Host, "PGHOST")

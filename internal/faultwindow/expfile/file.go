@@ -12,7 +12,8 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
-	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/schedule"
 	"github.com/tocsin/tocsin/internal/yamltree"
 )
 
@@ -23,9 +24,9 @@ const (
 
 // File is an experiment, ready to run.
 type File struct {
-	Experiment engine.Experiment
+	Experiment experiment.Experiment
 	// Script, if there is one, pins the only schedule to explore.
-	Script []engine.Move
+	Script []schedule.Move
 }
 
 // Load reads an experiment file. Its error has a line for each fault, in the form file:line: cause.
@@ -62,8 +63,9 @@ func (r *reader) file(root *yaml.Node) *File {
 		"setup":         func(n *yaml.Node) { e.Setup = r.setup(n) },
 		"before-each":   func(n *yaml.Node) { e.BeforeEach = r.command(n).succeed },
 		"env":           func(n *yaml.Node) { r.env = r.variables(n) },
-		"app":           func(n *yaml.Node) { e.App = r.app(n) },
-		"queues":        func(n *yaml.Node) { e.Queues = r.queues(n) },
+		"app":           func(n *yaml.Node) { e.App = r.app(n, &e.RestartApp) },
+		"queues":        func(n *yaml.Node) { r.queues(n, e) },
+		"passes":        r.intoDuration(&e.Passes),
 		"amqp":          r.intoBool(&e.AMQP),
 		"faults":        func(n *yaml.Node) { e.Faults = r.faultList(n) },
 		"ignore":        func(n *yaml.Node) { e.Ignore = r.texts(n) },
@@ -98,7 +100,7 @@ func (r *reader) file(root *yaml.Node) *File {
 	return f
 }
 
-func (r *reader) checkTimeouts(given engine.Timeouts, found map[string]*yaml.Node) {
+func (r *reader) checkTimeouts(given experiment.Timeouts, found map[string]*yaml.Node) {
 	if len(r.faults) > 0 {
 		return
 	}
@@ -110,7 +112,9 @@ func (r *reader) checkTimeouts(given engine.Timeouts, found map[string]*yaml.Nod
 	}
 }
 
-func needsBroker(f history.Fault) bool { return f != history.BeforeCommit && f != history.AfterCommit }
+func needsBroker(f history.Fault) bool {
+	return f != history.BeforeCommit && f != history.AfterCommit && f != history.Kill
+}
 
 func (r *reader) faultList(n *yaml.Node) (faults []history.Fault) {
 	for _, item := range items(n) {
@@ -121,43 +125,16 @@ func (r *reader) faultList(n *yaml.Node) (faults []history.Fault) {
 
 func (r *reader) fault(n *yaml.Node) history.Fault {
 	fault := history.Fault(n.Value)
-	if !slices.Contains(engine.Faults(), fault) {
-		r.fail(n, "there is no fault %.60q; the faults are %v", fault, engine.Faults())
+	if !slices.Contains(experiment.Faults(), fault) {
+		r.fail(n, "there is no fault %.60q; the faults are %v", fault, experiment.Faults())
 	}
 	return fault
 }
 
-func (r *reader) timeouts(n *yaml.Node) (t engine.Timeouts) {
+func (r *reader) timeouts(n *yaml.Node) (t experiment.Timeouts) {
 	r.fields(n, "timeouts", keys{
 		"barrier": r.intoDuration(&t.Barrier), "lock": r.intoDuration(&t.Lock), "statement": r.intoDuration(&t.Statement),
-		"actor": r.intoDuration(&t.Actor), "run": r.intoDuration(&t.Run), "quiet": r.intoDuration(&t.Quiet),
+		"actor": r.intoDuration(&t.Actor), "run": r.intoDuration(&t.Run), "quiet": r.intoDuration(&t.Quiet), "patience": r.intoDuration(&t.Patience),
 	})
 	return t
-}
-
-func (r *reader) queues(n *yaml.Node) map[string][]history.Message {
-	queues := map[string][]history.Message{}
-	if n.Kind == yaml.SequenceNode { // Just names.
-		for _, name := range r.texts(n) {
-			queues[name] = nil
-		}
-		return queues
-	}
-	for _, pair := range r.pairs(n, "queues") {
-		var messages []history.Message
-		for _, item := range items(pair.Value) {
-			var m history.Message
-			if item.Kind == yaml.ScalarNode {
-				m.Body = r.scalar(item)
-			} else {
-				r.fields(item, "a message (put a JSON body in quotes)", keys{
-					"id":   func(n *yaml.Node) { m.ID = r.text(n) },
-					"body": func(n *yaml.Node) { m.Body = r.scalar(n) },
-				})
-			}
-			messages = append(messages, m)
-		}
-		queues[r.text(pair.Key)] = messages
-	}
-	return queues
 }

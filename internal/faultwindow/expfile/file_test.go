@@ -9,7 +9,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 )
 
 func load(t *testing.T, text string) (*File, error) {
@@ -100,12 +100,12 @@ func TestABrokerIsUsedOnlyByAFileThatSpeaksOfOne(t *testing.T) {
 func TestACommandIsToldItsServersAndNoOthers(t *testing.T) {
 	t.Setenv("AMQP_URL", "inherited")
 	t.Setenv("PGHOSTADDR", "inherited")
-	got, err := environment(engine.Env{Actor: "a", PostgresURL: "postgres://me:p%40w@127.0.0.1:7/db?sslmode=disable"})
+	got, err := environment(experiment.Env{Actor: "a", PostgresURL: "postgres://me:p%40w@127.0.0.1:7/db?sslmode=disable"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range []string{
-		"DATABASE_URL=postgresql://me:p%40w@127.0.0.1:7/db?sslmode=disable",
+		"DATABASE_URL=postgresql://me:p%40w@127.0.0.1:7/db", "PGSSLMODE=disable",
 		"JDBC_URL=jdbc:postgresql://127.0.0.1:7/db?password=p%40w&sslmode=disable&user=me",
 		"PGPORT=7", "SPRING_DATASOURCE_PASSWORD=p@w", "FAULTWINDOW_ACTOR=a",
 	} {
@@ -138,7 +138,7 @@ check: [x, {query: x, equals: [[1, true], [null, "y"]]}, {queue: q, length: 0}]
 		if err != nil && !namesALine.MatchString(err.Error()) {
 			t.Fatalf("no line in %q", err)
 		}
-		if err == nil && slices.ContainsFunc(file.Experiment.Actors, func(a engine.Actor) bool { return a.Run == nil || a.Name == "" }) {
+		if err == nil && slices.ContainsFunc(file.Experiment.Actors, func(a experiment.Actor) bool { return a.Run == nil || a.Name == "" }) {
 			t.Fatal("an actor is incomplete")
 		}
 	})

@@ -16,17 +16,18 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
-	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/shell"
 )
 
 // deathNotice is how long after a failed request the app may yet prove to have crashed.
 const deathNotice = 200 * time.Millisecond
 
-// request is an actor that asks the app once.
+// request asks the app once.
 type request struct {
 	method, path, body string
 	header             http.Header
+	store              map[string]string // what to keep of the response, by name
 	apps               *apps
 }
 
@@ -53,19 +54,19 @@ func (r *reader) request(line, headers, body *yaml.Node) request {
 			req.header.Add(name, value)
 		}
 	}
-	if req.header.Get("Content-Type") == "" && json.Valid([]byte(req.body)) {
+	if req.header.Get("Content-Type") == "" && json.Valid([]byte(stored.ReplaceAllString(req.body, "0"))) {
 		req.header.Set("Content-Type", "application/json")
 	}
 	return req
 }
 
-func (r request) act(ctx context.Context, env engine.Env) history.ActorResult {
-	result := r.send(ctx, env.AppURL)
+func (r request) ask(ctx context.Context, env experiment.Env, v *visit) history.ActorResult {
+	result := r.send(ctx, env.AppURL, v)
 	app := r.apps.at(env.AppURL)
 	if result.Err != nil {
 		select {
 		case <-app.ended:
-			result.Err = engine.Break(fmt.Errorf("the app has ended: %w", app.err))
+			result.Err = experiment.Break(fmt.Errorf("the app has ended: %w", app.err))
 		case <-ctx.Done():
 		case <-time.After(deathNotice):
 		}
@@ -77,18 +78,26 @@ func (r request) act(ctx context.Context, env engine.Env) history.ActorResult {
 }
 
 // send follows no redirect, and uses a new connection, on which net/http never repeats a request.
-func (r request) send(ctx context.Context, base string) history.ActorResult {
-	req, err := http.NewRequestWithContext(ctx, r.method, base+r.path, strings.NewReader(r.body))
+func (r request) send(ctx context.Context, base string, v *visit) history.ActorResult {
+	req, err := http.NewRequestWithContext(ctx, r.method, base+v.fillPath(r.path), strings.NewReader(v.fillBody(r.body, r.header.Get("Content-Type"))))
 	if err != nil {
-		return history.ActorResult{Err: engine.Break(err)}
+		return history.ActorResult{Err: experiment.Break(err)}
 	}
-	if r.header != nil {
-		req.Header, req.Host = r.header.Clone(), cmp.Or(r.header.Get("Host"), req.Host)
+	for name, values := range r.header {
+		for _, value := range values {
+			req.Header.Add(name, v.fill(value, func(text string) string { return text }))
+		}
+	}
+	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
+	for _, cookie := range v.jar.Cookies(req.URL) {
+		req.AddCookie(cookie)
 	}
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(req)
 	if err != nil {
 		return history.ActorResult{Err: err}
 	}
+	v.jar.SetCookies(req.URL, response.Cookies())
+	v.header = response.Header
 	var body shell.Tail
 	_, err = io.Copy(&body, response.Body)
 	return history.ActorResult{HTTPStatus: response.StatusCode, Output: body.String(), Err: errors.Join(err, response.Body.Close())}

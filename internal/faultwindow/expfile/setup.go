@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/sqltext"
 	"github.com/tocsin/tocsin/internal/textfile"
 )
@@ -24,7 +24,7 @@ const (
 	notInTransaction = "25001"
 )
 
-type hook = func(context.Context, engine.Env) error
+type hook = func(context.Context, experiment.Env) error
 
 var (
 	sqlFileName = regexp.MustCompile(`(?i)^[^\n;]*\.sql$`)
@@ -61,7 +61,7 @@ func (r *reader) setup(n *yaml.Node) hook {
 			parts = append(parts, sqlText{r.text(item), r.path, line}.run)
 		}
 	}
-	return func(ctx context.Context, env engine.Env) error {
+	return func(ctx context.Context, env experiment.Env) error {
 		for _, part := range parts {
 			if err := part(ctx, env); err != nil {
 				return err
@@ -73,7 +73,7 @@ func (r *reader) setup(n *yaml.Node) hook {
 
 func (r *reader) setupCommand(n *yaml.Node) hook {
 	c := r.command(n)
-	return func(ctx context.Context, env engine.Env) error {
+	return func(ctx context.Context, env experiment.Env) error {
 		if err := c.succeed(ctx, env); err != nil {
 			return fmt.Errorf("%s:%d: %w", r.path, n.Line, err)
 		}
@@ -111,7 +111,7 @@ type sqlText struct {
 	line      int
 }
 
-func (s sqlText) run(ctx context.Context, env engine.Env) error {
+func (s sqlText) run(ctx context.Context, env experiment.Env) error {
 	conn, err := pgconn.Connect(ctx, env.PostgresURL)
 	if err != nil {
 		return err

@@ -51,15 +51,18 @@ func (c *Conn) IsGone() bool {
 
 // An Op is a step on its way through a proxy.
 type Op struct {
-	Conn      *Conn
-	Step      history.Step    // as far as it is known beforehand
-	Windows   []history.Fault // the faults that can strike it
-	Async     bool            // the client may go on without waiting for an answer
-	Prepares  []string        // for a Prepare step, the statements parsed
-	InBatch   bool            // more statements of the same round trip follow
-	Continues bool            // an earlier step belongs to the same transaction
-	Timed     bool            // the client set a lock_timeout or statement_timeout
-	Noticed   bool            // a lock wait will show in Conn.Notices
+	Conn     *Conn
+	Step     history.Step    // as far as it is known beforehand
+	Label    string          // what it says, but for arguments and generated names
+	Windows  []history.Fault // the faults that can strike it
+	Async    bool            // the client may go on without waiting for an answer
+	Prepares []string        // for a Prepare step, the statements parsed
+	InBatch  bool            // more statements of the same round trip follow
+	Ends     bool            // it only ends a transaction
+	Lookup   bool            // a driver asks the catalogue about types
+	Settings string          // what the session has set, which can be as good as an argument
+	Timed    bool            // the client set a lock_timeout or statement_timeout
+	Noticed  bool            // a lock wait will show in Conn.Notices
 
 	// Result may be read once the gate has reported the op as finished.
 	Result Result
@@ -72,6 +75,8 @@ type Op struct {
 // A Result is what became of an Op.
 type Result struct {
 	Step    history.Step
+	Touched Footprint
+	Wrote   bool // it changed rows or a queue, which a rollback may yet undo
 	Changed bool // another actor's poll could now find something new
 	Open    bool // the connection is left inside a transaction
 }
@@ -81,6 +86,12 @@ func (op *Op) Release(fault history.Fault) { op.release <- fault }
 
 // Reply lets the answer go to the client.
 func (op *Op) Reply() { close(op.reply) }
+
+// Pass lets a step and its answer through. The gate still reports it as finished.
+func (op *Op) Pass() {
+	op.Reply()
+	op.Release("")
+}
 
 // Replied reports whether the scheduler is done with an announced op.
 func (op *Op) Replied() bool {

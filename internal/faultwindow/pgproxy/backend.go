@@ -27,6 +27,7 @@ type backend struct {
 	statuses  map[string]string // as reported at start-up
 	isolation string            // the default level
 	types     *pgtype.Map
+	typesFrom *[]ownType   // what learnTypes was last given
 	messages  chan message // closed when the connection ends
 	client    atomic.Pointer[session]
 }
@@ -97,6 +98,7 @@ func (p *Proxy) release(s *session) {
 		return
 	}
 	s.released = true
+	defer p.gate.Poke()
 	b := s.backend
 	if s.busy || s.unsynced || s.spoiled || !p.reuse.Load() || b.discard(s.status != 'I') != nil {
 		if p.signal("pg_terminate_backend", b.pid) == nil {

@@ -1,6 +1,7 @@
 package pgproxy
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -44,6 +45,15 @@ type piece struct {
 	tags   []string
 	copied bool // the client has ended its COPY data
 	ended  bool // ReadyForQuery came
+
+	touched gate.Footprint
+	traced  bool // the server has said whether it wrote
+	wrote   bool
+}
+
+// has reports whether the piece executes a statement of some kind.
+func (p *piece) has(is func(sqltext.Statement) bool) bool {
+	return p.statement != nil && slices.ContainsFunc(p.statement.parts, is)
 }
 
 // plan reads a piece's messages, and keeps track of statements and portals.
@@ -129,9 +139,9 @@ func (s *session) portalNamed(name string) portal {
 }
 
 // opFor returns the step that a piece amounts to, or nil if it may pass.
-func (s *session) opFor(p *piece) *gate.Op {
+func (s *session) opFor(ctx context.Context, p *piece) *gate.Op {
 	op := &gate.Op{
-		Conn: s.conn, InBatch: p.inBatch, Continues: s.stepped, Timed: s.timed,
+		Conn: s.conn, InBatch: p.inBatch, Settings: s.options + s.lastSet, Timed: s.timed,
 		Noticed: s.proxy.superuser && !s.ownNotices.Load(),
 		Step:    history.Step{Kind: history.Statement, Backend: int(s.backend.pid), Args: p.args},
 	}
@@ -140,7 +150,7 @@ func (s *session) opFor(p *piece) *gate.Op {
 	switch {
 	case s.skipping:
 		return nil
-	case st != nil && (implicit || !s.passes(st)):
+	case st != nil && (implicit || !s.passes(st) || p.has(discardsAll) && s.holdsLocks(ctx)):
 	case implicit:
 		// The Sync of a pipeline commits what was flushed before it.
 		st = newStatement("COMMIT")
@@ -159,12 +169,17 @@ func (s *session) opFor(p *piece) *gate.Op {
 		}
 		op.Step.Kind, commits = history.Prepare, len(op.Prepares) == 1
 	}
-	op.Step.SQL, op.Step.Isolation = st.sql, s.levelOf(st)
+	op.Step.SQL, op.Step.Isolation, op.Label = st.sql, s.levelOf(st), sqltext.Shape(st.sql)
+	op.Ends = len(st.parts) == 1 && st.endsTransaction() && !st.parts[0].Has("prepared")
+	// From repeatable read upwards, the first statement of a transaction takes its snapshot.
+	op.Lookup = len(st.parts) == 1 && st.parts[0].LooksUpTypes() && (s.status == 'I' || s.stepped || op.Step.Isolation == "read committed")
 	if s.commits(st, commits) {
 		op.Windows = []history.Fault{history.BeforeCommit, history.AfterCommit}
 	}
 	return op
 }
+
+func discardsAll(part sqltext.Statement) bool { return part.Has("discard", "all") }
 
 func (st *statement) endsTransaction() bool {
 	return slices.ContainsFunc(st.parts, func(part sqltext.Statement) bool { return part.Commits() || part.RollsBack() })
@@ -174,6 +189,7 @@ func (st *statement) endsTransaction() bool {
 func (s *session) passes(st *statement) bool {
 	for _, pattern := range s.proxy.options.Unscheduled {
 		if (history.Step{Kind: history.Statement, SQL: st.sql}).Matches(pattern) {
+			s.proxy.matched.Store(pattern, true)
 			return true
 		}
 	}

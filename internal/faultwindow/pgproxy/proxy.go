@@ -47,16 +47,24 @@ type Proxy struct {
 	superuser bool
 	reuse     atomic.Bool // a backend may serve one client after another
 	observing atomic.Bool
-	life      context.Context //nolint:containedctx // it ends at Close
-	end       context.CancelFunc
+	tracing   atomic.Bool
+	canTrace  bool // the server counts, and is PostgreSQL 15 or later
+	// readsMayWrite is set if a view or a policy calls a function that could write.
+	readsMayWrite atomic.Bool
+	types         atomic.Pointer[[]ownType]
+	matched       sync.Map        // the patterns of Unscheduled that a statement has matched
+	life          context.Context //nolint:containedctx // it ends at Close
+	end           context.CancelFunc
 
 	controlMu sync.Mutex
 	control   *pgx.Conn
+	tables    map[uint32]string // by the oid of a relation
 
 	mu       sync.Mutex
 	idle     []*backend
 	sessions map[uint32]*session // by backend pid
 	direct   map[uint32][]byte   // the cancel keys of the hooks' backends
+	surveyed gate.Footprint      // nil outside Survey
 	readers  sync.WaitGroup
 }
 
@@ -66,7 +74,7 @@ func Start(ctx context.Context, serverURL string, g *gate.Gate, options Options)
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{gate: g, options: options, config: config, password: rand.Text(), sessions: map[uint32]*session{}, direct: map[uint32][]byte{}}
+	p := &Proxy{gate: g, options: options, config: config, password: rand.Text(), sessions: map[uint32]*session{}, direct: map[uint32][]byte{}, tables: map[uint32]string{}}
 	control := config.Copy()
 	control.RuntimeParams["plan_cache_mode"] = "force_generic_plan" // planning would cost more than asking
 	p.control, err = pgx.ConnectConfig(ctx, control)
@@ -74,6 +82,10 @@ func Start(ctx context.Context, serverURL string, g *gate.Gate, options Options)
 		return nil, err
 	}
 	p.superuser = p.control.PgConn().ParameterStatus("is_superuser") == "on"
+	const counts = "SELECT current_setting('track_counts')::bool AND to_regproc('pg_stat_force_next_flush') IS NOT NULL"
+	if err := p.control.QueryRow(ctx, counts).Scan(&p.canTrace); err != nil {
+		return nil, errors.Join(err, p.control.Close(ctx))
+	}
 	p.life, p.end = context.WithCancel(context.WithoutCancel(ctx))
 	p.Doors = gate.NewDoors(p.serve)
 	return p, nil
@@ -87,6 +99,12 @@ func (p *Proxy) URL(source string) (string, error) {
 		Host: address, Path: "/" + p.config.Database, RawQuery: "sslmode=disable",
 	}
 	return u.String(), err
+}
+
+// Matched reports whether a statement has matched this pattern of Options.Unscheduled.
+func (p *Proxy) Matched(pattern string) bool {
+	_, matched := p.matched.Load(pattern)
+	return matched
 }
 
 // Close ends every connection, to clients and to the server.

@@ -77,6 +77,10 @@ func (p *piece) describe(m message) error {
 
 // texts turns arguments or a row into text, so that a history reads the same for every driver.
 func (s *session) texts(values [][]byte, types []uint32, formats []int16) []string {
+	if own := s.proxy.types.Load(); own != s.backend.typesFrom {
+		s.backend.learnTypes(*own)
+		s.backend.typesFrom = own
+	}
 	var texts []string
 	for i, value := range values {
 		text := "NULL"

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -21,31 +20,36 @@ import (
 type session struct {
 	proxy   *Proxy
 	conn    *gate.Conn
-	client  net.Conn
+	client  *gate.WatchedConn
 	backend *backend
 	secret  []byte
-	trips   chan []message
-	answer  []byte // from the server, not yet passed on
+	trips   chan []message // nil is the last
+	answer  []byte         // from the server, not yet passed on
 
 	statements map[string]*statement
 	portals    map[string]portal
 	transaction
+	tracer
+	options, lastSet string // what the client set at its log-in, and latest
 
-	busy       bool // the server owes an answer
-	unsynced   bool // the server is in the middle of a batch
-	skipping   bool // after an error in a batch, the server ignores all up to the Sync
-	spoiled    bool // DISCARD ALL would not make the backend as good as new
-	released   bool // the backend has been given back
-	timed      bool
-	executing  atomic.Bool
-	ownNotices atomic.Bool // the client changed a setting that the notices of lock waits depend on
+	busy         bool // the server owes an answer
+	unsynced     bool // the server is in the middle of a batch
+	skipping     bool // after an error in a batch, the server ignores all up to the Sync
+	spoiled      bool // DISCARD ALL would not make the backend as good as new
+	released     bool // the backend has been given back
+	mayHoldLocks bool // a statement may have taken an advisory lock
+	timed        bool
+	holding      atomic.Pointer[gate.Op]
+	abandoned    atomic.Bool // the client cancelled a statement that was being held
+	executing    atomic.Bool
+	ownNotices   atomic.Bool // the client changed a setting that the notices of lock waits depend on
 }
 
-func newSession(p *Proxy, conn *gate.Conn, client net.Conn, b *backend, parameters map[string]string) *session {
+func newSession(p *Proxy, conn *gate.Conn, client *gate.WatchedConn, b *backend, parameters map[string]string) *session {
 	s := &session{
 		proxy: p, conn: conn, client: client, backend: b, secret: newSecret(), trips: make(chan []message, 16),
 		statements: map[string]*statement{}, portals: map[string]portal{},
-		transaction: transaction{status: 'I', defaultLevel: b.isolation},
+		transaction: transaction{status: 'I', defaultLevel: b.isolation}, options: parameters["options"],
 	}
 	s.noteSettings(fmt.Sprint(parameters))
 	return s
@@ -80,16 +84,17 @@ func (s *session) run(ctx context.Context, r *bufio.Reader, hangUp func()) {
 	defer reader.Wait()
 	defer s.conn.Cut()
 	reader.Go(func() {
-		defer s.proxy.gate.Poke()
-		defer hangUp()
 		for {
+			// As the server would, treat an error as the end of the session, and first do what came before it.
 			trip, err := readTrip(r)
-			if err != nil {
-				return // as the server would, treat it as the end of the session
+			if err != nil && s.abandoned.Load() {
+				hangUp()
 			}
 			select {
 			case s.trips <- trip:
 			case <-ctx.Done():
+			}
+			if err != nil {
 				return
 			}
 		}
@@ -97,12 +102,16 @@ func (s *session) run(ctx context.Context, r *bufio.Reader, hangUp func()) {
 	for {
 		select {
 		case trip := <-s.trips:
+			if trip == nil {
+				s.leave(ctx)
+				return
+			}
 			if s.serveTrip(ctx, trip) != nil {
 				return
 			}
 		case m, ok := <-s.backend.messages: // a notification, or the server's last words
 			s.answer = append(s.answer, m...)
-			if !ok || s.flush() != nil {
+			if s.flush(); !ok {
 				return
 			}
 		case <-s.conn.Gone:
@@ -131,30 +140,32 @@ func (s *session) serveTrip(ctx context.Context, trip []message) error {
 		}
 		trip = trip[n:]
 	}
-	return s.flush()
+	s.flush()
+	return nil
 }
 
 func (s *session) servePiece(ctx context.Context, p *piece) error {
-	op := s.opFor(p)
+	op := s.opFor(ctx, p)
 	if op == nil {
 		defer s.conn.Work()()
-		err := s.exchange(ctx, p)
+		err := s.execute(ctx, p)
 		s.advance(p, false)
 		if err != nil {
-			_ = s.flush() // the server's last words, if the client is there to hear them
+			s.flush() // the server's last words, if the client is there to hear them
 		}
 		return err
 	}
-	s.proxy.gate.Announce(op)
+	s.announce(op)
 	fault, err := op.Await()
 	p.step, p.mute = op.Step, fault != ""
 	if err == nil && fault != history.BeforeCommit {
-		err = s.exchange(ctx, p)
+		err = s.execute(ctx, p)
 	}
 	p.step.Fault = fault
 	result := gate.Result{Changed: true}
 	if err == nil && fault != history.BeforeCommit {
 		result.Changed, result.Open = s.advance(p, true), s.open()
+		result.Touched, result.Wrote = p.touched, p.wrote
 	} else {
 		p.step.RolledBack = true
 	}
@@ -171,9 +182,21 @@ func (s *session) servePiece(ctx context.Context, p *piece) error {
 	result.Step = p.step
 	op.Finish(result)
 	if err != nil {
-		_ = s.flush() // as above
+		s.flush() // as above
 	}
 	return err
+}
+
+// execute has the server carry out a piece, and notes what that touched.
+func (s *session) execute(ctx context.Context, p *piece) error {
+	s.mayHoldLocks = s.mayHoldLocks || p.has(s.mayWrite)
+	if err := s.beginTrace(p); err != nil {
+		return err
+	}
+	if err := s.exchange(ctx, p); err != nil {
+		return err
+	}
+	return s.trace(ctx, p)
 }
 
 // exchange sends a piece to the server and collects the answer.
@@ -194,9 +217,7 @@ func (s *session) exchange(ctx context.Context, p *piece) error {
 				return errServerLeft
 			}
 			if len(s.answer) > maxWithheld && (m.kind() == 'D' || m.kind() == 'd') {
-				if err := s.spill(p); err != nil {
-					return err
-				}
+				s.spill(p)
 			}
 			s.answer = append(s.answer, m...)
 			if err := s.record(p, m); err != nil {
@@ -208,11 +229,12 @@ func (s *session) exchange(ctx context.Context, p *piece) error {
 			}
 			if m.kind() == 'G' {
 				copyData, p.synced = s.trips, true
-				if err := s.flush(); err != nil {
-					return err
-				}
+				s.flush()
 			}
 		case trip := <-copyData:
+			if trip == nil {
+				return errClientLeft
+			}
 			for _, m := range trip {
 				if _, err := s.backend.conn.Write(m); err != nil {
 					return errServerLeft
@@ -231,21 +253,16 @@ func (s *session) exchange(ctx context.Context, p *piece) error {
 }
 
 // spill passes on the start of a large answer, unless a fault is to swallow it.
-func (s *session) spill(p *piece) error {
+func (s *session) spill(p *piece) {
 	if p.mute {
 		s.answer = s.answer[:0]
 	}
-	return s.flush()
+	s.flush()
 }
 
-func (s *session) flush() error {
-	if len(s.answer) == 0 {
-		return nil
+func (s *session) flush() {
+	if len(s.answer) > 0 {
+		_, _ = s.client.Write(s.answer) // the reader notices a client that has left
+		s.answer = s.answer[:0]
 	}
-	_, err := s.client.Write(s.answer)
-	s.answer = s.answer[:0]
-	if err != nil {
-		return errClientLeft
-	}
-	return nil
 }

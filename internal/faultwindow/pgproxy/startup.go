@@ -27,12 +27,13 @@ const (
 )
 
 func (p *Proxy) serve(ctx context.Context, client net.Conn, conn *gate.Conn, hangUp func()) {
-	r := bufio.NewReader(client)
+	watched := gate.Watch(client)
+	r := bufio.NewReader(watched)
 	l, err := p.greet(client, r)
 	if err != nil || l == nil {
 		return // a client that cannot log in reports that itself
 	}
-	if conn.Source == gate.Hook {
+	if conn.Source == gate.Hook && !p.isSurveying() {
 		p.serveDirect(ctx, client, r, l, hangUp)
 		return
 	}
@@ -46,7 +47,7 @@ func (p *Proxy) serve(ctx context.Context, client net.Conn, conn *gate.Conn, han
 		_ = send(client, refusalFor(err)) // the connection ends either way
 		return
 	}
-	s := newSession(p, conn, client, b, l.parameters)
+	s := newSession(p, conn, watched, b, l.parameters)
 	s.spoiled = l.user != p.config.User // DISCARD ALL would end SET SESSION AUTHORIZATION
 	if !p.privileged(l) {
 		s.ownNotices.Store(true)
@@ -153,6 +154,8 @@ func (p *Proxy) cancel(packet []byte) error {
 	secret := p.direct[request.ProcessID]
 	if s := p.sessions[request.ProcessID]; s != nil && s.executing.Load() {
 		secret = s.secret
+	} else if s != nil && subtle.ConstantTimeCompare(s.secret, request.SecretKey) == 1 {
+		s.abandoned.Store(true)
 	}
 	if secret == nil || subtle.ConstantTimeCompare(secret, request.SecretKey) != 1 {
 		return nil

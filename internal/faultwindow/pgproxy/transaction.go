@@ -36,27 +36,32 @@ func (t *transaction) levelOf(st *statement) string {
 
 // commits reports whether running st commits something that may have been written. Outside a
 // transaction block that takes the end of the round trip, which synced promises.
-func (t *transaction) commits(st *statement, synced bool) bool {
-	inBlock, writes := t.status != 'I', t.mayHaveWritten
+func (s *session) commits(st *statement, synced bool) bool {
+	inBlock, writes := s.status != 'I', s.mayHaveWritten
 	for _, part := range st.parts {
 		switch {
 		case part.Commits():
-			return t.status != 'E'
+			return s.status != 'E'
 		case part.Begins():
 			inBlock = true
 		case part.RollsBack():
 			writes = false
 		}
-		writes = writes || part.MayWrite()
+		writes = writes || s.mayWrite(part)
 	}
 	return synced && !inBlock && writes
+}
+
+// mayWrite has only the text to go by, since a fault is chosen before the statement runs.
+func (s *session) mayWrite(part sqltext.Statement) bool {
+	return part.MayWrite() || part.TouchesRows() && s.proxy.readsMayWrite.Load()
 }
 
 // advance applies what the server did with a piece, and reports whether that ended a transaction
 // in a way that a poller could notice.
 func (s *session) advance(p *piece, isStep bool) (changed bool) {
 	t := &s.transaction
-	t.stepped = t.stepped || isStep
+	t.stepped, t.wrote = t.stepped || isStep, t.wrote || p.wrote && p.step.SQLState == ""
 	var parts []sqltext.Statement
 	if p.statement != nil {
 		parts = p.statement.parts
@@ -79,8 +84,10 @@ func (s *session) advance(p *piece, isStep bool) (changed bool) {
 		s.noteStatement(part)
 		tag := pgconn.NewCommandTag(p.tags[i])
 		none := strings.HasSuffix(p.tags[i], " 0")
-		t.wrote = t.wrote || part.Writes() && !none
-		t.mayHaveWritten = t.mayHaveWritten || part.MayWrite()
+		if part.Writes() && !none && (!p.traced || !part.TouchesRows()) {
+			t.wrote, p.wrote = true, true
+		}
+		t.mayHaveWritten = t.mayHaveWritten || s.mayWrite(part)
 		t.locked = t.locked || part.LocksRows() && !none
 		ends := part.Commits() || part.RollsBack()
 		if ends {
@@ -105,4 +112,7 @@ func (s *session) noteStatement(part sqltext.Statement) {
 		return
 	}
 	s.noteSettings(part.Text)
+	if part.Verb() == "set" {
+		s.lastSet = part.Text
+	}
 }

@@ -61,7 +61,7 @@ func FuzzTrafficIsRefusedOrPassedOnUnchanged(f *testing.F) {
 			if !unchanged {
 				t.Fatalf("%q was passed on as %q", rest, p.wire)
 			}
-			op := s.opFor(p)
+			op := s.opFor(t.Context(), p)
 			if op != nil {
 				p.step = op.Step
 			}
@@ -84,7 +84,7 @@ func FuzzAnyBinaryValueHasAText(f *testing.F) {
 	for _, oid := range []uint16{pgtype.NumericOID, pgtype.TimestamptzOID, pgtype.JSONBOID, pgtype.Int4rangeOID, pgtype.Int4multirangeOID, pgtype.RecordOID, pgtype.VarbitOID, pgtype.PolygonOID, pgtype.InetOID} {
 		f.Add(oid, []byte("\x00\x00\x00\x01\x00\x00\x00\x01"))
 	}
-	s := &session{backend: &backend{types: pgtype.NewMap()}}
+	s := &session{proxy: &Proxy{}, backend: &backend{types: pgtype.NewMap()}}
 	f.Fuzz(func(t *testing.T, oid uint16, value []byte) {
 		texts := s.texts([][]byte{value}, []uint32{uint32(oid)}, []int16{pgtype.BinaryFormatCode})
 		if len(texts) != 1 || len(texts[0]) > maxValue+len("…") {

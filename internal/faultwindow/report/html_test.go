@@ -16,7 +16,7 @@ import (
 const markup = `</code><img src=x onerror="document.title='owned'">`
 
 func sample() report.Run {
-	return report.Run{Command: "explore", File: "it's.yaml", Result: history.Result{Schedules: 3, Violations: 1, Schedule: history.Schedule{
+	return report.Run{Command: "explore", File: "it's.yaml", Result: history.Result{Verdict: history.Violated, Schedules: 3, Violations: 1, Schedule: history.Schedule{
 		Outcome: history.Violated, Reason: "expected 12, was 11", Token: "v1-token",
 		Actors: []history.ActorResult{{Actor: "a", Error: "exit status 1", Log: markup}, {Actor: "idle"}, {Actor: "b", HTTPStatus: 200}},
 		History: history.History{

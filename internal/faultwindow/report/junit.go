@@ -40,7 +40,7 @@ func (r Run) WriteJUnit(w io.Writer) error {
 	seconds := fmt.Sprintf("%.3f", r.Duration.Seconds())
 	suite := junitSuite{Name: "faultwindow", Tests: 1, Time: seconds, Case: junitCase{Name: r.File, Class: "faultwindow." + r.Command, Time: seconds}}
 	headline, _, _ := strings.Cut(r.Text(), "\n")
-	problem := &junitProblem{Type: r.Verdict(), Message: headline, Text: r.Text()}
+	problem := &junitProblem{Type: string(r.Verdict), Message: headline, Text: r.Text()}
 	switch {
 	case r.Outcome == history.Violated:
 		suite.Failures, suite.Case.Failure = 1, problem

@@ -17,23 +17,13 @@ type Run struct {
 	// Saved names the files that hold the failing histories of a stress run.
 	Saved []string `json:"saved,omitempty"`
 
-	Command  string        `json:"-"` // explore, replay or stress
+	Command  string        `json:"-"` // explore, sample, replay or stress
 	File     string        `json:"-"`
 	Duration time.Duration `json:"-"`
 }
 
-// Unfinished reports whether an exploration ended before it had a verdict on every schedule.
-func (r Run) Unfinished() bool {
-	return r.Outcome == history.Held && !r.Complete && r.Command != "stress"
-}
-
-// Verdict is the outcome in one word, which for an unfinished exploration is not "held".
-func (r Run) Verdict() string {
-	if r.Unfinished() {
-		return "incomplete"
-	}
-	return string(r.Outcome)
-}
+// Unfinished reports whether a search ended before it had a verdict on all that was asked.
+func (r Run) Unfinished() bool { return r.Verdict == history.Incomplete }
 
 var plainWord = regexp.MustCompile(`^[\w./][\w./-]*$`)
 
@@ -48,7 +38,7 @@ func (r Run) Again() string {
 		return ""
 	case r.Token != "":
 		return fmt.Sprintf("faultwindow replay %s %s", file, r.Token)
-	case r.Seed != 0 && r.Outcome == history.Violated:
+	case r.Command == "stress" && r.Outcome == history.Violated:
 		return fmt.Sprintf("faultwindow stress %s --runs %d --seed %d", file, r.Schedules, r.Seed)
 	}
 	return ""

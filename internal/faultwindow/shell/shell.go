@@ -28,6 +28,7 @@ type Command struct {
 	// Grace is the time between SIGTERM and SIGKILL when the context ends.
 	Grace          time.Duration
 	Stdout, Stderr io.Writer
+	Started        func(*Group) // may be nil
 }
 
 // ExitError is the error of a command that did not end with status 0.
@@ -64,14 +65,18 @@ func (c Command) Run(ctx context.Context) (err error) {
 		return err
 	}
 	group := leader.Process.Pid
+	processes := &Group{id: group}
 	var pipes pipes
 	defer func() {
 		// The leader is reaped last, so until then the group's id is nobody else's.
-		_ = syscall.Kill(-group, syscall.SIGKILL) // It fails only if all have ended.
-		_ = leader.Wait()                         // It was killed just now.
+		processes.end()
+		_ = leader.Wait() // It was killed just now.
 		err = errors.Join(err, pipes.drain())
 	}()
 
+	if c.Started != nil {
+		c.Started(processes)
+	}
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", c.Line)
 	cmd.Dir, cmd.Env = c.Dir, c.Env
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: group}

@@ -13,6 +13,8 @@ type Table struct {
 	Columns []string
 	Rows    [][]string
 	Counted []string // the columns that a sequence fills
+	// References has, for each column of a foreign key, the "table.column" that it refers to.
+	References map[string]string
 }
 
 // Dump reads every table that users made.
@@ -21,7 +23,12 @@ func Dump(ctx context.Context, conn *pgx.Conn) ([]Table, error) {
 		SELECT CASE n.nspname WHEN 'public' THEN '' ELSE n.nspname || '.' END || c.relname,
 		       format('TABLE %s %I.%I;', CASE c.relkind WHEN 'r' THEN 'ONLY' END, n.nspname, c.relname),
 		       ARRAY(SELECT attname::text FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
-		             WHERE attrelid = c.oid AND (attidentity <> '' OR pg_get_expr(adbin, adrelid) LIKE 'nextval(%') ORDER BY attnum)
+		             WHERE attrelid = c.oid AND (attidentity <> '' OR pg_get_expr(adbin, adrelid) LIKE 'nextval(%') ORDER BY attnum),
+		       (SELECT json_object_agg(a.attname, CASE fn.nspname WHEN 'public' THEN '' ELSE fn.nspname || '.' END || f.relname || '.' || fa.attname)
+		        FROM pg_constraint k CROSS JOIN unnest(conkey, confkey) pair (own, theirs)
+		        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (conrelid, own) JOIN pg_attribute fa ON (fa.attrelid, fa.attnum) = (confrelid, theirs)
+		        JOIN pg_class f ON f.oid = confrelid JOIN pg_namespace fn ON fn.oid = f.relnamespace
+		        WHERE conrelid = c.oid AND contype = 'f' AND conparentid = 0)
 		FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE c.oid >= 16384 AND c.relpersistence <> 't' AND c.relkind IN ('r', 'p') AND NOT c.relispartition
 		ORDER BY 1`) // ForEachRow returns the error
@@ -29,9 +36,11 @@ func Dump(ctx context.Context, conn *pgx.Conn) ([]Table, error) {
 		tables           []Table
 		name, query, all string
 		counted          []string
+		references       map[string]string
 	)
-	_, err := pgx.ForEachRow(rows, []any{&name, &query, &counted}, func() error {
-		tables, all = append(tables, Table{Name: name, Counted: counted}), all+query
+	_, err := pgx.ForEachRow(rows, []any{&name, &query, &counted, &references}, func() error {
+		tables, all = append(tables, Table{Name: name, Counted: counted, References: references}), all+query
+		references = nil
 		return nil
 	})
 	if err != nil || len(tables) == 0 {

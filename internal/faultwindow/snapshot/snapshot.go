@@ -16,6 +16,8 @@ import (
 // would set off triggers.
 var ErrInexact = errors.New("the database cannot be restored in place")
 
+func inexact(cause string) error { return fmt.Errorf("%w: %s", ErrInexact, cause) }
+
 // thoroughEvery bounds the dead rows that pile up, slow the scans and sway the planner.
 const thoroughEvery = 250
 
@@ -145,7 +147,7 @@ func (s *Snapshot) takeSequences(ctx context.Context) error {
 // thorough, the tables also get new files, so that even the place of a new row is as it was.
 func (s *Snapshot) Restore(ctx context.Context, thorough bool) error {
 	if s.hopeless {
-		return ErrInexact
+		return inexact("it has large objects, or rows that a policy hides")
 	}
 	s.restores++
 	thorough = thorough || s.restores%thoroughEvery == 0
@@ -154,10 +156,10 @@ func (s *Snapshot) Restore(ctx context.Context, thorough bool) error {
 		if s.conn.IsClosed() {
 			return err
 		}
-		return errors.Join(ErrInexact, err) // a table is gone
+		return inexact("a table was dropped")
 	}
 	if fingerprints[0] != s.schema {
-		return ErrInexact
+		return inexact("its schema was changed")
 	}
 	var stale []*table
 	for i, t := range s.tables {
@@ -171,8 +173,8 @@ func (s *Snapshot) Restore(ctx context.Context, thorough bool) error {
 	if thorough || linked && !s.superuser && len(stale) > 0 {
 		stale = s.tables
 	}
-	if slices.ContainsFunc(stale, func(t *table) bool { return !t.Writable }) {
-		return ErrInexact
+	if i := slices.IndexFunc(stale, func(t *table) bool { return !t.Writable }); i >= 0 {
+		return inexact(stale[i].Bare + " is a materialized view, or has triggers or rules that cannot be switched off")
 	}
 	return s.rewrite(ctx, stale, thorough)
 }
@@ -213,7 +215,7 @@ func (s *Snapshot) rewrite(ctx context.Context, stale []*table, truncate bool) e
 	}
 	err := s.conn.SendBatch(ctx, &batch).Close()
 	if err != nil && !s.conn.IsClosed() {
-		return errors.Join(ErrInexact, err) // a NOT VALID constraint, say
+		return inexact(err.Error()) // a NOT VALID constraint, say
 	}
 	return err
 }

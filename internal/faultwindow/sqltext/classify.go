@@ -44,6 +44,36 @@ func (s Statement) isQuery() bool {
 	return slices.Contains([]string{"select", "with", "values", "table", "("}, s.Verb())
 }
 
+// TouchesRows reports whether the statement is a query, changes rows, or runs code that may.
+func (s Statement) TouchesRows() bool {
+	return s.isQuery() || slices.Contains([]string{"insert", "update", "delete", "merge", "copy", "call", "do", "execute"}, s.Verb())
+}
+
+// Defines reports whether the statement changes the schema.
+func (s Statement) Defines() bool {
+	return slices.Contains([]string{"create", "alter", "drop"}, s.Verb()) && !s.Has("temp") && !s.Has("temporary")
+}
+
+// LooksUpTypes reports whether the statement is a driver's question about types or columns: a read
+// of pg_type or pg_attribute, and of nothing outside the catalogue.
+func (s Statement) LooksUpTypes() bool {
+	if !s.isQuery() || s.Writes() || !s.Has("pg_type") && !s.Has("pg_attribute") {
+		return false
+	}
+	for i, word := range s.Words[:len(s.Words)-1] {
+		if word != "from" && word != "join" {
+			continue
+		}
+		name := s.Words[i+1]
+		isCall := i+2 < len(s.Words) && s.Words[i+2] == "("
+		ownQuery := s.Has(name, "as", "(") || s.Has("recursive", name) || s.Has("with", name) || s.Has(")", ",", name, "(")
+		if Name(name) != "" && !strings.HasPrefix(name, "pg_") && name != "lateral" && !isCall && !ownQuery {
+			return false
+		}
+	}
+	return true
+}
+
 // LocksRows reports whether the statement has a locking clause.
 func (s Statement) LocksRows() bool {
 	return s.Has("for", "update") || s.Has("for", "share") || s.Has("for", "key") || s.Has("for", "no", "key")
