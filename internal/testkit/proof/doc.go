@@ -3,6 +3,6 @@
 // cut at every commit, publish and ack. docs/guarantees.md says which promise
 // each one stands for.
 //
-// An experiment lists under Unscheduled the statements whose place in the order
+// An experiment with two actors lists under Unscheduled the statements whose place in the order
 // cannot matter to it, with the reason. That is what keeps a complete search small.
 package proof

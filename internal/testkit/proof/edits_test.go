@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/tocsin/tocsin/faultwindow"
@@ -15,8 +16,8 @@ import (
 	"github.com/tocsin/tocsin/internal/store"
 )
 
-// onlyServices is the constants and definitions of an experiment that edits services.
-var onlyServices = slices.Concat(constants, []string{"SELECT value FROM counters", "FROM channels", "FROM maintenance_windows"})
+// onlyServices is what stays constant in an experiment that edits services.
+var onlyServices = []string{"SELECT statement_timestamp()", "FROM settings", "SELECT value FROM counters", "FROM channels", "FROM maintenance_windows"}
 
 // edit reads a service and saves a changed copy under the version that it read,
 // as a form does, or a client that sends If-Match.
@@ -68,14 +69,25 @@ func TestTwoEditsThatCloseACircleHideNoOutage(t *testing.T) {
 	}
 	web := check(1, monitor.Down)
 	web.Service = "web"
-	t.Parallel()
-	faultwindow.Run(t, faultwindow.Experiment{
-		SetupFunc: given(service("api"), service("web")),
-		Actors:    faultwindow.Actors{"api": instance(edit("api", needs("web"))), "web": instance(edit("web", needs("api")))},
-		MayFail:   []string{"api", "web"},
-		Check: faultwindow.All(afterwards(record(check(1, monitor.Down), web), release),
-			faultwindow.Equal("SELECT count(*) FROM health_status WHERE state LIKE '%toldAt%'", 2)),
-	}, faultwindow.RunTo("api", "UPDATE counters"), faultwindow.RunToEnd("web"))
+	var circles atomic.Int64
+	explore(t, faultwindow.Experiment{
+		SetupFunc:   given(service("api"), service("web")),
+		Actors:      faultwindow.Actors{"api": instance(edit("api", needs("web"))), "web": instance(edit("web", needs("api")))},
+		MayFail:     []string{"api", "web"},
+		Unscheduled: onlyServices,
+		Check: func(ctx context.Context, o *faultwindow.Observer) error {
+			told := 1 // One edit was refused, and the other service's outage stands for both.
+			if o.Results["api"].Err == nil && o.Results["web"].Err == nil {
+				told = 2
+				circles.Add(1)
+			}
+			return faultwindow.All(afterwards(record(check(1, monitor.Down), web), release),
+				faultwindow.Equal(fmt.Sprint("SELECT count(*) >= ", told, " FROM health_status WHERE state LIKE '%toldAt%'"), true))(ctx, o)
+		},
+	})
+	if circles.Load() == 0 {
+		t.Error("no schedule closed the circle")
+	}
 }
 
 func TestARemovedServiceKeepsNoIncidentFromACheckInFlight(t *testing.T) {
@@ -86,7 +98,7 @@ func TestARemovedServiceKeepsNoIncidentFromACheckInFlight(t *testing.T) {
 		SetupFunc: given(service("api")),
 		Actors:    faultwindow.Actors{"remover": instance(remove), "writer": instance(record(check(1, monitor.Down)))},
 		// The writer reads services, and takes no lock on them.
-		Unscheduled: slices.Concat(onlyServices, bookkeeping, []string{"UPDATE counters", "INTO services", "AND escalated", "INTO incidents", "INTO outbox"}),
+		Unscheduled: slices.Concat(constants, bookkeeping, closing, []string{"FROM channels", "FROM maintenance_windows", "UPDATE counters", "INTO services", "AND escalated", "INTO incidents", "INTO outbox"}),
 		Check:       either("SELECT count(*) FROM incidents", faultwindow.All(incidents(0, 1), queued(down, up)), queued()),
 	})
 }

@@ -59,7 +59,7 @@ func TestRetentionSparesALateRowUntilItIsRolledUp(t *testing.T) {
 	explore(t, faultwindow.Experiment{
 		SetupFunc:   given(service("api"), history(10)),
 		Actors:      faultwindow.Actors{"retention": instance(expire), "writer": instance(record(check(1, monitor.Up)))},
-		Unscheduled: slices.Concat(constants, definitions, []string{"health_status"}),
+		Unscheduled: slices.Concat(reads, []string{"health_status"}),
 		Check:       left(2, 3),
 	})
 }

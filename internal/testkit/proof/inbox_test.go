@@ -59,7 +59,7 @@ func TestTwoConsumersStoreARepeatedMessageOnce(t *testing.T) {
 	explore(t, faultwindow.Experiment{
 		SetupFunc:   given(service("api", "eu")),
 		Actors:      faultwindow.Actors{"a": same, "b": same},
-		Unscheduled: usual,
+		Unscheduled: slices.Concat(usual, remote),
 		Check:       rows(monitor.Up, monitor.Up),
 	})
 }
@@ -71,7 +71,7 @@ func TestAnOlderResultNeverOverwritesANewerStatus(t *testing.T) {
 		SetupFunc: given(service("api", "eu")),
 		Actors:    faultwindow.Actors{"a": receive("older", older), "b": receive("newer", newer)},
 		// The two keys differ.
-		Unscheduled: slices.Concat(usual, []string{"INTO inbox", "INTO incidents", "INTO outbox", "UPDATE health_status"}),
+		Unscheduled: slices.Concat(usual, remote, closing, []string{"INTO inbox", "INTO incidents", "INTO outbox", "UPDATE health_status"}),
 		Check: faultwindow.All(
 			faultwindow.Equal("SELECT status FROM health_status", monitor.Up), rows(monitor.Up, monitor.Down),
 			either("SELECT count(*) FROM incidents", faultwindow.All(incidents(0, 1), queued(down, up)), queued())),

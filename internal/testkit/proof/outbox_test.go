@@ -27,26 +27,29 @@ func TestAnIncidentAndItsAlertCommitTogether(t *testing.T) {
 	explore(t, e)
 }
 
-// dies runs a relay with one event to deliver, until the script ends it.
-func dies(t *testing.T, then faultwindow.Check, script ...faultwindow.Move) {
-	t.Helper()
-	t.Parallel()
+// The other three breakpoints: before the send, between the send and its record, and after the record.
+func TestAnEventIsRepeatedOnlyIfItWasSentAndNotRecorded(t *testing.T) {
 	r := &receiver{channel: webhook}
-	setup := given(service("api"), record(check(1, monitor.Down)))
-	faultwindow.Run(t, r.experiment(setup, faultwindow.Actors{"relay": r.relay(0)}, then, told(down)), script...)
-}
-
-func TestAnEventThatWasCommittedButNotSentIsSentLater(t *testing.T) {
-	dies(t, arrived(down), faultwindow.RunTo("relay", "SET claim ="), faultwindow.Cut("relay", faultwindow.AfterCommit),
-		faultwindow.Observe(faultwindow.All(faultwindow.Equal("SELECT count(claim) FROM outbox", 1), arrived())))
-}
-
-func TestAnEventThatWasSentButNotRecordedIsSentAgainUnderItsID(t *testing.T) {
-	dies(t, arrived(down, down), faultwindow.RunPast("relay", "INSERT INTO received"), faultwindow.Cut("relay", faultwindow.BeforeCommit))
-}
-
-func TestAnEventThatWasRecordedIsNotSentAgain(t *testing.T) {
-	dies(t, arrived(down), faultwindow.RunPast("relay", "INSERT INTO received"), faultwindow.Cut("relay", faultwindow.AfterCommit))
+	e := r.experiment(given(service("api"), record(check(1, monitor.Down))), faultwindow.Actors{"relay": r.relay(0)})
+	e.Faults = aroundCommits
+	seen := map[string]bool{}
+	e.Check = func(ctx context.Context, o *faultwindow.Observer) error {
+		state, want := "claimed", arrived(down)
+		switch {
+		case o.Int("SELECT count(*) FROM outbox WHERE state = 'delivered'") == 1:
+			state = "recorded"
+		case o.Int("SELECT count(*) FROM received") == 1:
+			state, want = "sent", arrived(down, down)
+		case o.Int("SELECT count(claim) FROM outbox") == 0:
+			state = "waiting"
+		}
+		seen[state] = seen[state] || o.Results["relay"].Err != nil
+		return restarted(r.relay(0), want, told(down))(ctx, o)
+	}
+	explore(t, e)
+	if !seen["claimed"] || !seen["sent"] || !seen["recorded"] {
+		t.Errorf("the relay did not die at each breakpoint: %v", seen)
+	}
 }
 
 func TestAWebhookHearsDownThenUpThroughAnyFault(t *testing.T) {
@@ -87,7 +90,7 @@ func TestTheBrokerGetsDownThenUpThroughAnyTwoFaults(t *testing.T) {
 	}
 	explore(t, faultwindow.Experiment{
 		AMQP: true, SetupFunc: given(publishing, outage),
-		Actors: faultwindow.Actors{"relay": publisher}, Unscheduled: relayHints,
+		Actors: faultwindow.Actors{"relay": publisher},
 		Faults: append([]faultwindow.Fault{faultwindow.BeforePublish, faultwindow.BeforeConfirm}, aroundCommits...), MaxFaults: 2,
 		Check: restarted(publisher, published),
 	})

@@ -19,9 +19,12 @@ import (
 	"github.com/tocsin/tocsin/internal/store"
 )
 
-// relayHints adds the looks for work, which decide nothing. Both relays then look before
-// either claims, which is when a look is most out of date.
-var relayHints = slices.Concat(usual, []string{"WITH RECURSIVE hop"})
+// cached is what the relays' store reads only if it has not done so in an earlier schedule.
+var cached = []string{"FROM settings", "SELECT value FROM counters", "SELECT definition"}
+
+// relayHints is the constants and the bookkeeping of a delivery, and the looks for work, which decide
+// nothing. Both relays then look before either claims, which is when a look is most out of date.
+var relayHints = slices.Concat(cached, []string{"SELECT statement_timestamp()", "outbox_attempts", "WITH RECURSIVE hop"})
 
 // receiver serves the channel ops, and writes down what it gets. That makes each
 // send a step: a relay can be frozen in the middle of it, and a fault there is a
@@ -71,7 +74,8 @@ func (r *receiver) relay(claimTerm time.Duration) faultwindow.Actor {
 func (r *receiver) experiment(setup faultwindow.Actor, actors faultwindow.Actors, checks ...faultwindow.Check) faultwindow.Experiment {
 	return faultwindow.Experiment{
 		Setup: "CREATE TABLE received (n serial, id text, type text)", SetupFunc: setup, App: r.start,
-		Actors: actors, Unscheduled: relayHints, Check: restarted(r.relay(0), checks...),
+		Actors: actors, Unscheduled: cached, Check: restarted(r.relay(0), checks...),
+		Timeouts: faultwindow.Timeouts{Patience: 100 * time.Millisecond}, // The receiver has no timers.
 	}
 }
 

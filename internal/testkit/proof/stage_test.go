@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,27 +22,27 @@ var start = time.Now().Add(-2 * time.Hour).Truncate(time.Hour)
 var quiet = slog.New(slog.DiscardHandler)
 
 var (
-	// constants read what no actor changes.
-	constants = []string{"pg_inherits", "SELECT statement_timestamp()", "FROM settings", "FROM locations", "FROM silences"}
-	// definitions are constant too, unless an actor edits.
-	definitions = []string{"SELECT value FROM counters", "SELECT definition"}
-	// bookkeeping is done under the lock on a service's status or on a delivery,
-	// and nobody sees it before the commit.
-	bookkeeping = []string{"INTO health_check_history", "INTO rollups_pending", "UPDATE incidents", "outbox_attempts", "service.reminder"}
-
+	// constants read what no writer changes.
+	constants = []string{"pg_inherits", "SELECT statement_timestamp()", "FROM settings", "FROM silences"}
+	// bookkeeping is done under the lock on a service's status, and nobody sees it before the commit.
+	bookkeeping = []string{"INTO health_check_history", "INTO rollups_pending"}
+	// closing is the bookkeeping of a recovery.
+	closing = []string{"UPDATE incidents", "service.reminder"}
 	// reads is for an experiment on that lock. If the lock went missing, unscheduled
 	// bookkeeping would stall the run before it could show the harm.
-	reads = slices.Concat(constants, definitions)
+	reads = slices.Concat(constants, []string{"SELECT definition"})
 	usual = slices.Concat(reads, bookkeeping)
+	// remote is constant too, and is read for a service with locations.
+	remote = []string{"FROM locations"}
 )
 
 var aroundCommits = []faultwindow.Fault{faultwindow.BeforeCommit, faultwindow.AfterCommit}
 
-// explore runs every schedule. A search that stops short of that fails.
+// explore runs every schedule. A search that stops short of that fails, as does a pattern that is out of date.
 func explore(t *testing.T, e faultwindow.Experiment) {
 	t.Helper()
 	t.Parallel()
-	if result := faultwindow.Explore(t, e); !result.Complete {
+	if result := faultwindow.Explore(t, e); !result.Complete || strings.Contains(result.String(), "matched nothing") {
 		t.Fatal(result)
 	}
 }

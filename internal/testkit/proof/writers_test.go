@@ -3,6 +3,7 @@ package proof_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -30,7 +31,7 @@ func TestTwoWritersMakeAQuorumTogether(t *testing.T) {
 			"eu": instance(record(from("eu", check(1, monitor.Down)))),
 			"us": instance(record(from("us", check(1, monitor.Down)))),
 		},
-		Unscheduled: reads,
+		Unscheduled: slices.Concat(reads, remote),
 		Check:       faultwindow.All(incidents(1, 0), queued(down)),
 	})
 }
