@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
@@ -118,12 +116,6 @@ func (w *runner) attempt(ctx context.Context, plan schedule.Plan, rooted bool) (
 			t.hopeless, t.strayed, t.missed = true, false, false
 			return t, refusal
 		}
-		if os.Getenv("FWDEBUG") != "" {
-			fmt.Fprintln(os.Stderr, time.Now().Format("05.0"), plan.Mode, t.Token, err)
-			if os.Getenv("FWDEBUG") == "2" {
-				fmt.Fprintln(os.Stderr, t.Timeline())
-			}
-		} //DEBUG
 		outdated := w.guesses.Epoch() != t.epoch && plan.IsGuessed()
 		wrong, stray := errors.Is(err, schedule.ErrWrongGuess), errors.As(err, new(schedule.StrayError))
 		t.strayed, t.missed = wrong || stray, stray && t.Raced
