@@ -29,20 +29,22 @@
 //
 // # Steps
 //
-// A step is a statement, a publish, a subscription, a delivery, a get, an ack or a nack. Each
-// statement of a batch or pipeline is a step, but several statements in one query string are one.
-// These pass without being steps: logging in, BEGIN, SET, SHOW, savepoints, a pool's SELECT 1, the
-// end of an empty transaction, and AMQP declarations.
+// A step is whatever another actor could notice: a statement, a publish, a delivery, an ack, a change
+// to a queue, or a disconnect that lets go of a lock. Each statement of a batch or pipeline is a
+// step, but several statements in one query string are one. Logging in, BEGIN, SET, SHOW, savepoints
+// and a pool's SELECT 1 are none.
 //
-// An actor is one thread of control. It may use many connections, but one statement at a time, and
-// it must not wait for another actor outside the servers, on a mutex for instance.
+// An actor may have several statements under way, on any connections. It must not wait for another
+// actor outside the servers, on a mutex for instance.
 //
 // # Workers
 //
-// A worker that polls is parked when it is about to repeat a query although nothing has been
-// written since, and a schedule ends when only parked or waiting workers remain. The worker's own
-// pause between polls is real time, so keep it short.
+// A worker that polls is parked once a whole round of its queries has repeated with nothing written
+// meanwhile, and a schedule ends when only parked or waiting workers remain. The worker's own pause
+// between polls is real time, so keep it short. What it does with nothing to do is learned from an
+// idle run, and passes unscheduled where it cannot conflict with a step.
 //
 // No protocol shows that a consumer has finished with a message. It counts as waiting once it has
-// been silent for [Timeouts].Quiet, or a hundred times that while it owes an ack.
+// been silent for [Timeouts].Quiet, and some schedules check that guess by waiting for
+// [Timeouts].Patience.
 package faultwindow

@@ -19,8 +19,9 @@ type TB interface {
 
 // Explore runs the experiment in every order of its steps, and with each of its faults at every
 // window. Schedules with the fewest switches and faults go first, so the one reported is short.
-// If the actors do not repeat themselves, it samples instead. It fails the test if the search is
-// incomplete and MaxSchedules is not set, or unless the outcome is the expected one, as do Run, Replay, Sample and Stress.
+// If the actors do not repeat themselves, it samples instead. Like Run, Replay, Sample and Stress,
+// it fails the test unless the outcome is the expected one. It also fails it if the search is
+// incomplete and MaxSchedules is not set.
 //
 // With FAULTWINDOW_REPLAY set to a token, the first Explore or Sample of a test runs only that
 // schedule. With TOKEN@2 it is the second, and so on.
@@ -48,8 +49,7 @@ func Replay(t TB, e Experiment, token string) Result {
 }
 
 // Sample runs schedules drawn by random priorities, for an experiment that is too large to explore
-// or whose actors do not repeat themselves. The same seed
-// draws the same schedules; 0 picks a seed.
+// or whose actors do not repeat themselves. The same seed draws the same schedules; 0 picks a seed.
 func Sample(t TB, e Experiment, runs int, seed uint64) Result {
 	t.Helper()
 	return search(t, e, func(ctx context.Context, e experiment.Experiment) Result { return engine.Sample(ctx, e, runs, seed) })

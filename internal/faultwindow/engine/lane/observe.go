@@ -62,6 +62,8 @@ func (l *Lane) observe(ctx context.Context, s history.Schedule, check experiment
 			}
 			defer l.Broker.Recount()
 		}
+		restore := snapshot.LiftPolicies(ctx, l.observer)
+		defer func() { o.Fail(restore(ctx)) }()
 		return check(ctx, o)
 	})
 	o.Fail(l.endHook(ctx))
