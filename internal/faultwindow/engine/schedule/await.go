@@ -47,6 +47,9 @@ func (r *run) await(a *actor) error {
 		}
 		if now := r.haltOf(a); now.place != at.place {
 			if at.checks && now.held > at.held {
+				if !a.running {
+					since = began // the app's timer has run since its last step, however late the response was read
+				}
 				r.guesses.Came(at.place, r.pauseAfter(since), false)
 			}
 			at, silence, since = now, 0, time.Now()
@@ -99,7 +102,11 @@ func (r *run) haltOf(a *actor) halt {
 	case over && r.inTransaction(a, gate.Shared):
 		return halt{place: "committing", need: 50 * limits.Quiet} // an app may answer first and commit afterwards
 	case over && r.usesApp(a):
-		return checked("returned", limits.Patience)
+		h := checked("returned", limits.Patience)
+		if a.last.HTTPStatus != 0 { // what follows here may depend on an answer, so a moment is waited anyway
+			h.need = max(h.need, limits.Quiet)
+		}
+		return h
 	case over:
 		return halt{place: "returned"}
 	case loose:
