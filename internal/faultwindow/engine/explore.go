@@ -2,7 +2,9 @@ package engine
 
 import (
 	"fmt"
+	"time"
 
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/schedule"
 )
 
@@ -12,11 +14,17 @@ const (
 	maxElaborateRestarts = 2
 )
 
+// elaborateTime is the budget among frameworks, whose every schedule takes seconds, unless one is given.
+const elaborateTime = 2 * time.Minute
+
 // explore queues the plainest schedule, from which all others branch.
 func (s *search) explore() {
 	if text := s.guesses.Summary().AppMeddle; text != "" {
 		s.fallBack(fmt.Sprintf("the app runs %.80q on a timer of its own, and that conflicts with the experiment's steps", text))
 		return
+	}
+	if s.elaborate && s.exp.MaxTime == 0 && s.exp.MaxSchedules == experiment.DefaultMaxSchedules {
+		s.exp.MaxTime = elaborateTime
 	}
 	s.branch(0, nil, nil)
 }

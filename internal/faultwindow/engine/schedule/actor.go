@@ -37,8 +37,8 @@ type actor struct {
 	acted    bool
 	direct   bool // it has used its own URLs, and not only the app
 
-	held    []*gate.Op
-	flights []*flight
+	held       []*gate.Op
+	flights    []*flight
 	deliveries map[string]bool // those that a rehearsal has watched
 	waiting
 
