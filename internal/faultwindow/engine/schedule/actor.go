@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
@@ -35,6 +37,7 @@ type actor struct {
 	struck   history.Fault // the latest fault of this attempt
 	killed   bool
 	acted    bool
+	starved  bool // a step of this attempt was held for so long that its own timeout may have run out
 	direct   bool // it has used its own URLs, and not only the app
 
 	held       []*gate.Op
@@ -67,7 +70,7 @@ func (r *run) start(a *actor) error {
 	ctx, cancel := context.WithCancel(r.ctx)
 	returned := make(chan history.ActorResult, 1)
 	a.cancel, a.returned, a.running, a.retired = cancel, returned, true, false
-	a.struck, a.killed, a.waiting, a.round = "", false, waiting{}, idle.Round{}
+	a.struck, a.killed, a.starved, a.waiting, a.round = "", false, false, waiting{}, idle.Round{}
 	r.current = a
 	var result history.ActorResult
 	go experiment.Shield(func() error {
@@ -93,6 +96,14 @@ func (r *run) processOf(a *actor) experiment.Process {
 		return *p
 	}
 	return nil
+}
+
+// unhold takes a step away from those that an actor has at the gate.
+func (r *run) unhold(a *actor, op *gate.Op) {
+	if i := slices.Index(a.held, op); i >= 0 {
+		a.held = slices.Delete(a.held, i, i+1)
+		a.starved = a.starved || time.Since(a.heardAt) > 2*r.exp.Timeouts.Patience
+	}
 }
 
 // cutOff cuts the connections on which an actor has a step or a transaction, the app's included.
@@ -178,6 +189,8 @@ func (r *run) retire(a *actor) error {
 	case a.Restart && a.struck != "" && (failure != nil || a.Worker || a.struck == history.BeforeAck):
 		a.result = history.ActorResult{Restarts: restarts + 1, Faulted: true}
 		return r.start(a)
+	case failure != nil && a.starved && a.Worker && a.struck == "" && r.IsGuessed():
+		return StrayError{fmt.Errorf("%s failed after a step of it had been held for long, as a timeout of its own would make it: %w", a.Name, failure)}
 	// An interpreter that lacks its script or a library ends with a status like any other.
 	case a.result.ExitStatus != 0 && r.exp.App == nil && !stepped && a.struck == "":
 		return fmt.Errorf("%s failed before its first step, which no race can cause: %w", a.Name, failure)

@@ -114,7 +114,7 @@ func (r *run) finished(op *gate.Op) {
 	p, passed := r.passing[op]
 	if !passed {
 		for _, a := range r.actors {
-			a.held = slices.DeleteFunc(a.held, func(held *gate.Op) bool { return held == op })
+			r.unhold(a, op)
 			for _, f := range a.flights {
 				f.finished = f.finished || f.op == op
 			}

@@ -98,7 +98,7 @@ func (r *run) deliver(a *actor, d amqpproxy.Delivery) error {
 }
 
 func (r *run) launch(a *actor, op *gate.Op, slot int, c Choice) {
-	a.held = slices.DeleteFunc(a.held, func(held *gate.Op) bool { return held == op })
+	r.unhold(a, op)
 	a.flights = append(a.flights, &flight{actor: a, op: op, slot: slot, choice: c, lockWait: lockWait{notices: op.Conn.Notices.Load()}})
 	r.record(a, slot, op.Step, mark{Choice: c, label: op.Label, conn: op.Conn})
 	if op.Step.Kind == history.Prepare || !slices.Contains(op.Windows, c.fault) {
