@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/postgres"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/rabbitmq"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/service"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 )
 
@@ -26,7 +29,7 @@ type Observer struct {
 
 // Rows runs a query and returns its rows as PostgreSQL prints them; a null is "NULL".
 func (o *Observer) Rows(query string, args ...any) [][]string {
-	rows, err := o.inner.Rows(o.ctx, query, args...)
+	rows, err := postgres.Rows(o.ctx, o.inner, query, args...)
 	o.inner.Fail(err)
 	return rows
 }
@@ -46,25 +49,33 @@ func (o *Observer) Int(query string, args ...any) int {
 // Messages returns what is waiting in a queue, oldest first. After a schedule, that includes
 // what was delivered and never acknowledged.
 func (o *Observer) Messages(queue string) []Message {
-	messages, err := o.inner.Messages(o.ctx, queue)
+	messages, err := rabbitmq.Messages(o.ctx, o.inner, queue)
 	o.inner.Fail(err)
 	return messages
+}
+
+// Calls returns the calls that reached one of the Services, oldest first. Request is a pattern such
+// as "POST /charges/{id}", or empty for all.
+func (o *Observer) Calls(name, request string) []Call {
+	calls, err := service.Calls(o.ctx, o.inner, name, request)
+	o.inner.Fail(err)
+	return calls
 }
 
 // Equal checks that a query returns want: one value, a slice for one row or one column, or a slice
 // of slices for a table. Values are compared as text, numbers by value, and nil is NULL.
 func Equal(query string, want any) Check {
-	return func(ctx context.Context, o *Observer) error { return experiment.Equal(query, want)(ctx, o.inner) }
+	return func(ctx context.Context, o *Observer) error { return postgres.Equal(query, want)(ctx, o.inner) }
 }
 
 // QueueLength checks that a queue holds n messages.
 func QueueLength(queue string, n int) Check {
-	return func(_ context.Context, o *Observer) error {
-		if got := len(o.Messages(queue)); got != n {
-			return fmt.Errorf("messages in queue %s: expected %d, was %d", queue, n, got)
-		}
-		return nil
-	}
+	return func(ctx context.Context, o *Observer) error { return rabbitmq.Length(queue, n)(ctx, o.inner) }
+}
+
+// CallCount checks that n calls which match request reached one of the Services.
+func CallCount(name, request string, n int) Check {
+	return func(ctx context.Context, o *Observer) error { return service.Count(name, request, "", n)(ctx, o.inner) }
 }
 
 // All checks each of checks, and reports every one that fails.

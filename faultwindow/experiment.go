@@ -5,10 +5,15 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net/http"
 	"slices"
 	"time"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/postgres"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/rabbitmq"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/service"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 )
 
@@ -30,6 +35,8 @@ type Experiment struct {
 	Definitions string
 	// AMQP gives the experiment a RabbitMQ virtual host. Each of the three above implies it.
 	AMQP bool
+	// Services stand in for the other services that the actors call over HTTP, at Env.ServiceURL.
+	Services Services
 	// App starts a service or a pool that the actors share, and returns once it is ready. Its
 	// start-up is not scheduled, its connections stay open from one schedule to the next, and
 	// each transaction on them belongs to the actor that was released last.
@@ -78,6 +85,15 @@ type Experiment struct {
 	// log, say. Races that involve them are not found. The background work of
 	// workers and of the App needs no list.
 	Unscheduled []string
+	// NoReduce runs every order, also of steps that commute. A check needs that if it depends on
+	// the order of History, or on variables that the actors share.
+	NoReduce bool
+	// Reduce says that what BeforeEach or RestartApp resets does not depend on that order. Without
+	// it, either of them implies NoReduce.
+	Reduce bool
+	// MaxSwitches bounds the search to the schedules with so many switches away from an actor that
+	// could have gone on. The default is no bound.
+	MaxSwitches int
 	// MaxSchedules is the budget of an exploration. An incomplete search passes only if a budget
 	// was set here. The default is 10,000.
 	MaxSchedules int
@@ -102,6 +118,10 @@ type Actors map[string]Actor
 // Queues maps the names of queues to their messages, of which ID, Body and Headers count.
 type Queues map[string][]Message
 
+// Services maps names to functions that return a new stand-in, which is done for each schedule. A
+// stand-in gets one call at a time, and breaks the experiment if it panics.
+type Services map[string]func() http.Handler
+
 // Env tells an actor, or another piece of an experiment, where its servers are.
 type Env struct {
 	Actor       string // the actor's name; empty outside an actor
@@ -112,6 +132,15 @@ type Env struct {
 	Output      io.Writer // what an actor writes here becomes its ActorResult.Output
 
 	httpStatus *int
+	services   *map[string]string // behind a pointer, which keeps Env comparable
+}
+
+// ServiceURL is where to send the calls to one of the experiment's Services.
+func (e Env) ServiceURL(name string) string {
+	if e.services == nil {
+		return ""
+	}
+	return (*e.services)[name]
 }
 
 // An App is a running service or pool.
@@ -148,6 +177,8 @@ type (
 	Step = history.Step
 	// Message is an AMQP message.
 	Message = history.Message
+	// Call is an HTTP request to one of the Services, with its answer.
+	Call = history.Call
 	// ActorResult is how an actor ended.
 	ActorResult = history.ActorResult
 	// Fault names a window in which a connection is cut.
@@ -174,16 +205,23 @@ const (
 	BeforeAck     = history.BeforeAck     // the ack or the reject never reaches the broker
 	Kill          = history.Kill          // before or after a step, the actor's connections are cut, and all that it still sends is refused
 	BrokerRestart = history.BrokerRestart // only what is durable and persistent is left
+	BeforeRequest = history.BeforeRequest // the call never reaches the service
+	AfterRequest  = history.AfterRequest  // the call takes effect, and its answer is lost
 )
 
 func (e Experiment) forEngine() (experiment.Experiment, error) {
 	out := experiment.Experiment{
-		SetupSQL: e.Setup, Setup: hook(e.SetupFunc), BeforeEach: hook(e.BeforeEach),
-		AMQP: e.AMQP, Queues: e.Queues, Check: e.Check.forEngine(), Ignore: e.Ignore,
-		QueueArguments: e.QueueArguments, Definitions: e.Definitions, RestartApp: e.RestartApp, Passes: e.Passes,
-		Faults: e.Faults, MaxFaults: e.MaxFaults, Unscheduled: e.Unscheduled,
+		Backends: e.backends(), Setup: hook(e.SetupFunc), BeforeEach: hook(e.BeforeEach),
+		Check: e.Check.forEngine(), Ignore: e.Ignore, RestartApp: e.RestartApp, Passes: e.Passes,
+		Faults: e.Faults, MaxFaults: e.MaxFaults, Reduce: !e.NoReduce,
 		MaxSchedules: e.MaxSchedules, MaxSteps: e.MaxSteps, KeepGoing: e.KeepGoing,
 		Parallel: e.Parallel, Timeouts: experiment.Timeouts(e.Timeouts),
+	}
+	if out.Reduce && !e.Reduce && (e.BeforeEach != nil || e.RestartApp) {
+		out.Reduce, out.Unreduced = false, "the actors keep state outside the servers; if that does not depend on the order of steps that commute, set Reduce"
+	}
+	if e.MaxSwitches != 0 {
+		out.MaxSwitches = &e.MaxSwitches
 	}
 	if e.App != nil {
 		out.App = func(ctx context.Context, env experiment.Env) (experiment.App, error) {
@@ -212,10 +250,22 @@ func (e Experiment) forEngine() (experiment.Experiment, error) {
 	return out, nil
 }
 
+func (e Experiment) backends() []backend.Config {
+	all := []backend.Config{postgres.Config{Setup: e.Setup, Unscheduled: e.Unscheduled}}
+	broker := rabbitmq.Config{Definitions: e.Definitions, Queues: e.Queues, Arguments: e.QueueArguments}
+	if e.AMQP || !broker.IsZero() || slices.Contains(e.Faults, BrokerRestart) {
+		all = append(all, broker)
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.Services)) {
+		all = append(all, service.Config{Name: name, Start: func(context.Context) (http.Handler, func(), error) { return e.Services[name](), nil, nil }})
+	}
+	return all
+}
+
 func envFrom(env experiment.Env) Env {
 	return Env{
-		Actor: env.Actor, Attempt: env.Attempt, PostgresURL: env.PostgresURL,
-		AMQPURL: env.AMQPURL, AppURL: env.AppURL, Output: io.Discard,
+		Actor: env.Actor, Attempt: env.Attempt, PostgresURL: env.URLs[postgres.Name],
+		AMQPURL: env.URLs[rabbitmq.Name], AppURL: env.AppURL, Output: io.Discard, services: new(service.URLs(env.URLs)),
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/postgres"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/servers"
@@ -43,25 +45,25 @@ func lostUpdate(shared bool) experiment.Experiment {
 		if pool, ok := pools.Load(env.AppURL); ok {
 			return history.ActorResult{Err: pgx.BeginFunc(ctx, pool.(*pgxpool.Pool), work)}
 		}
-		conn, err := pgx.Connect(ctx, env.PostgresURL)
+		conn, err := pgx.Connect(ctx, env.URLs[postgres.Name])
 		if err == nil {
 			err = errors.Join(pgx.BeginFunc(ctx, conn, work), conn.Close(ctx))
 		}
 		return history.ActorResult{Err: err}
 	}
 	e := experiment.Experiment{
-		SetupSQL: "CREATE TABLE stock (n int); INSERT INTO stock VALUES (10)",
+		Backends: []backend.Config{postgres.Config{Setup: "CREATE TABLE stock (n int); INSERT INTO stock VALUES (10)"}},
 		Actors:   []experiment.Actor{{Name: "a", Run: run}, {Name: "b", Run: run}},
-		Check:    experiment.Equal("SELECT n FROM stock", 12), KeepGoing: true,
+		Check:    postgres.Equal("SELECT n FROM stock", 12), KeepGoing: true,
 	}
 	if shared {
 		e.App = func(ctx context.Context, env experiment.Env) (experiment.App, error) {
-			pool, err := pgxpool.New(ctx, env.PostgresURL)
+			pool, err := pgxpool.New(ctx, env.URLs[postgres.Name])
 			if err != nil {
 				return experiment.App{}, err
 			}
-			pools.Store(env.PostgresURL, pool)
-			return experiment.App{URL: env.PostgresURL, Stop: pool.Close}, nil
+			pools.Store(env.URLs[postgres.Name], pool)
+			return experiment.App{URL: env.URLs[postgres.Name], Stop: pool.Close}, nil
 		}
 	}
 	return e

@@ -4,13 +4,15 @@ package history
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 )
 
 // A Kind says what a step asks of a server.
 type Kind string
 
-// The kinds of step. The first three go to PostgreSQL, the last two are no actor's, and the others go to RabbitMQ.
+// The kinds of step. The first three go to PostgreSQL, the last two are no actor's,
+// Request goes to another service, and the others go to RabbitMQ.
 const (
 	Statement  Kind = "statement"  // any SQL, COMMIT and ROLLBACK included
 	Prepare    Kind = "prepare"    // a statement was parsed, and not executed straight away
@@ -28,6 +30,7 @@ const (
 	Unbind     Kind = "unbind"
 	Purge      Kind = "purge"
 	Delete     Kind = "delete"  // of a queue or an exchange
+	Request    Kind = "request" // an HTTP call
 	Time       Kind = "time"    // time passes
 	Restart    Kind = "restart" // the broker restarts
 )
@@ -45,6 +48,8 @@ const (
 	BeforeAck     Fault = "before-ack"     // the ack or the reject never reaches the broker
 	Kill          Fault = "kill"           // the actor is killed before or after a step, and none of its handlers runs
 	BrokerRestart Fault = "broker-restart" // only what is durable and persistent is left
+	BeforeRequest Fault = "before-request" // the call never reaches the service
+	AfterRequest  Fault = "after-request"  // the call takes effect, and its answer is lost
 )
 
 // A Step is one unit of work that a server did for an actor.
@@ -80,6 +85,28 @@ type Step struct {
 	Unrouted  bool    `json:"unrouted,omitempty"`  // no queue took the published message
 	Requeued  bool    `json:"requeued,omitempty"`  // the nack asked for another delivery
 	Empty     bool    `json:"empty,omitempty"`     // the get found no message
+
+	Call Call `json:"call,omitzero"`
+
+	// Folded marks a step that conflicts with no other actor's, which a long timeline only counts.
+	Folded bool `json:"folded,omitempty"`
+}
+
+// A Call is an HTTP request to another service, with its answer.
+type Call struct {
+	Service string      `json:"service"`
+	Method  string      `json:"method"`
+	Target  string      `json:"target"` // the path and the query
+	Header  http.Header `json:"-"`      // it may hold credentials
+	Body    string      `json:"body,omitempty"`
+	Status  int         `json:"status,omitempty"` // 0 if the call never arrived
+	Reply   string      `json:"reply,omitempty"`
+}
+
+// Path is the target without its query.
+func (c Call) Path() string {
+	path, _, _ := strings.Cut(c.Target, "?")
+	return path
 }
 
 // A Message is an AMQP message, as published, delivered, acknowledged or left in a queue.
@@ -121,6 +148,8 @@ func (s Step) Text() string {
 		}
 	case Bind, Unbind:
 		words = []string{string(s.Kind), m.Queue, "to", strings.Trim(m.Exchange+"/"+m.RoutingKey, "/")}
+	case Request:
+		words = []string{s.Call.Method, s.Call.Target, "to", s.Call.Service}
 	case Time:
 		words = []string{s.Passed, "pass"}
 	default:

@@ -36,10 +36,14 @@ type ActorResult struct {
 // A Schedule is one run of the actors.
 type Schedule struct {
 	Outcome Outcome       `json:"outcome"`
-	Reason  string        `json:"reason,omitempty"` // what the check said, or what broke
-	Token   string        `json:"token,omitempty"`  // replays it; a stress run has none
+	Reason  string        `json:"reason,omitempty"`  // what the check said, or what broke
+	Pattern string        `json:"pattern,omitempty"` // of a violation, such as "both read stock before either updated it"
+	Token   string        `json:"token,omitempty"`   // replays it; a stress run has none
 	History History       `json:"history,omitempty"`
 	Actors  []ActorResult `json:"actors,omitempty"` // in the order of the timeline's columns
+
+	// Full makes Timeline show every step, and shorten no list.
+	Full bool `json:"-"`
 }
 
 // Actor returns the result of the named actor, or the zero value if there is none.
@@ -67,6 +71,12 @@ type Result struct {
 	// exploration, or the one of a script or replay. Random and stress runs are never complete.
 	Complete bool `json:"complete"`
 
+	// Reduced is set if steps that commute were tried in one order only.
+	Reduced bool `json:"reduced,omitempty"`
+
+	// MaxSwitches is the bound that was asked for, if it left any schedule out.
+	MaxSwitches *int `json:"max_switches,omitempty"`
+
 	// ServerOrdered counts the schedules in which several waiters woke at once, so that the
 	// server chose who went first.
 	ServerOrdered int `json:"server_ordered,omitempty"`
@@ -79,6 +89,11 @@ type Result struct {
 func (r Result) String() string {
 	var b strings.Builder
 	switch {
+	case r.Outcome == Held && r.Complete && r.MaxSwitches != nil:
+		switches := strings.Replace(count(*r.MaxSwitches, "switch"), "hs", "hes", 1)
+		fmt.Fprintf(&b, "held in every schedule with at most %s (%d)\n", switches, r.Schedules)
+	case r.Outcome == Held && r.Complete && r.Reduced && r.Schedules == 1:
+		b.WriteString("held in every schedule (1), since no two steps conflict\n")
 	case r.Outcome == Held && r.Complete && r.Schedules == 1: // as after a script, which says nothing of other orders
 		b.WriteString("held in this one schedule\n")
 	case r.Outcome == Held && r.Complete:
@@ -91,6 +106,9 @@ func (r Result) String() string {
 		fmt.Fprintf(&b, "violated in %d of %s run: %s\n", r.Violations, count(r.Schedules, "schedule"), r.Reason)
 	default:
 		fmt.Fprintf(&b, "broken: %s\n", r.Reason)
+	}
+	if r.Pattern != "" {
+		fmt.Fprintf(&b, "pattern: %s\n", printable(r.Pattern))
 	}
 	for _, note := range r.Notes {
 		fmt.Fprintf(&b, "note: %s\n", note)

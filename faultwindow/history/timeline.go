@@ -26,13 +26,20 @@ type entry struct {
 	texts        []string
 }
 
-// Timeline draws the schedule for a terminal, with one column for each actor.
+// Timeline draws the schedule for a terminal, with one column for each actor. If some steps are
+// Folded, it counts those, and gives each of the others one line.
 func (s Schedule) Timeline() string {
-	entries := s.entries()
+	busy := map[string]bool{}
+	for _, step := range s.History {
+		if s.Full || !step.Folded {
+			busy[step.Actor] = true
+		}
+	}
+	limit := max(timelineWidth/max(len(busy), min(len(s.Actors), 2), 1)-3, minColumn)
+	entries, folded := s.entries(limit)
 	if len(entries) == 0 {
 		return ""
 	}
-	limit := max(timelineWidth/max(len(s.Actors), 1)-3, minColumn)
 	widths := map[string]int{}
 	for _, a := range s.Actors {
 		widths[a.Actor] = uniseg.StringWidth(a.Actor)
@@ -64,6 +71,9 @@ func (s Schedule) Timeline() string {
 			e.label = ""
 		}
 	}
+	if folded > 0 {
+		fmt.Fprintf(&b, "    and %s that conflict with nothing\n", count(folded, "step"))
+	}
 	for _, a := range s.Actors {
 		if log := strings.TrimSpace(a.Output + "\n" + a.Log); a.Error != "" && log != "" {
 			lines := strings.Split(log, "\n")
@@ -76,12 +86,27 @@ func (s Schedule) Timeline() string {
 	return b.String()
 }
 
-func (s Schedule) entries() []entry {
-	var entries []entry
+func (s Schedule) entries(width int) (entries []entry, folded int) {
+	if !s.Full {
+		folded = len(s.History.filter(func(step Step) bool { return step.Folded }))
+	}
 	resumed := map[int][]entry{}
 	levels := map[string]string{} // an actor's isolation level is shown when it changes
 	for _, step := range s.History {
+		if folded > 0 && (step.Folded || len(step.WaitedFor) == 0 && step.Fault == "" && step.Error == "") {
+			if !step.Folded {
+				entries = append(entries, entry{fmt.Sprint(step.Number), step.Actor, []string{step.oneLine(width)}})
+			}
+			entries = append(entries, resumed[step.Number]...)
+			continue
+		}
+		if !s.Full {
+			step = step.shortened()
+		}
 		e := entry{fmt.Sprint(step.Number), step.Actor, []string{step.Text()}}
+		if step.Call.Body != "" {
+			e.texts = append(e.texts, "  with "+step.Call.Body)
+		}
 		if len(step.Args) > 0 {
 			e.texts = append(e.texts, "  with "+strings.Join(step.Args, ", "))
 		}
@@ -100,7 +125,7 @@ func (s Schedule) entries() []entry {
 		}
 		entries = append(append(entries, e), resumed[step.Number]...)
 	}
-	if n := len(entries); n > maxShownSteps {
+	if n := len(entries); n > maxShownSteps && !s.Full {
 		gap := entry{"⋮", entries[maxShownSteps/2].actor, []string{count(n-maxShownSteps, "step") + " not shown"}}
 		entries = slices.Replace(entries, maxShownSteps/2, n-maxShownSteps/2, gap)
 	}
@@ -120,11 +145,14 @@ func (s Schedule) entries() []entry {
 		} else if output := strings.TrimSpace(a.Output); output != "" {
 			texts = append(texts, "output: "+output)
 		}
+		if len(texts) > 0 && folded > 0 && a.Error == "" {
+			texts = []string{cut(strings.Join(texts, ", "), width)}
+		}
 		if len(texts) > 0 {
 			entries = append(entries, entry{"end", a.Actor, texts})
 		}
 	}
-	return entries
+	return entries, folded
 }
 
 // answer says what came of a step.
@@ -141,6 +169,7 @@ func (s Step) answer() []string {
 	add(len(s.Rows) > maxShownRows, "→ "+count(max(s.Affected, int64(len(s.Rows))), "row")+" in all")
 	add(len(s.Rows) == 0 && strings.ContainsAny(s.Tag, "0123456789"), "→ "+count(s.Affected, "row"))
 	add(s.Tag == "ROLLBACK" && s.Matches("commit"), "→ rolled back")
+	add(s.Call.Status != 0, strings.TrimSpace(fmt.Sprintf("→ %d %s", s.Call.Status, s.Call.Reply)))
 	add(s.Error != "", "→ "+strings.TrimSpace(s.SQLState+" "+s.Error))
 	add(s.Message.Redelivered && (s.Kind == Deliver || s.Kind == Get), "→ redelivered")
 	add(s.Empty, "→ empty")

@@ -1,10 +1,10 @@
 // Package engine searches the schedules of an experiment for one that its check refuses. It knows
 // nothing of package testing. The packages below it have the other jobs: lane keeps the servers,
-// schedule runs one schedule, idle decides when an actor has nothing to do, and serial is the default check.
+// schedule runs one schedule, reduce finds those that differ, idle decides when an actor has nothing to do, and serial is the default check.
 //
 // Explore, Script, Replay, Sample and Stress each return a history.Result and never an error:
 // whatever goes wrong, a cancelled context included, is the outcome Broken. When they return,
-// their databases, virtual hosts and connections are gone.
+// all that their backends made is gone.
 package engine
 
 import (
@@ -20,7 +20,7 @@ import (
 
 // Explore runs every order of steps, with every placing of the experiment's faults. Each switch
 // away from an actor that could have gone on costs one, as does each fault, and cheaper schedules
-// go first. If the actors do not repeat themselves, it samples instead.
+// go first. With Reduce, steps that commute are tried in one order only. If the actors do not repeat themselves, it samples instead.
 func Explore(ctx context.Context, e experiment.Experiment) history.Result {
 	return conduct(ctx, e, func(s *search) error {
 		s.exploring = true

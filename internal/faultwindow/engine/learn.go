@@ -26,9 +26,9 @@ func (s *search) learn(ctx context.Context) error {
 	}
 	var refusal error
 	rehearse := func(withoutWork bool) (schedule.Record, bool) {
-		w.lane.Postgres.Trace(true)
+		w.lane.Database.Trace(true)
 		rec, err := schedule.Execute(ctx, s.exp, w.lane, s.guesses, schedule.Rehearsal(s.exp, withoutWork))
-		refusal = w.lane.AskFence(ctx)
+		refusal = w.lane.Refusal(ctx)
 		return rec, err == nil && refusal == nil
 	}
 	if !s.exp.HasWorkers() {
@@ -51,10 +51,7 @@ func (s *search) learn(ctx context.Context) error {
 	}
 	var checked gate.Footprint
 	if s.exp.Check != nil {
-		var err error
-		if checked, err = w.lane.Survey(ctx, busy.Schedule, s.exp.Check); err != nil {
-			return err
-		}
+		checked = w.lane.Survey(ctx, busy.Schedule, s.exp.Check)
 	}
 	s.guesses.LearnHabits(schedule.App, busy.Sightings, quiet.Sightings, checked)
 	s.elaborate = s.guesses.Summary().Habits >= elaborateHabits && quiet.Slow

@@ -2,148 +2,128 @@ package engine
 
 import (
 	"context"
-	"errors"
+	"flag"
 	"fmt"
 	"maps"
-	"math/rand/v2"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/postgres"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 )
 
-// seeds is how many random programs each comparison tries.
-func seeds() int {
-	if n, err := strconv.Atoi(os.Getenv("FAULTWINDOW_TEST_SEEDS")); err == nil {
-		return n
-	}
-	return 4
-}
+var (
+	programs = flag.Int("programs", 2*len(themes), "how many random programs to search with and without reduction")
+	first    = flag.Int("first-program", 0, "the seed of the first")
+)
 
-// randomProgram is a short transaction in which $last stands for the value read last.
-func randomProgram(random *rand.Rand) []string {
-	pick := func(options ...string) string { return options[random.IntN(len(options))] }
-	statement := func() string {
-		return strings.ReplaceAll(pick(
-			"SELECT n FROM t WHERE id = $id", "SELECT n FROM t WHERE id = $id FOR UPDATE", "SELECT sum(n) FROM t",
-			"SELECT pg_try_advisory_xact_lock($id)::int", "UPDATE t SET n = $last + 1 WHERE id = $id", "UPDATE t SET n = n * 2 WHERE id = $id",
-		), "$id", pick("1", "2"))
-	}
-	program := []string{"BEGIN ISOLATION LEVEL " + pick("READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE"), statement(), statement(), "COMMIT"}
-	if random.IntN(2) == 0 {
-		private := pick("SAVEPOINT s", "SET work_mem = '5MB'", "SHOW max_connections", "SELECT 1")
-		program = slices.Insert(program, random.IntN(3)+1, private)
-	}
-	return program
-}
-
-func interpret(program []string, mode pgx.QueryExecMode) func(context.Context, experiment.Env) history.ActorResult {
-	return func(ctx context.Context, env experiment.Env) (result history.ActorResult) {
-		conn, err := pgx.Connect(ctx, env.PostgresURL)
-		if err != nil {
-			return history.ActorResult{Err: err}
-		}
-		last := "0"
-		for _, sql := range program {
-			rows, _ := conn.Query(ctx, strings.ReplaceAll(sql, "$last", last), mode) // CollectRows returns the error
-			values, err := pgx.CollectRows(rows, pgx.RowTo[any])
-			if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
-				result.Output += pgErr.Code
-				break
-			} else if err != nil {
-				return history.ActorResult{Err: err}
-			}
-			if len(values) > 0 {
-				last = fmt.Sprint(values[0])
-				result.Output += last + " "
-			}
-		}
-		result.Err = conn.Close(ctx)
-		return result
-	}
-}
-
-// finalStates explores, and returns each distinct ending: the table, and all that the actors read.
-func finalStates(t *testing.T, e experiment.Experiment) (states []string, schedules int) {
+// endings explores, and returns each distinct ending: every table, and all that the actors were told.
+func endings(t *testing.T, e experiment.Experiment) ([]string, history.Result) {
 	t.Helper()
-	seen := map[string]bool{}
-	e.SetupSQL = "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 10), (2, 200)"
+	var latest string
+	seen, count := map[string]bool{}, 0
 	e.Check = func(ctx context.Context, o *experiment.Observer) error {
-		rows, err := o.Rows(ctx, "TABLE t ORDER BY id")
-		seen[fmt.Sprint(rows, o.Actors[0].Output, "|", o.Actors[1].Output)] = true
+		rows, err := postgres.Rows(ctx, o, ending)
+		latest = fmt.Sprint(rows)
+		for _, a := range o.Actors {
+			latest += fmt.Sprint(" | ", a.Output, a.Faulted)
+		}
 		return err
 	}
-	result := Explore(t.Context(), e)
-	if result.Outcome != history.Held || !result.Complete {
-		t.Fatal(result)
+	e.Progress = func(p experiment.Progress) {
+		if p.Schedules <= count { // it has begun again
+			clear(seen)
+		}
+		seen[latest], count = true, p.Schedules
 	}
-	return slices.Sorted(maps.Keys(seen)), result.Schedules
+	result := Explore(t.Context(), e)
+	return slices.Sorted(maps.Keys(seen)), result
 }
 
-// The search is reduced in two ways: private statements are not steps, and parsing is not a step
-// apart from executing.
-func TestReducedSearchReachesEveryFinalStateOfTheFullOne(t *testing.T) {
+// compare fails unless the reduced search reaches every ending of the full one. Without a bound it
+// may reach no other.
+func compare(t *testing.T, p program, bound *int) (full, reduced history.Result) {
+	t.Helper()
+	e := p.experiment()
+	e.MaxSwitches = bound
+	want, full := endings(t, e)
+	e.Reduce = true
+	got, reduced := endings(t, e)
+	if strings.Contains(full.Reason, "never fired") && reduced.Reason == full.Reason {
+		return full, reduced // it writes nothing
+	}
+	if bound != nil {
+		got = slices.DeleteFunc(got, func(ending string) bool { return !slices.Contains(want, ending) })
+	}
+	if diff := cmp.Diff(want, got); diff != "" || full.Outcome != history.Held || reduced.Outcome != history.Held {
+		t.Errorf("%q with %v (-full +reduced):\n%s\n%s\n%s", p.scripts, p.faults, diff, full, reduced)
+	}
+	// Where the server picks among waiters, the same order can end in two ways.
+	if !reduced.Reduced && full.ServerOrdered == 0 {
+		t.Errorf("%q with %v: the reduction contradicted itself: %s", p.scripts, p.faults, reduced)
+	}
+	return full, reduced
+}
+
+func TestReductionReachesEveryEndingOfRandomPrograms(t *testing.T) {
 	t.Parallel()
-	for seed := range seeds() {
+	var many, few atomic.Int64
+	for seed := *first; seed < *first+*programs; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			random := rand.New(rand.NewPCG(uint64(seed), 0))
-			a, b := randomProgram(random), randomProgram(random)
-			actors := func(mode pgx.QueryExecMode) []experiment.Actor {
-				return []experiment.Actor{{Name: "a", Run: interpret(a, mode)}, {Name: "b", Run: interpret(b, mode)}}
+			var bound *int
+			if seed%7 == 6 {
+				bound = new(1)
 			}
-			full, many := finalStates(t, experiment.Experiment{Actors: actors(pgx.QueryExecModeSimpleProtocol), HoldEverything: true})
-			reduced, few := finalStates(t, experiment.Experiment{Actors: actors(pgx.QueryExecModeDescribeExec)})
-			if diff := cmp.Diff(full, reduced); diff != "" || few >= many {
-				t.Errorf("%q against %q, in %d and %d schedules (-full +reduced):\n%s", a, b, many, few, diff)
-			}
-			t.Logf("%d states in %d schedules instead of %d", len(full), few, many)
+			full, reduced := compare(t, drawProgram(seed), bound)
+			many.Add(int64(full.Schedules))
+			few.Add(int64(reduced.Schedules))
+		})
+	}
+	t.Cleanup(func() { t.Logf("%d schedules instead of %d", few.Load(), many.Load()) })
+}
+
+// Each of these loses an ending if one rule is taken out.
+func TestReductionKeepsTheOrdersThatEachRuleIsFor(t *testing.T) {
+	t.Parallel()
+	const write, repeatable, serializable = "UPDATE t SET n = 1 WHERE id = 1", "BEGIN ISOLATION LEVEL REPEATABLE READ", "BEGIN ISOLATION LEVEL SERIALIZABLE"
+	for name, scripts := range map[string][][]string{
+		"a commit shows its writes":   {{"BEGIN", write, "COMMIT"}, {"TABLE total"}},
+		"a snapshot is taken early":   {{repeatable, "SELECT count(*) FROM own_a", "TABLE total", "COMMIT"}, {write, "INSERT INTO own_b VALUES (1)"}},
+		"serializable aborts by turn": {{serializable, "SELECT sum(n) FROM u", write, "COMMIT"}, {serializable, "TABLE total", "UPDATE u SET n = 0", "COMMIT"}},
+		"a view locks rows":           {{"BEGIN", "SELECT sum(n) FROM free", "COMMIT"}, {"SELECT sum(n) FROM free"}},
+		"a default takes a lock":      {{"BEGIN", "INSERT INTO turns_a DEFAULT VALUES", "COMMIT"}, {"INSERT INTO turns_b DEFAULT VALUES"}},
+		"a disconnect frees a lock":   {{"SELECT pg_try_advisory_lock(1)::int"}, {"SELECT count(*) FROM own_b", "SELECT take_turn()"}},
+		"a savepoint frees a lock":    {{"BEGIN", "SAVEPOINT s", write, "ROLLBACK TO s", "COMMIT"}, {"SELECT sum(n) FROM free"}},
+		"a sequence is outside":       {{"BEGIN", "SELECT nextval('numbers')", "ROLLBACK"}, {"SELECT nextval('numbers')"}},
+		"a trigger is deferred":       {{"BEGIN", "INSERT INTO orders VALUES (1)", "COMMIT"}, {"SELECT n FROM u"}},
+		"a read is by ctid":           {{"UPDATE u SET n = 0"}, {"SELECT count(*) FROM u WHERE ctid = '(0,1)'"}},
+		"clocks are compared":         {{"SELECT count(*) FROM own_a", "BEGIN", "INSERT INTO stamps_a DEFAULT VALUES", "COMMIT"}, {"SELECT count(*) FROM own_b", "INSERT INTO stamps_b VALUES ('$now')"}},
+		"a deadlock picks the last":   {{"BEGIN", write, "UPDATE u SET n = 1", "COMMIT"}, {"BEGIN", "UPDATE u SET n = 2", "UPDATE t SET n = 2", "COMMIT"}},
+		"a call changes a service":    {{"POST"}, {"GET"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			compare(t, program{scripts: scripts, mode: pgx.QueryExecModeExec}, nil)
 		})
 	}
 }
 
-func TestExplorationRunsEveryInterleavingOnceAndFewestSwitchesFirst(t *testing.T) {
+func TestStepsThatCommuteAreTriedInOneOrder(t *testing.T) {
 	t.Parallel()
-	twoSteps := interpret([]string{"SELECT now()", "SELECT now()"}, pgx.QueryExecModeExec)
-	orders := map[string]bool{}
-	var switches []int
-	result := Explore(t.Context(), experiment.Experiment{
-		Actors: []experiment.Actor{{Name: "a", Run: twoSteps}, {Name: "b", Run: twoSteps}, {Name: "c", Run: twoSteps}},
-		Check:  func(context.Context, *experiment.Observer) error { return nil }, Parallel: 2,
-		Progress: func(p experiment.Progress) {
-			order := ""
-			for _, step := range p.Last.History {
-				order += step.Actor
-			}
-			orders[order] = true
-			switches = append(switches, 3-strings.Count(order, "aa")-strings.Count(order, "bb")-strings.Count(order, "cc"))
-		},
-	})
-	const want = 6 * 5 * 4 * 3 * 2 / (2 * 2 * 2)
-	if !result.Complete || result.Schedules != want || len(orders) != want || !slices.IsSorted(switches) {
-		t.Errorf("%d orders with %v switches: %s", len(orders), switches, result)
-	}
-}
-
-func TestCancelledContextEndsTheExplorationAsBroken(t *testing.T) {
-	t.Parallel()
-	ctx, cancel := context.WithCancelCause(t.Context())
-	defer cancel(nil)
-	read := interpret([]string{"SELECT now()"}, pgx.QueryExecModeExec)
-	result := Explore(ctx, experiment.Experiment{
-		Actors:   []experiment.Actor{{Name: "a", Run: read}, {Name: "b", Run: read}},
-		Check:    func(context.Context, *experiment.Observer) error { return nil },
-		Progress: func(experiment.Progress) { cancel(errors.New("interrupted")) },
-	})
-	if result.Outcome != history.Broken || result.Reason != "interrupted" || len(result.Notes) > 0 {
-		t.Error(result)
+	script := append(slices.Repeat([]string{"INSERT INTO own_$me VALUES (1)", "TABLE total"}, 10), "UPDATE u SET n = n + 1")
+	for _, parallel := range []int{1, 3} {
+		e := program{scripts: [][]string{script, script, script}, mode: pgx.QueryExecModeExec}.experiment()
+		e.Reduce, e.Parallel, e.Check = true, parallel, postgres.Equal("SELECT n FROM u", 6)
+		// A step that the server was too slow to account for adds some.
+		if result := Explore(t.Context(), e); result.Verdict != history.Held || result.Schedules < 6 || result.Schedules > 200 {
+			t.Errorf("there are 6 orders of the updates: %s", result)
+		}
 	}
 }

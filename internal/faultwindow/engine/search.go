@@ -41,6 +41,7 @@ type search struct {
 	elaborate bool     // the workers are frameworks
 	writes    []string // the labels of the experiment's own writes
 
+	tree
 	levels   [][]*job // by cost
 	pending  int
 	later    int // jobs that expand will queue, whatever happens
@@ -88,7 +89,7 @@ func (s *search) dropJobs() {
 	if len(s.levels) > 0 {
 		extra = slices.DeleteFunc(s.levels[0], func(j *job) bool { return !j.extra })
 	}
-	s.levels, s.pending, s.later = [][]*job{extra}, len(extra), 0
+	s.levels, s.pending, s.later, s.reducer = [][]*job{extra}, len(extra), 0, nil
 }
 
 // first returns the cheapest job for which keep is true, or nil.
@@ -166,11 +167,11 @@ func (s *search) accept(j *job) bool {
 	case j.branch && !t.hopeless && (t.epoch != epoch || j.rooted && j.epoch != epoch):
 		s.restart()
 		return true
-	case t.missed && j.expand != nil && r.Schedules > 0:
+	case t.missed && j.expand != nil && r.Schedules > 0 && s.reducer == nil:
 		s.missed++
 		return true
 	case t.strayed && j.confirm && j.plan.Mode == schedule.Stepwise:
-		s.fallBack(t.Reason)
+		s.distrust(t.Reason)
 		return true
 	}
 	if j.branch {
@@ -190,7 +191,7 @@ func (s *search) accept(j *job) bool {
 		j.expand(t)
 	}
 	if s.exp.Progress != nil {
-		s.exp.Progress(experiment.Progress{Schedules: r.Schedules, Pending: s.pending + s.later, Last: t.Schedule})
+		s.exp.Progress(experiment.Progress{Schedules: r.Schedules, Pending: s.remaining(), Last: t.Schedule})
 	}
 	return t.Outcome == history.Held || t.Outcome == history.Violated && s.exp.KeepGoing
 }
@@ -201,13 +202,24 @@ func (s *search) spent(elapsed time.Duration) bool {
 		return false
 	case s.sampling && s.result.Schedules >= s.exp.MaxSchedules, !s.deadline.IsZero() && time.Now().After(s.deadline):
 	case s.result.Schedules >= s.exp.MaxSchedules:
-		s.note("stopped at the budget of %d schedules, with at least %d more to run", s.exp.MaxSchedules, s.pending+s.later)
+		s.note("stopped at the budget of %d schedules, with at least %d more to run", s.exp.MaxSchedules, s.remaining())
 	case s.exp.MaxTime > 0 && elapsed >= s.exp.MaxTime:
-		s.note("stopped at the budget of %s, with at least %d more schedules to run", s.exp.MaxTime, s.pending+s.later)
+		s.note("stopped at the budget of %s, with at least %d more schedules to run", s.exp.MaxTime, s.remaining())
 	default:
 		return false
 	}
+	if s.exploring && !s.sampling {
+		s.noteCoverage()
+	}
 	return true
+}
+
+// remaining is how many schedules are sure to be left. One run of a reduced search can settle many leads.
+func (s *search) remaining() int {
+	if s.reducer != nil {
+		return min(s.pending, 1)
+	}
+	return s.pending + s.later
 }
 
 func (s *search) note(format string, args ...any) {

@@ -5,17 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/idle"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/lane"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/schedule"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/serial"
 	"github.com/tocsin/tocsin/internal/faultwindow/gate"
-	"github.com/tocsin/tocsin/internal/faultwindow/snapshot"
 )
 
 // How often a schedule is begun again before giving up.
@@ -34,7 +33,7 @@ type trial struct {
 	hopeless bool   // it is broken for a reason that no guess has a part in
 	doubt    string // it violated the check, and no replay did
 	compared bool
-	matched  []string
+	matched  map[string]bool
 	notes    []string
 	masked   []string
 }
@@ -86,7 +85,7 @@ func (w *runner) confirm(ctx context.Context, t trial) (again trial) {
 func (w *runner) confirmByScript(ctx context.Context, t trial) trial {
 	var checked gate.Footprint
 	if w.exp.Check != nil {
-		checked, _ = w.lane.Survey(ctx, t.Schedule, w.exp.Check) // without it, the scripts are longer
+		checked = w.lane.Survey(ctx, t.Schedule, w.exp.Check)
 	}
 	for _, token := range t.Scripts(checked, w.guesses) {
 		plan, err := schedule.Replay(token)
@@ -109,10 +108,10 @@ func (w *runner) attempt(ctx context.Context, plan schedule.Plan, rooted bool) (
 		if err := w.lane.Prepare(ctx, strayed == 1); err != nil {
 			return trial{hopeless: true}, err
 		}
-		w.lane.Postgres.Trace(w.exp.HasWorkers() || plan.Mode == schedule.Loose || w.guesses.Summary().Habits > 0)
+		w.lane.Database.Trace(w.exp.Reduce || w.exp.HasWorkers() || plan.NeedsFootprints() || w.guesses.Summary().Habits > 0)
 		t.epoch = w.guesses.Epoch()
 		t.Record, err = schedule.Execute(ctx, w.exp, w.lane, w.guesses, plan)
-		if refusal := cmp.Or(w.lane.AskFence(ctx), context.Cause(ctx)); refusal != nil {
+		if refusal := cmp.Or(w.lane.Refusal(ctx), context.Cause(ctx)); refusal != nil {
 			t.hopeless, t.strayed, t.missed = true, false, false
 			return t, refusal
 		}
@@ -135,8 +134,8 @@ func (w *runner) attempt(ctx context.Context, plan schedule.Plan, rooted bool) (
 // judge runs a schedule and its check.
 func (w *runner) judge(ctx context.Context, plan schedule.Plan, rooted bool) trial {
 	t, err := w.attempt(ctx, plan, rooted)
-	if w.lane.Postgres != nil {
-		t.matched = slices.DeleteFunc(slices.Clone(w.exp.Unscheduled), func(pattern string) bool { return !w.lane.Postgres.Matched(pattern) })
+	if w.lane.Database != nil {
+		t.matched = w.lane.Database.Unscheduled()
 	}
 	if err == nil && w.exp.Check != nil {
 		err = w.lane.Observe(ctx, t.Schedule, w.exp.Check)
@@ -149,6 +148,7 @@ func (w *runner) judge(ctx context.Context, plan schedule.Plan, rooted bool) tri
 	t.Outcome = history.Broken
 	if _, violated := err.(experiment.Violation); violated { //nolint:errorlint // joined with a failed clean-up, it is none
 		t.Outcome = history.Violated
+		t.Explain()
 	}
 	if down := w.lane.Unreachable(ctx, t.Outcome == history.Violated); down != nil {
 		t.Outcome, t.strayed, t.missed, t.hopeless, err = history.Broken, false, false, true, fmt.Errorf("%w\nwhich showed as: %w", down, err)
@@ -181,7 +181,7 @@ func (w *runner) compare(ctx context.Context, t *trial, plan schedule.Plan) erro
 func (w *runner) newComparison(mode schedule.Mode) *serial.Comparison {
 	return &serial.Comparison{
 		Actors: w.exp.Actors, Ignore: w.exp.Ignore, Background: w.guesses.Summary().Touched.Changed(),
-		Start: func(ctx context.Context) ([]snapshot.Table, error) {
+		Start: func(ctx context.Context) ([]backend.Table, error) {
 			if err := w.lane.Prepare(ctx, false); err != nil {
 				return nil, err
 			}

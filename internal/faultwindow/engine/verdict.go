@@ -2,6 +2,8 @@ package engine
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
 )
@@ -15,7 +17,7 @@ type evidence struct {
 	compared bool // by the default check, of what was written
 	masked   []string
 	missed   int
-	doubted  bool // a violation was seen and did not replay
+	doubted  bool // a violation was seen and did not replay, or the search could not go on
 }
 
 func (s *search) weigh(t trial) {
@@ -31,8 +33,8 @@ func (s *search) weigh(t trial) {
 	for name, acted := range t.Acted {
 		s.acted[name] = s.acted[name] || acted
 	}
-	for _, pattern := range t.matched {
-		s.matched[pattern] = true
+	for pattern, matched := range t.matched {
+		s.matched[pattern] = s.matched[pattern] || matched
 	}
 	for _, note := range t.notes {
 		s.note("%s", note)
@@ -58,6 +60,14 @@ func (s *search) conclude() {
 	}
 	if r.Notes = append(r.Notes, s.masked...); r.Outcome == history.Violated {
 		r.Violations = max(r.Violations, 1) // a restart may have dropped it from the count
+	}
+	if s.reducer != nil && s.reducer.TooLarge() {
+		s.note("stopped, since the steps that conflict have too many orders to keep track of")
+		s.noteCoverage()
+		s.doubted = true
+	}
+	if r.Reduced = s.reducer != nil; s.bounded && !s.sampling {
+		r.MaxSwitches = s.exp.MaxSwitches
 	}
 	r.Complete = s.pending == 0 && s.missed == 0 && !s.sampling && !s.doubted && r.Outcome != history.Broken
 	// A sample is all that was asked for, unless it stands in for an exploration.
@@ -91,9 +101,9 @@ func (s *search) requireTesting() {
 }
 
 func (s *search) noteLimits() {
-	const shown = 12
+	const shown, many = 12, 50
 	if s.result.Outcome != history.Broken {
-		for _, pattern := range s.exp.Unscheduled {
+		for _, pattern := range slices.Sorted(maps.Keys(s.matched)) {
 			if !s.matched[pattern] {
 				s.note("the unscheduled pattern %q matched nothing", pattern)
 			}
@@ -108,6 +118,9 @@ func (s *search) noteLimits() {
 			list += fmt.Sprintf("\n  and %d more", len(passing)-shown)
 		}
 		s.note("background work passed unscheduled, as it conflicts with no step:%s", list)
+	}
+	if s.exploring && s.exp.Unreduced != "" && (s.pending > 0 || s.result.Schedules > many) && s.result.Outcome == history.Held {
+		s.note("every order was run, since %s", s.exp.Unreduced)
 	}
 	if n := s.result.ServerOrdered; n > 0 && s.exploring {
 		s.note("in %d schedules several waiters woke at once, and only the order that the server chose was tried", n)

@@ -112,7 +112,7 @@ func (r *reader) move(n *yaml.Node, e *experiment.Experiment) (m schedule.Move) 
 	case "cut":
 		r.only(found, "cut", "at")
 		r.oneOf(n, "cut", found, "at")
-		e.AMQP = e.AMQP || needsBroker(m.Fault)
+		r.amqp = r.amqp || needsBroker(m.Fault)
 	case "check":
 		r.only(found, "check")
 	}

@@ -11,6 +11,8 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/postgres"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/rabbitmq"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/yamltree"
 )
@@ -34,23 +36,23 @@ func (r *reader) checks(n *yaml.Node, e *experiment.Experiment) experiment.Check
 
 func (r *reader) check(n *yaml.Node, e *experiment.Experiment) experiment.Check {
 	if n.Kind == yaml.ScalarNode {
-		return r.command(n).judge
+		return r.commandCheck(n)
 	}
 	found := r.fields(n, "a check", keys{
 		"query": nil, "equals": nil, "queue": nil, "length": nil, "command": nil,
-		"actor": nil, "status": nil, "output": nil,
+		"actor": nil, "status": nil, "output": nil, "http": nil, "request": nil, "count": nil, "key": nil,
 	})
-	switch r.oneOf(n, "a check", found, "query", "queue", "actor", "command") {
+	switch r.oneOf(n, "a check", found, "query", "queue", "actor", "http", "command") {
 	case "query":
 		r.only(found, "query", "equals")
 		if r.oneOf(n, "query", found, "equals") != "" {
-			return experiment.Equal(r.text(found["query"]), r.expected(found["equals"], 0))
+			return postgres.Equal(r.text(found["query"]), r.expected(found["equals"], 0))
 		}
 	case "queue":
 		r.only(found, "queue", "length")
-		e.AMQP = true
+		r.amqp = true
 		if r.oneOf(n, "queue", found, "length") != "" {
-			return queueLength(r.text(found["queue"]), r.integer(found["length"], 0, maxCount))
+			return rabbitmq.Length(r.text(found["queue"]), r.integer(found["length"], 0, maxCount))
 		}
 	case "actor":
 		r.only(found, "actor", "status", "output")
@@ -64,11 +66,21 @@ func (r *reader) check(n *yaml.Node, e *experiment.Experiment) experiment.Check 
 				return strings.TrimSpace(a.Output)
 			})
 		}
+	case "http":
+		r.only(found, "http", "request", "count", "key")
+		if r.oneOf(n, "http", found, "count") != "" {
+			return r.callCount(found)
+		}
 	case "command":
 		r.only(found, "command")
-		return r.command(found["command"]).judge
+		return r.commandCheck(found["command"])
 	}
 	return nil
+}
+
+func (r *reader) commandCheck(n *yaml.Node) experiment.Check {
+	r.outside = "a command as a check"
+	return r.command(n).judge
 }
 
 // number keeps every digit that was typed, and is still compared by value.
@@ -96,16 +108,6 @@ func (r *reader) expected(n *yaml.Node, depth int) any {
 		return number{strings.TrimPrefix(strings.ReplaceAll(n.Value, "_", ""), "+")}
 	}
 	return r.scalar(n)
-}
-
-func queueLength(queue string, want int) experiment.Check {
-	return func(ctx context.Context, o *experiment.Observer) error {
-		messages, err := o.Messages(ctx, queue)
-		if err == nil && len(messages) != want {
-			return fmt.Errorf("messages in queue %s: expected %d, was %d", queue, want, len(messages))
-		}
-		return err
-	}
 }
 
 func actorHas(name, what, want string, get func(history.ActorResult) string) experiment.Check {

@@ -13,6 +13,9 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/postgres"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/rabbitmq"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/service"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/shell"
 )
@@ -51,7 +54,11 @@ func (r *reader) checkReferences() {
 	if len(r.assignments) == 0 {
 		return
 	}
-	known, err := environment(experiment.Env{Actor: "a", PostgresURL: "postgres://127.0.0.1?sslmode=disable", AMQPURL: "amqp://127.0.0.1", AppURL: "/"})
+	urls := map[string]string{postgres.Name: "postgres://127.0.0.1?sslmode=disable", rabbitmq.Name: "amqp://127.0.0.1"}
+	for _, s := range r.services {
+		urls[service.Name(s.Name)] = "/"
+	}
+	known, err := environment(experiment.Env{Actor: "a", URLs: urls, AppURL: "/"})
 	if err != nil {
 		r.fail(r.assignments[0].Key, "%v", err)
 		return

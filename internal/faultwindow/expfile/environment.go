@@ -12,6 +12,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/postgres"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/rabbitmq"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/service"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 )
 
@@ -27,10 +30,30 @@ func environment(env experiment.Env) ([]string, error) {
 			variables = append(variables, name+"="+value)
 		}
 	}
-	address, urlErr := url.Parse(env.PostgresURL)
-	db, configErr := pgconn.ParseConfig(env.PostgresURL)
+	if err := errors.Join(setDatabase(env.URLs[postgres.Name], set), setBroker(env.URLs[rabbitmq.Name], set)); err != nil {
+		return nil, err
+	}
+	for name, url := range service.URLs(env.URLs) {
+		set(url, serviceVariable(name))
+	}
+	if env.AppURL != "" {
+		set(env.AppURL, "APP_URL")
+	}
+	if env.Actor != "" {
+		set(env.Actor, "FAULTWINDOW_ACTOR")
+		set(strconv.Itoa(env.Attempt), "FAULTWINDOW_ATTEMPT")
+	}
+	return variables, nil
+}
+
+func setDatabase(raw string, set func(value string, names ...string)) error {
+	if raw == "" {
+		return nil
+	}
+	address, urlErr := url.Parse(raw)
+	db, configErr := pgconn.ParseConfig(raw)
 	if urlErr != nil || configErr != nil {
-		return nil, errors.New("the database's URL is malformed") // The parsers' errors could show a password.
+		return errors.New("the database's URL is malformed") // The parsers' errors could show a password.
 	}
 	address.Scheme = "postgresql" // SQLAlchemy knows only this spelling.
 	port := strconv.Itoa(int(db.Port))
@@ -47,24 +70,22 @@ func environment(env experiment.Env) ([]string, error) {
 	set(db.Database, "PGDATABASE")
 	set(db.User, "PGUSER", "SPRING_DATASOURCE_USERNAME")
 	set(db.Password, "PGPASSWORD", "SPRING_DATASOURCE_PASSWORD")
-	if env.AMQPURL != "" {
-		broker, err := amqp.ParseURI(env.AMQPURL)
-		if err != nil {
-			return nil, errors.New("the broker's URL is malformed")
-		}
-		set(env.AMQPURL, "AMQP_URL")
-		set(broker.Host, "SPRING_RABBITMQ_HOST")
-		set(strconv.Itoa(broker.Port), "SPRING_RABBITMQ_PORT")
-		set(broker.Username, "SPRING_RABBITMQ_USERNAME")
-		set(broker.Password, "SPRING_RABBITMQ_PASSWORD")
-		set(broker.Vhost, "SPRING_RABBITMQ_VIRTUALHOST")
+	return nil
+}
+
+func setBroker(raw string, set func(value string, names ...string)) error {
+	if raw == "" {
+		return nil
 	}
-	if env.AppURL != "" {
-		set(env.AppURL, "APP_URL")
+	broker, err := amqp.ParseURI(raw)
+	if err != nil {
+		return errors.New("the broker's URL is malformed")
 	}
-	if env.Actor != "" {
-		set(env.Actor, "FAULTWINDOW_ACTOR")
-		set(strconv.Itoa(env.Attempt), "FAULTWINDOW_ATTEMPT")
-	}
-	return variables, nil
+	set(raw, "AMQP_URL")
+	set(broker.Host, "SPRING_RABBITMQ_HOST")
+	set(strconv.Itoa(broker.Port), "SPRING_RABBITMQ_PORT")
+	set(broker.Username, "SPRING_RABBITMQ_USERNAME")
+	set(broker.Password, "SPRING_RABBITMQ_PASSWORD")
+	set(broker.Vhost, "SPRING_RABBITMQ_VIRTUALHOST")
+	return nil
 }

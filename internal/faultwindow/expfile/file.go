@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/schedule"
 	"github.com/tocsin/tocsin/internal/yamltree"
@@ -27,6 +28,8 @@ type File struct {
 	Experiment experiment.Experiment
 	// Script, if there is one, pins the only schedule to explore.
 	Script []schedule.Move
+	// Expect is the outcome that counts as a pass.
+	Expect history.Outcome
 }
 
 // Load reads an experiment file. Its error has a line for each fault, in the form file:line: cause.
@@ -57,19 +60,23 @@ func Load(path string) (*File, error) {
 }
 
 func (r *reader) file(root *yaml.Node) *File {
-	f := &File{}
+	f := &File{Expect: history.Held}
 	e := &f.Experiment
 	found := r.fields(root, wholeFile, keys{
 		"setup":         func(n *yaml.Node) { e.Setup = r.setup(n) },
-		"before-each":   func(n *yaml.Node) { e.BeforeEach = r.command(n).succeed },
+		"before-each":   func(n *yaml.Node) { e.BeforeEach, r.outside = r.command(n).succeed, "before-each" },
 		"env":           func(n *yaml.Node) { r.env = r.variables(n) },
 		"app":           func(n *yaml.Node) { e.App = r.app(n, &e.RestartApp) },
-		"queues":        func(n *yaml.Node) { r.queues(n, e) },
+		"queues":        r.queues,
+		"http":          r.http,
+		"reduce":        r.intoBool(&e.Reduce),
+		"expect":        func(n *yaml.Node) { f.Expect = r.outcome(n) },
+		"max-switches":  func(n *yaml.Node) { e.MaxSwitches = new(r.integer(n, 0, maxCount)) },
 		"passes":        r.intoDuration(&e.Passes),
-		"amqp":          r.intoBool(&e.AMQP),
+		"amqp":          r.intoBool(&r.amqp),
 		"faults":        func(n *yaml.Node) { e.Faults = r.faultList(n) },
 		"ignore":        func(n *yaml.Node) { e.Ignore = r.texts(n) },
-		"unscheduled":   func(n *yaml.Node) { e.Unscheduled = r.texts(n) },
+		"unscheduled":   func(n *yaml.Node) { r.database.Unscheduled = r.texts(n) },
 		"max-faults":    r.intoCount(&e.MaxFaults, maxCount),
 		"max-schedules": r.intoCount(&e.MaxSchedules, maxCount),
 		"max-steps":     r.intoCount(&e.MaxSteps, maxCount),
@@ -94,7 +101,15 @@ func (r *reader) file(root *yaml.Node) *File {
 			r.fail(found["faults"], "a script places its own faults, as in \"- {cut: ACTOR, at: %s}\"", e.Faults[0])
 		}
 	}
-	e.AMQP = e.AMQP || slices.ContainsFunc(e.Faults, needsBroker)
+	e.Backends = r.backends(e.Faults)
+	if e.RestartApp {
+		r.outside = "app.restart"
+	}
+	if found["reduce"] == nil {
+		if e.Reduce = r.outside == ""; !e.Reduce {
+			e.Unreduced = r.outside + ` shows effects outside the servers; if they do not depend on the order of steps that commute, write "reduce: true"`
+		}
+	}
 	r.checkReferences()
 	r.checkTimeouts(e.Timeouts, found)
 	return f
@@ -112,8 +127,27 @@ func (r *reader) checkTimeouts(given experiment.Timeouts, found map[string]*yaml
 	}
 }
 
+func (r *reader) backends(faults []history.Fault) []backend.Config {
+	all := []backend.Config{r.database}
+	if r.amqp || !r.broker.IsZero() || slices.ContainsFunc(faults, needsBroker) {
+		all = append(all, r.broker)
+	}
+	for _, s := range r.services {
+		all = append(all, s)
+	}
+	return all
+}
+
 func needsBroker(f history.Fault) bool {
-	return f != history.BeforeCommit && f != history.AfterCommit && f != history.Kill
+	return f == history.BeforePublish || f == history.BeforeConfirm || f == history.BeforeAck || f == history.BrokerRestart
+}
+
+func (r *reader) outcome(n *yaml.Node) history.Outcome {
+	outcome := history.Outcome(strings.ToLower(n.Value))
+	if outcome != history.Held && outcome != history.Violated {
+		r.fail(n, `expect takes "held" or "violated"`)
+	}
+	return outcome
 }
 
 func (r *reader) faultList(n *yaml.Node) (faults []history.Fault) {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/postgres"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 )
 
@@ -91,7 +92,7 @@ func TestABrokerIsUsedOnlyByAFileThatSpeaksOfOne(t *testing.T) {
 		"check: {queue: q, length: 0}":       true,
 		"script: [{cut: a, at: before-ack}]": true,
 	} {
-		if file, err := load(t, twoActors+text); err != nil || file.Experiment.AMQP != want {
+		if file, err := load(t, twoActors+text); err != nil || len(file.Experiment.Backends) == 2 != want {
 			t.Errorf("%q: error %v, or AMQP is not %v", text, err, want)
 		}
 	}
@@ -100,7 +101,7 @@ func TestABrokerIsUsedOnlyByAFileThatSpeaksOfOne(t *testing.T) {
 func TestACommandIsToldItsServersAndNoOthers(t *testing.T) {
 	t.Setenv("AMQP_URL", "inherited")
 	t.Setenv("PGHOSTADDR", "inherited")
-	got, err := environment(experiment.Env{Actor: "a", PostgresURL: "postgres://me:p%40w@127.0.0.1:7/db?sslmode=disable"})
+	got, err := environment(experiment.Env{Actor: "a", URLs: map[string]string{postgres.Name: "postgres://me:p%40w@127.0.0.1:7/db?sslmode=disable"}})
 	if err != nil {
 		t.Fatal(err)
 	}

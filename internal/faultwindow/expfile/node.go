@@ -10,6 +10,9 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/postgres"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/rabbitmq"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/service"
 	"github.com/tocsin/tocsin/internal/yamltree"
 )
 
@@ -22,6 +25,13 @@ type reader struct {
 	env       []string // NAME=value, for every command
 	apps      *apps    // nil without an app
 	faults    []error
+
+	database postgres.Config
+	broker   rabbitmq.Config
+	amqp     bool // the broker is needed, even with nothing to declare
+	services []service.Config
+	// outside names a key which shows that the actors have effects outside the servers.
+	outside string
 
 	assignments []yamltree.Pair // of every env in the file
 }

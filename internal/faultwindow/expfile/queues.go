@@ -10,7 +10,6 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
-	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/textfile"
 	"github.com/tocsin/tocsin/internal/yamltree"
 )
@@ -18,8 +17,8 @@ import (
 const maxDefinitionsMiB = 16
 
 // queues reads names, or what each queue starts with. A name that ends in .json is a file of definitions.
-func (r *reader) queues(n *yaml.Node, e *experiment.Experiment) {
-	e.Queues, e.QueueArguments = map[string][]history.Message{}, map[string]map[string]any{}
+func (r *reader) queues(n *yaml.Node) {
+	r.broker.Queues, r.broker.Arguments = map[string][]history.Message{}, map[string]map[string]any{}
 	var pairs []yamltree.Pair
 	if n.Kind == yaml.MappingNode {
 		pairs = r.Pairs(n)
@@ -31,22 +30,22 @@ func (r *reader) queues(n *yaml.Node, e *experiment.Experiment) {
 	for _, pair := range pairs {
 		name, messages := r.text(pair.Key), pair.Value
 		if strings.HasSuffix(strings.ToLower(name), ".json") {
-			r.definitions(pair.Key, e)
+			r.definitions(pair.Key)
 			continue
 		}
 		if messages.Kind == yaml.MappingNode && slices.ContainsFunc(yamltree.Pairs(messages), func(p yamltree.Pair) bool { return p.Key.Value == "arguments" || p.Key.Value == "messages" }) {
-			found := r.fields(messages, "a queue", keys{"arguments": func(n *yaml.Node) { e.QueueArguments[name] = r.table(n, "arguments") }, "messages": nil})
+			found := r.fields(messages, "a queue", keys{"arguments": func(n *yaml.Node) { r.broker.Arguments[name] = r.table(n, "arguments") }, "messages": nil})
 			messages = cmp.Or(found["messages"], &yaml.Node{Kind: yaml.SequenceNode})
 		}
-		e.Queues[name] = nil
+		r.broker.Queues[name] = nil
 		for _, item := range items(messages) {
-			e.Queues[name] = append(e.Queues[name], r.message(item))
+			r.broker.Queues[name] = append(r.broker.Queues[name], r.message(item))
 		}
 	}
 }
 
-func (r *reader) definitions(n *yaml.Node, e *experiment.Experiment) {
-	if e.Definitions != "" {
+func (r *reader) definitions(n *yaml.Node) {
+	if r.broker.Definitions != "" {
 		r.fail(n, "an experiment has one file of definitions")
 	}
 	path := n.Value
@@ -54,9 +53,9 @@ func (r *reader) definitions(n *yaml.Node, e *experiment.Experiment) {
 		path = filepath.Join(filepath.Dir(r.path), path)
 	}
 	var err error
-	if e.Definitions, err = textfile.Read(path, maxDefinitionsMiB); err != nil {
+	if r.broker.Definitions, err = textfile.Read(path, maxDefinitionsMiB); err != nil {
 		r.fail(n, "%v", err)
-	} else if !json.Valid([]byte(e.Definitions)) {
+	} else if !json.Valid([]byte(r.broker.Definitions)) {
 		r.fail(n, "%s is not JSON", n.Value)
 	}
 }

@@ -46,13 +46,7 @@ func (r *reader) request(line, headers, body *yaml.Node) request {
 		req.body = r.scalar(body)
 	}
 	if headers != nil {
-		for _, pair := range r.pairs(headers, "headers") {
-			name, value := pair.Key.Value, r.scalar(pair.Value)
-			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-				r.fail(pair.Key, "%.60q has a character that a header cannot have", name)
-			}
-			req.header.Add(name, value)
-		}
+		req.header = r.headers(headers)
 	}
 	if req.header.Get("Content-Type") == "" && json.Valid([]byte(stored.ReplaceAllString(req.body, "0"))) {
 		req.header.Set("Content-Type", "application/json")
@@ -101,4 +95,16 @@ func (r request) send(ctx context.Context, base string, v *visit) history.ActorR
 	var body shell.Tail
 	_, err = io.Copy(&body, response.Body)
 	return history.ActorResult{HTTPStatus: response.StatusCode, Output: body.String(), Err: errors.Join(err, response.Body.Close())}
+}
+
+func (r *reader) headers(n *yaml.Node) http.Header {
+	header := http.Header{}
+	for _, pair := range r.pairs(n, "headers") {
+		name, value := pair.Key.Value, r.scalar(pair.Value)
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			r.fail(pair.Key, "%.60q has a character that a header cannot have", name)
+		}
+		header.Add(name, value)
+	}
+	return header
 }

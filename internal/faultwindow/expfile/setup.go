@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/postgres"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/sqltext"
 	"github.com/tocsin/tocsin/internal/textfile"
@@ -112,7 +113,7 @@ type sqlText struct {
 }
 
 func (s sqlText) run(ctx context.Context, env experiment.Env) error {
-	conn, err := pgconn.Connect(ctx, env.PostgresURL)
+	conn, err := pgconn.Connect(ctx, env.URLs[postgres.Name])
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
 )
@@ -55,6 +56,9 @@ type Op struct {
 	Step     history.Step    // as far as it is known beforehand
 	Label    string          // what it says, but for arguments and generated names
 	Windows  []history.Fault // the faults that can strike it
+	Polls    bool            // it is of a kind that looks for work
+	Locks    bool            // it may have to wait for another's lock
+	Queued   bool            // it goes to the broker
 	Async    bool            // the client may go on without waiting for an answer
 	Prepares []string        // for a Prepare step, the statements parsed
 	InBatch  bool            // more statements of the same round trip follow
@@ -75,10 +79,32 @@ type Op struct {
 // A Result is what became of an Op.
 type Result struct {
 	Step    history.Step
+	Touched Footprint // the user's own tables, queues and services
+	// Accesses is all that another step could notice or change. Nil counts as unknown.
+	Accesses Accesses
+	Releases bool // it let go of locks that Accesses does not name
+	// ReadsStart is set if it used the time at which its transaction began.
+	ReadsStart bool
+	Listens    bool // from now on a commit can wake its sender
+	Defines    bool // it changed the schema
+	Wrote      bool // it changed rows or a queue, which a rollback may yet undo
+	Changed    bool // another actor's poll could now find something new
+	Open       bool // the connection is left inside a transaction
+}
+
+// A Delivery is a message that the broker has sent to a consumer, and that its proxy holds.
+type Delivery struct {
+	Step    history.Step
+	Label   string
 	Touched Footprint
-	Wrote   bool // it changed rows or a queue, which a rollback may yet undo
-	Changed bool // another actor's poll could now find something new
-	Open    bool // the connection is left inside a transaction
+	Expired bool   // it comes from the end of a TTL, at a moment that the schedule did not choose
+	Deliver func() // passes it on
+}
+
+// A Wait is a session that waits for others.
+type Wait struct {
+	Blockers []int
+	Since    time.Time // tells one wait from the next; zero for one that has no deadlock check
 }
 
 // Release lets the step go to the server, with a fault or with none.

@@ -83,6 +83,8 @@ func describeWindow(fault history.Fault) string {
 		history.AfterCommit:   "The server's answer never arrived.",
 		history.BeforePublish: "The broker never got this message.",
 		history.BeforeConfirm: "The broker took the message, and its confirm never arrived.",
+		history.BeforeRequest: "The service never got this.",
+		history.AfterRequest:  "The service carried it out, and its answer never arrived.",
 		history.BeforeAck:     "The broker never got this, so the message returns to its queue.",
 	}[fault]
 }

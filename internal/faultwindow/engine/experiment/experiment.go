@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend"
 )
 
 // Limits of an experiment.
@@ -22,11 +23,10 @@ const (
 
 // Env tells a piece of an experiment where its servers are.
 type Env struct {
-	Actor       string // empty outside an actor
-	Attempt     int    // 0, then 1 after the first restart
-	PostgresURL string
-	AMQPURL     string // empty unless Experiment.AMQP is set
-	AppURL      string
+	Actor   string            // empty outside an actor
+	Attempt int               // 0, then 1 after the first restart
+	URLs    map[string]string // by the name of a backend
+	AppURL  string
 	// Started is for an actor or an app that is a process to call once it runs. It may be nil.
 	Started func(Process)
 }
@@ -73,17 +73,12 @@ type Progress struct {
 
 // An Experiment is actors, the state they start from, and what must hold when they are done.
 type Experiment struct {
-	SetupSQL string                                   // runs first
-	Setup    func(ctx context.Context, env Env) error // runs next, unscheduled
-	AMQP     bool                                     // gives the experiment a virtual host
-	Queues   map[string][]history.Message             // durable queues declared and seeded before Setup; implies AMQP
-	// QueueArguments has the arguments of some of Queues, such as x-message-ttl.
-	QueueArguments map[string]map[string]any
-	Definitions    string // RabbitMQ's definitions.json, which is declared before Queues; implies AMQP
-	RestartApp     bool   // for each schedule
-	App            func(ctx context.Context, env Env) (App, error)
-	BeforeEach     func(ctx context.Context, env Env) error // after each reset, unscheduled
-	Actors         []Actor
+	Backends   []backend.Config                         // the database first
+	Setup      func(ctx context.Context, env Env) error // runs unscheduled, after each backend's own
+	RestartApp bool                                     // for each schedule
+	App        func(ctx context.Context, env Env) (App, error)
+	BeforeEach func(ctx context.Context, env Env) error // after each reset, unscheduled
+	Actors     []Actor
 
 	Check  Check    // nil compares with the serial orders
 	Ignore []string // left out of that comparison: "column", "table.column", "table.*" or "output"
@@ -93,8 +88,11 @@ type Experiment struct {
 
 	Passes time.Duration // time that the search may skip
 
-	Unscheduled []string // statements that contain one of these pass without being steps
+	// Reduce tries steps that commute in one order only. Unreduced says why not, if nobody asked for that.
+	Reduce    bool
+	Unreduced string
 
+	MaxSwitches  *int          // in one schedule; nil means no bound
 	MaxSchedules int           // 0 means DefaultMaxSchedules
 	MaxTime      time.Duration // no schedule starts later than this; 0 means no limit
 	MaxSteps     int           // in one schedule; 0 means 1000
@@ -103,10 +101,6 @@ type Experiment struct {
 	Timeouts     Timeouts
 
 	Progress func(Progress) // called from one goroutine, in the order of the search
-
-	// HoldEverything makes BEGIN, SET and the like steps too. It is the full search that tests
-	// compare the usual one with.
-	HoldEverything bool
 }
 
 type brokenError struct{ error }
@@ -143,16 +137,14 @@ func (e *Experiment) Normalize() (err error) {
 			return err
 		}
 	}
-	if slices.Contains(e.Unscheduled, "") {
-		return errors.New("an empty pattern would leave every statement unscheduled")
-	}
-	if min(e.MaxFaults, e.MaxSchedules, e.MaxSteps, e.Parallel) < 0 || min(e.MaxTime, e.Passes) < 0 {
+	if min(e.MaxFaults, e.MaxSchedules, e.MaxSteps, e.Parallel) < 0 || min(e.MaxTime, e.Passes) < 0 || e.MaxSwitches != nil && *e.MaxSwitches < 0 {
 		return errors.New("a limit of the experiment is negative")
 	}
 	if e.Parallel > maxParallel {
 		return fmt.Errorf("at most %d schedules can run side by side, not %d", maxParallel, e.Parallel)
 	}
-	e.AMQP = e.AMQP || len(e.Queues) > 0 || len(e.QueueArguments) > 0 || e.Definitions != "" || slices.Contains(e.Faults, history.BrokerRestart)
+	// Whether these moves are possible depends on all actors at once.
+	e.Reduce = e.Reduce && e.Passes == 0 && !slices.Contains(e.Faults, history.BrokerRestart)
 	e.MaxFaults, e.Parallel = max(e.MaxFaults, 1), max(e.Parallel, 1)
 	if e.MaxSchedules == 0 {
 		e.MaxSchedules = DefaultMaxSchedules
@@ -176,7 +168,7 @@ func (e *Experiment) ActorIndex(name string) int {
 
 // Faults lists every fault window. Tokens depend on the order, so a new one goes last.
 func Faults() []history.Fault {
-	return []history.Fault{history.BeforeCommit, history.AfterCommit, history.BeforePublish, history.BeforeConfirm, history.BeforeAck, history.Kill, history.BrokerRestart}
+	return []history.Fault{history.BeforeCommit, history.AfterCommit, history.BeforePublish, history.BeforeConfirm, history.BeforeAck, history.Kill, history.BrokerRestart, history.BeforeRequest, history.AfterRequest}
 }
 
 // CheckFault refuses a fault that does not exist.

@@ -4,57 +4,40 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend"
 )
 
-// Servers answers a check's questions.
-type Servers interface {
-	Rows(ctx context.Context, query string, args ...any) ([][]string, error)
-	Messages(ctx context.Context, queue string) ([]history.Message, error)
-}
-
-// An Observer is what a check looks through. The errors of its methods break the experiment if the
-// check returns them.
+// An Observer is what a check looks through.
 type Observer struct {
 	Env     Env // unscheduled
 	History history.History
 	Actors  []history.ActorResult
-	Servers Servers
+	Views   map[string]backend.View
+	Limit   time.Duration // for each question
 
 	mu      sync.Mutex
 	failure error
-	queues  map[string][]history.Message
 }
 
-// Rows runs a query and returns its rows as PostgreSQL prints them; a null is "NULL".
-func (o *Observer) Rows(ctx context.Context, query string, args ...any) ([][]string, error) {
+// Ask puts a question to the view of a backend. Its error breaks the experiment if the check returns it.
+func Ask[V backend.View](ctx context.Context, o *Observer, name string, question func(context.Context, V) error) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	rows, err := o.Servers.Rows(ctx, query, args...)
-	if err != nil {
-		return nil, Break(fmt.Errorf("%s: %w", query, err))
+	view, ok := o.Views[name].(V)
+	if !ok {
+		return Break(fmt.Errorf("the experiment does not use %s", name))
 	}
-	return rows, nil
-}
-
-// Messages returns what is waiting in a queue, oldest first.
-func (o *Observer) Messages(ctx context.Context, queue string) ([]history.Message, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	// Looking marks the messages as redelivered, so look only once.
-	if _, seen := o.queues[queue]; !seen {
-		messages, err := o.Servers.Messages(ctx, queue)
-		if err != nil {
-			return nil, Break(err)
-		}
-		if o.queues == nil {
-			o.queues = map[string][]history.Message{}
-		}
-		o.queues[queue] = messages
+	ctx, cancel := context.WithTimeoutCause(ctx, o.Limit, Timeout("statement", o.Limit, "the observer got no answer"))
+	defer cancel()
+	if err := question(ctx, view); err != nil {
+		return Break(cmp.Or(context.Cause(ctx), err))
 	}
-	return o.queues[queue], nil
+	return nil
 }
 
 // Fail breaks the experiment, whatever the check returns. It does nothing for nil.
@@ -69,4 +52,23 @@ func (o *Observer) Failure() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.failure
+}
+
+// RowsText shows one value bare, and anything else as rows in brackets.
+func RowsText(rows [][]string) string {
+	const shown = 10
+	switch {
+	case len(rows) == 0:
+		return "no rows"
+	case len(rows) == 1 && len(rows[0]) == 1:
+		return fmt.Sprintf("%.200s", rows[0][0])
+	}
+	var texts []string
+	for _, row := range rows[:min(len(rows), shown)] {
+		texts = append(texts, fmt.Sprintf("(%.200s)", strings.Join(row, ", ")))
+	}
+	if len(rows) > shown {
+		texts = append(texts, fmt.Sprintf("and %d more", len(rows)-shown))
+	}
+	return strings.Join(texts, " ")
 }

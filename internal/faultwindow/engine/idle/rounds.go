@@ -30,20 +30,15 @@ type poll struct {
 
 // Question is a step with its arguments.
 func Question(op *gate.Op) string {
-	if op.Step.SQL == "" {
+	if op.Queued {
 		return op.Label
 	}
-	return MaskClocks(op.Settings + "\x00" + op.Step.SQL + "\x00" + strings.Join(op.Step.Args, "\x00"))
+	return MaskClocks(op.Settings + "\x00" + op.Step.SQL + op.Step.Call.Target + op.Step.Call.Body + "\x00" + strings.Join(op.Step.Args, "\x00"))
 }
 
 func answerTo(op *gate.Op) string {
 	step := op.Result.Step
-	return MaskClocks(fmt.Sprint(step.Tag, step.Rows, step.Empty))
-}
-
-// CanPoll reports whether a step is of a kind that looks for work.
-func CanPoll(op *gate.Op) bool {
-	return !op.Ends && slices.Contains([]history.Kind{history.Statement, history.Prepare, history.Get, history.Inspect}, op.Step.Kind)
+	return MaskClocks(fmt.Sprint(step.Tag, step.Rows, step.Empty, step.Call.Status, step.Call.Reply))
 }
 
 // Repeats reports whether a step asks nothing new.
@@ -59,12 +54,12 @@ func (r *Round) Repeats(g *Guesses, op *gate.Op) bool {
 
 // IsOver reports whether a worker's step would only begin the round again.
 func (r *Round) IsOver(g *Guesses, worker string, op *gate.Op) bool {
-	return CanPoll(op) && r.Repeats(g, op) && r.repeats >= g.repeatsOf(worker)
+	return op.Polls && r.Repeats(g, op) && r.repeats >= g.repeatsOf(worker)
 }
 
 // Add takes note of a finished step, and reports whether an old question got a new answer.
 func (r *Round) Add(g *Guesses, op *gate.Op) (news bool) {
-	if !CanPoll(op) || op.Step.Kind == history.Prepare {
+	if !op.Polls || op.Step.Kind == history.Prepare {
 		return false
 	}
 	if r.polls == nil {

@@ -46,10 +46,10 @@ func (l *Lane) startApp(ctx context.Context) error {
 		urls <- running.URL
 		return err
 	})
-	if err := cmp.Or(l.AskFence(ctx), err); err != nil {
+	if err := cmp.Or(l.Refusal(ctx), err); err != nil {
 		return fmt.Errorf("starting the app: %w", err)
 	}
-	l.direct.AppURL = <-urls
+	l.appURL = <-urls
 	return nil
 }
 

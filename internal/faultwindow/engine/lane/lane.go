@@ -1,43 +1,33 @@
-// Package lane keeps the servers for an experiment. A lane is a database, a virtual host, their
-// proxies and the app, on which schedules run one after another.
+// Package lane keeps the servers for an experiment. A lane is a backend of each kind and the app, on
+// which schedules run one after another.
 package lane
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/jackc/pgx/v5"
-
-	"github.com/tocsin/tocsin/internal/faultwindow/amqpproxy"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
-	"github.com/tocsin/tocsin/internal/faultwindow/fence"
 	"github.com/tocsin/tocsin/internal/faultwindow/gate"
-	"github.com/tocsin/tocsin/internal/faultwindow/pgproxy"
-	"github.com/tocsin/tocsin/internal/faultwindow/servers"
-	"github.com/tocsin/tocsin/internal/faultwindow/snapshot"
 )
 
 // A Lane is built by its first Prepare. Its methods are for one goroutine at a time.
 type Lane struct {
 	Gate     gate.Gate
-	Postgres *pgproxy.Proxy
-	Broker   *amqpproxy.Proxy // nil without AMQP
-	Doors    []*gate.Doors
+	Backends []backend.Backend
+	Database backend.Database // one of them
+	Broker   backend.Broker   // one of them, or nil
 
 	exp    *experiment.Experiment
 	stress bool
 
-	direct   experiment.Env // leads straight to the servers, so no user code gets it
-	fence    *fence.Fence
-	observer *pgx.Conn
-	snapshot *snapshot.Snapshot // nil until the lane is built
-	app      *app               // nil unless one is running
-	// rolesChanged is set once roles are not as the snapshot found them.
-	rolesChanged bool
-	undo         []func(context.Context) error
-	notes        []string
+	built  bool
+	app    *app // nil unless one is running
+	appURL string
+	notes  []string
 }
 
 // New returns a lane that has touched no server yet.
@@ -55,14 +45,14 @@ func (l *Lane) note(format string, args ...any) {
 // Prepare brings the lane to the state that every schedule starts from.
 func (l *Lane) Prepare(ctx context.Context, thorough bool) error {
 	var err error
-	if l.snapshot != nil {
+	if l.built {
 		err = l.restore(ctx, thorough)
 	}
-	inexact := errors.Is(err, snapshot.ErrInexact) || errors.Is(err, amqpproxy.ErrInexact)
+	inexact := errors.Is(err, backend.ErrInexact)
 	if inexact {
 		l.note("the set-up had to run again after a schedule, since %v", err)
 	}
-	if inexact || l.snapshot == nil {
+	if inexact || !l.built {
 		if err = l.Close(ctx); err == nil {
 			err = l.build(ctx)
 		}
@@ -77,9 +67,6 @@ func (l *Lane) Prepare(ctx context.Context, thorough bool) error {
 }
 
 func (l *Lane) restore(ctx context.Context, thorough bool) error {
-	if l.rolesChanged {
-		return fmt.Errorf("%w: roles were changed", snapshot.ErrInexact)
-	}
 	if l.exp.RestartApp {
 		if err := l.stopApp(ctx); err != nil {
 			return err
@@ -88,10 +75,7 @@ func (l *Lane) restore(ctx context.Context, thorough bool) error {
 	limit := l.exp.Timeouts.Statement
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, experiment.Timeout("statement", limit, "the reset did not finish; is a transaction left open?"))
 	defer cancel()
-	err := l.snapshot.Restore(ctx, thorough)
-	if err == nil && l.Broker != nil {
-		err = l.Broker.Restore(ctx)
-	}
+	err := l.each(func(b backend.Backend) error { return b.Restore(ctx, thorough) })
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -103,175 +87,112 @@ func (l *Lane) build(ctx context.Context) error {
 	limit := l.exp.Timeouts.Run
 	bounded, cancel := context.WithTimeoutCause(ctx, limit, experiment.Timeout("run", limit, "the set-up did not finish"))
 	defer cancel()
-	explain := func(what string, err error) error {
-		if bounded.Err() != nil {
-			return context.Cause(bounded)
-		}
-		return fmt.Errorf("%s: %w", what, err)
-	}
-	if err := l.buildDatabase(bounded); err != nil {
-		return explain("PostgreSQL is unreachable or refuses", err)
-	}
-	if l.exp.AMQP {
-		if err := l.buildVirtualHost(bounded); err != nil {
-			return explain("RabbitMQ is unreachable or refuses", err)
-		}
+	if err := l.open(bounded); err != nil {
+		return cmp.Or(context.Cause(bounded), err)
 	}
 	if err := l.setUp(bounded); err != nil {
 		return err
 	}
-	if err := l.connectObserver(bounded); err != nil {
-		return explain("PostgreSQL is unreachable or refuses", err)
-	}
-	l.undo = append(l.undo, l.stopApp)
 	if err := l.startApp(ctx); err != nil {
 		return err
 	}
-	if err := l.mark(bounded); err != nil {
-		return explain("remembering the state after the set-up", err)
+	if err := l.each(func(b backend.Backend) error { return b.Mark(bounded) }); err != nil {
+		return cmp.Or(context.Cause(bounded), fmt.Errorf("remembering the state after the set-up: %w", err))
+	}
+	l.built = true
+	return nil
+}
+
+func (l *Lane) open(ctx context.Context) error {
+	for _, config := range l.exp.Backends {
+		b, err := config.Open(ctx, backend.Lane{Gate: &l.Gate, Stress: l.stress, Note: l.note})
+		if err != nil {
+			return err
+		}
+		l.Backends = append(l.Backends, b)
+		switch b := b.(type) {
+		case backend.Database:
+			l.Database = b
+		case backend.Broker:
+			l.Broker = b
+		}
 	}
 	return nil
 }
 
-func (l *Lane) buildDatabase(ctx context.Context) error {
-	server, err := servers.SharedPostgres(ctx)
-	if err != nil {
-		return err
-	}
-	db, err := server.CreateDatabase(ctx)
-	if err != nil {
-		return err
-	}
-	l.direct.PostgresURL, l.fence = db.URL, fence.New(db.Name, db.Roles())
-	l.undo = append(l.undo, db.Drop, func(ctx context.Context) error {
-		_, err := l.fence.Roles().Release(ctx)
-		return err
-	})
-	pg, err := pgproxy.Start(ctx, db.URL, &l.Gate, pgproxy.Options{
-		Fence: l.fence, Unscheduled: l.exp.Unscheduled, HoldEverything: l.exp.HoldEverything, OwnCommitTiming: l.stress,
-	})
-	if err != nil {
-		return err
-	}
-	l.Postgres, l.Doors = pg, append(l.Doors, pg.Doors)
-	l.undo = append(l.undo, func(context.Context) error { return pg.Close() })
-	return nil
-}
-
-func (l *Lane) buildVirtualHost(ctx context.Context) error {
-	server, err := servers.SharedRabbitMQ(ctx)
-	if err != nil {
-		return err
-	}
-	vhost, err := server.CreateVirtualHost(ctx)
-	if err != nil {
-		return err
-	}
-	l.direct.AMQPURL, l.undo = vhost.URL, append(l.undo, vhost.Drop)
-	broker, err := amqpproxy.Start(ctx, vhost.URL, &l.Gate)
-	if err != nil {
-		return err
-	}
-	l.Broker, l.Doors = broker, append(l.Doors, broker.Doors)
-	l.undo = append(l.undo, func(context.Context) error { return broker.Close() })
-	return nil
-}
-
-func (l *Lane) connectObserver(ctx context.Context) (err error) {
-	l.observer, err = l.ownConnection(ctx)
-	return err
-}
-
-// ownConnection sees every row of a table, or gets an error that says why not.
-func (l *Lane) ownConnection(ctx context.Context) (*pgx.Conn, error) {
-	config, err := pgx.ParseConfig(l.direct.PostgresURL)
-	if err != nil {
-		return nil, err
-	}
-	config.RuntimeParams["row_security"] = "off"
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if err == nil {
-		l.undo = append(l.undo, func(ctx context.Context) error {
-			_ = conn.Close(ctx) // fails only if the server has gone already
-			return nil
-		})
-	}
-	return conn, err
-}
-
-func (l *Lane) mark(ctx context.Context) error {
-	if l.Broker != nil {
-		if err := errors.Join(l.Broker.Flush(ctx, gate.Shared), l.Broker.Mark(ctx)); err != nil {
+// each stops at the first error.
+func (l *Lane) each(f func(backend.Backend) error) error {
+	for _, b := range l.Backends {
+		if err := f(b); err != nil {
 			return err
 		}
 	}
-	conn, err := l.ownConnection(ctx)
-	if err != nil {
-		return err
-	}
-	l.rolesChanged = false
-	l.snapshot, err = snapshot.Take(ctx, conn)
-	return errors.Join(err, l.Postgres.Inspect(ctx))
+	return nil
 }
 
-// EnvFor admits a source to the proxies.
-func (l *Lane) EnvFor(source string) (env experiment.Env, err error) {
-	env.Actor, env.AppURL = source, l.direct.AppURL
-	env.PostgresURL, err = l.Postgres.URL(source)
-	if err == nil && l.Broker != nil {
-		env.AMQPURL, err = l.Broker.URL(source)
+// EnvFor admits a source to the backends.
+func (l *Lane) EnvFor(source string) (experiment.Env, error) {
+	env := experiment.Env{Actor: source, AppURL: l.appURL, URLs: map[string]string{}}
+	return env, l.each(func(b backend.Backend) (err error) {
+		env.URLs[b.Name()], err = b.URL(source)
+		return err
+	})
+}
+
+// Shut cuts the connections of a source, and refuses new ones.
+func (l *Lane) Shut(source string) {
+	for _, b := range l.Backends {
+		b.Doors().Shut(source)
 	}
-	return env, err
 }
 
 // Disconnect cuts a source off, and waits until the servers have let go of what it held.
 func (l *Lane) Disconnect(ctx context.Context, source string) error {
-	for _, doors := range l.Doors {
-		doors.Shut(source)
-	}
+	l.Shut(source)
 	return l.Drain(ctx)
 }
 
+// Drain waits until the servers have let go of every connection that has ended.
 func (l *Lane) Drain(ctx context.Context) error {
-	for _, doors := range l.Doors {
-		if err := doors.Drain(ctx, (*gate.Conn).IsGone); err != nil {
-			return err
-		}
+	return l.each(func(b backend.Backend) error { return b.Doors().Drain(ctx, (*gate.Conn).IsGone) })
+}
+
+// Flush returns once all that a source has sent without waiting is done, or is at the gate.
+func (l *Lane) Flush(ctx context.Context, source string) error {
+	return l.each(func(b backend.Backend) error { return b.Flush(ctx, source) })
+}
+
+// HadTraffic reports whether a source has had traffic other than steps since the last call.
+func (l *Lane) HadTraffic(source string) (had bool) {
+	for _, b := range l.Backends {
+		had = b.Doors().HadTraffic(source) || had
 	}
-	return nil
+	return had
 }
 
 // Unreachable returns an error if a server has stopped, which explains whatever else went wrong.
 // A violation has only to be cleared of that suspicion, which takes no new connection.
 func (l *Lane) Unreachable(ctx context.Context, violated bool) error {
-	if l.snapshot == nil || ctx.Err() != nil {
+	if !l.built || ctx.Err() != nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, l.exp.Timeouts.Statement)
 	defer cancel()
-	if !violated || l.observer.Ping(ctx) != nil {
-		conn, err := pgx.Connect(ctx, l.direct.PostgresURL)
-		if err != nil {
-			return fmt.Errorf("PostgreSQL is unreachable: %w", err)
-		}
-		_ = conn.Close(ctx) // it has answered
-	}
-	if l.Broker != nil {
-		if err := l.Broker.Ping(ctx); err != nil {
-			return fmt.Errorf("RabbitMQ is unreachable: %w", err)
-		}
-	}
-	return nil
+	return l.each(func(b backend.Backend) error { return b.Ping(ctx, violated) })
 }
 
 // Close removes all that build made.
 func (l *Lane) Close(ctx context.Context) error {
+	undo := []func(context.Context) error{l.stopApp}
+	for _, b := range slices.Backward(l.Backends) {
+		undo = append(undo, b.Close)
+	}
 	var errs []error
-	for i := len(l.undo) - 1; i >= 0; i-- {
+	for _, f := range undo {
 		ctx, cancel := experiment.CleanupContext(ctx)
-		errs = append(errs, l.undo[i](ctx))
+		errs = append(errs, f(ctx))
 		cancel()
 	}
-	l.direct, l.Postgres, l.Broker, l.Doors, l.observer, l.snapshot, l.undo = experiment.Env{}, nil, nil, nil, nil, nil, nil
+	l.Backends, l.Database, l.Broker, l.built, l.appURL = nil, nil, nil, false, ""
 	return errors.Join(errs...)
 }

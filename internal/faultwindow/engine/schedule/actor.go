@@ -38,6 +38,7 @@ type actor struct {
 	killed   bool
 	acted    bool
 	starved  bool // a step of this attempt was held for so long that its own timeout may have run out
+	receives bool // it has had a step at the broker other than a publish
 	direct   bool // it has used its own URLs, and not only the app
 
 	held       []*gate.Op
@@ -129,9 +130,7 @@ func (r *run) kill(a *actor) error {
 		(*process).Kill()
 	}
 	a.struck, a.killed, a.result.Faulted, r.current = history.Kill, true, true, a
-	for _, doors := range r.lane.Doors {
-		doors.Shut(a.source)
-	}
+	r.lane.Shut(a.source)
 	r.cutOff(a)
 	a.held, a.flights, a.idle, a.after = nil, nil, false, "killed"
 	r.change()

@@ -3,12 +3,10 @@ package schedule
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/idle"
 	"github.com/tocsin/tocsin/internal/faultwindow/gate"
-	"github.com/tocsin/tocsin/internal/faultwindow/sqltext"
 )
 
 // A passage is a statement or a command that was let through without being a step.
@@ -41,17 +39,16 @@ func (r *run) arrive(op *gate.Op) {
 	}
 	r.checkOnTime(a, op)
 	a.idle, conn.user, r.labels[op.Label] = false, a, true
-	// An actor that is waiting for PostgreSQL sent its publishes and acks before.
+	// An actor that is waiting for an answer sent its publishes and acks before.
 	at := len(a.held)
-	if i := slices.IndexFunc(a.held, isSQL); i >= 0 && !isSQL(op) {
+	if i := slices.IndexFunc(a.held, isAwaited); i >= 0 && !isAwaited(op) {
 		at = i
 	}
 	a.held = slices.Insert(a.held, at, op)
 }
 
-func isSQL(op *gate.Op) bool {
-	return op.Step.Kind == history.Statement || op.Step.Kind == history.Prepare
-}
+// isAwaited reports whether a step's sender waits for the answer on a connection that takes nothing else meanwhile.
+func isAwaited(op *gate.Op) bool { return !op.Queued && !op.Async }
 
 func declares(step history.Step) bool {
 	return step.Kind == history.Declare || step.Kind == history.Bind
@@ -101,7 +98,7 @@ func (r *run) passDeliveries() {
 			again = false
 			for _, d := range r.lane.Broker.Deliveries(a.source) {
 				if r.token != nil && r.token.passes(&gate.Op{Step: d.Step, Label: d.Label}, a.Worker) || r.token == nil && r.isBackground(a, a.source, d.Step, d.Label) {
-					r.lane.Broker.Deliver(d)
+					d.Deliver()
 					again = true
 				}
 			}
@@ -139,12 +136,9 @@ func (r *run) finished(op *gate.Op) {
 // sight tells the guesses what a statement or a command has touched.
 func (r *run) sight(a *actor, op *gate.Op) {
 	conn, step := r.conn(op.Conn), op.Result.Step
-	if text := strings.ToLower(step.SQL); step.Error == "" && (strings.Contains(text, "listen") || step.Tag != "" && !strings.HasPrefix(step.Tag, "SELECT")) {
-		parts := sqltext.Split(step.SQL)
-		a.listening = a.listening || slices.ContainsFunc(parts, func(s sqltext.Statement) bool { return s.Verb() == "listen" })
-		if slices.ContainsFunc(parts, sqltext.Statement.Defines) {
-			r.guesses.Learn(idle.ChangesSchema)
-		}
+	a.listening = a.listening || op.Result.Listens
+	if op.Result.Defines {
+		r.guesses.Learn(idle.ChangesSchema)
 	}
 	s := idle.Sighting{Label: op.Label, Touched: op.Result.Touched, Wrote: op.Result.Wrote, Declares: declares(step), Under: conn.lockers}
 	if !op.Result.Open {
@@ -155,7 +149,7 @@ func (r *run) sight(a *actor, op *gate.Op) {
 	if op.Ends || step.Kind == history.Prepare || op.Lookup {
 		return
 	}
-	if r.learning && idle.CanPoll(op) {
+	if r.learning && op.Polls {
 		s.Question = idle.Question(op)
 	}
 	r.see(a, op.Conn.Source, step, s)

@@ -86,7 +86,7 @@ func (r *run) haltOf(a *actor) halt {
 		return h
 	}
 	switch async := slices.IndexFunc(a.held, isAsync); {
-	case async >= 0 && a.held[async].Conn.Source == gate.Shared && !over && !slices.ContainsFunc(a.held, isSQL):
+	case async >= 0 && a.held[async].Conn.Source == gate.Shared && !over && !slices.ContainsFunc(a.held, isAwaited):
 		return halt{place: "sent", need: limits.Quiet} // the app goes on, and its next step must not be taken for another actor's
 	case async >= 0 || len(a.flights) > 0 || len(a.held) > 0 && (loose || r.Mode == Together):
 		return halt{place: "held", held: len(a.held)}
@@ -97,7 +97,7 @@ func (r *run) haltOf(a *actor) halt {
 		}
 		slices.Sort(labels)
 		return checked(strings.Join(labels, "\x00"), limits.Quiet)
-	case over && r.lane.Postgres.HangUp(a.source):
+	case over && r.lane.Database.HangUp(a.source):
 		return halt{}
 	case over && r.inTransaction(a, gate.Shared):
 		return halt{place: "committing", need: 50 * limits.Quiet} // an app may answer first and commit afterwards
@@ -168,9 +168,7 @@ func (r *run) catchUp(a *actor) error {
 	for round, passed := 0, -1; err == nil && passed != r.passed && round < maxRounds; round++ {
 		passed = r.passed
 		for _, source := range []string{a.source, gate.Shared} {
-			if err = cmp.Or(err, r.lane.Postgres.Flush(r.ctx, source)); r.lane.Broker != nil {
-				err = cmp.Or(err, r.lane.Broker.Flush(r.ctx, source))
-			}
+			err = cmp.Or(err, r.lane.Flush(r.ctx, source))
 		}
 		err = cmp.Or(err, r.collect())
 	}
@@ -230,10 +228,8 @@ func (r *run) neverSilent(a *actor, at halt, waited time.Duration) bool {
 func (r *run) listen(a *actor, silence, need time.Duration) time.Duration {
 	tick := max(min(need/10, 10*time.Millisecond), time.Millisecond)
 	began, timedOut := time.Now(), r.wait(tick)
-	traffic := false
-	for _, doors := range r.lane.Doors {
-		traffic = doors.HadTraffic(a.source) || r.usesApp(a) && doors.HadTraffic(gate.Shared) || traffic
-	}
+	traffic := r.lane.HadTraffic(a.source)
+	traffic = r.usesApp(a) && r.lane.HadTraffic(gate.Shared) || traffic
 	if stirring := a.stirring; stirring || traffic && !r.isRestless(a) {
 		a.stirring = false
 		return 0

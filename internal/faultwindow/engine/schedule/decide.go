@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
-	"github.com/tocsin/tocsin/internal/faultwindow/amqpproxy"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/idle"
 	"github.com/tocsin/tocsin/internal/faultwindow/gate"
@@ -39,25 +38,33 @@ type Decision struct {
 // Instead is the decision to make another choice in the same circumstances.
 func (d Decision) Instead(other Choice) Decision { return Decision{other, d.Options, d.digest} }
 
-// Cost is how much further from the plainest schedule another choice leads than the default one:
-// one for a fault, and one for a switch away from an actor that could have gone on.
-func Cost(trail []Decision, i int, other Choice) (cost int) {
+// Switches is 1 if another choice than the default one turns away from a step that could have come
+// next, and otherwise 0.
+func Switches(trail []Decision, i int, other Choice) int {
 	d := trail[i]
-	if other.fault != "" || other.actor == world {
-		cost++
-	}
 	stayed := i > 0 && trail[i-1].actor == d.actor
 	if other.actor >= 0 && (stayed && other.actor != d.actor || other.actor == d.actor && other.step != d.step) {
-		cost++
+		return 1
 	}
-	return cost
+	return 0
 }
+
+// Mishaps is 1 for a fault or a move of the world, and otherwise 0.
+func (c Choice) Mishaps() int {
+	if c.fault != "" || c.actor == world {
+		return 1
+	}
+	return 0
+}
+
+// SameStep reports whether two choices differ at most in their faults.
+func (c Choice) SameStep(other Choice) bool { return c.actor == other.actor && c.step == other.step }
 
 // An offer is a step that an actor has at hand.
 type offer struct {
 	Choice
-	op       *gate.Op            // nil for a delivery
-	delivery *amqpproxy.Delivery // nil for any other
+	op       *gate.Op       // nil for a delivery
+	delivery *gate.Delivery // nil for any other
 	step     history.Step
 	label    string
 	tag      uint32 // names it by what it says
@@ -148,10 +155,15 @@ func (r *run) faultsOf(o offer) []Choice {
 
 // options lists the choices there are. With none, the schedule is over.
 func (r *run) options() ([]Choice, error) {
-	for !r.ended {
+	r.offered = nil
+	for stalled := false; !r.ended; stalled = true {
 		var plain, faulty []Choice
 		for _, o := range r.offers() {
 			plain, faulty = append(plain, o.Choice), append(faulty, r.faultsOf(o)...)
+			if r.exp.Reduce && !stalled {
+				unasked := func(c Choice) bool { return !slices.Contains(r.exp.Faults, c.fault) }
+				r.offered = append(append(r.offered, o.Choice), slices.DeleteFunc(r.windows(o), unasked)...)
+			}
 		}
 		if len(plain) > 0 {
 			return slices.Concat(plain, faulty, r.mishaps()), nil
@@ -202,6 +214,7 @@ func (r *run) take(c Choice, options []Choice) (err error) {
 	if slot >= r.exp.MaxSteps && !r.learning && c != endOfSchedule {
 		return r.endless()
 	}
+	defer r.beginTurn(c, options)()
 	switch c.actor {
 	case nobody:
 		r.ended = true

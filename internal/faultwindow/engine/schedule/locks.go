@@ -8,7 +8,6 @@ import (
 
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/gate"
-	"github.com/tocsin/tocsin/internal/faultwindow/pgproxy"
 )
 
 // A lockWait is what is known of a step's waiting.
@@ -37,7 +36,7 @@ func (r *run) awaitServers() error {
 			return nil
 		}
 		suspect := !slices.ContainsFunc(pending, r.likelyRunning)
-		if (suspect || overdue) && !slices.ContainsFunc(pending, func(f *flight) bool { return !isSQL(f.op) }) {
+		if (suspect || overdue) && !slices.ContainsFunc(pending, func(f *flight) bool { return !f.op.Locks }) {
 			var stuck bool
 			var err error
 			stuck, stranger, err = r.allWaiting(pending)
@@ -101,7 +100,7 @@ func (r *run) allWaiting(pending []*flight) (stuck bool, stranger int, err error
 	for i, f := range pending {
 		pids[i] = f.op.Step.Backend
 	}
-	waits, err := r.lane.Postgres.Waits(r.ctx, pids)
+	waits, err := r.lane.Database.Waits(r.ctx, pids)
 	if err == nil {
 		err = r.collect()
 	}
@@ -113,7 +112,7 @@ func (r *run) allWaiting(pending []*flight) (stuck bool, stranger int, err error
 	stuck = true
 	for i, f := range pending {
 		for _, pid := range waits[pids[i]].Blockers {
-			switch conn := r.lane.Postgres.ConnOf(pid); {
+			switch conn := r.lane.Database.ConnOf(pid); {
 			case conn == nil: // autovacuum, say
 				stranger = pid
 			case conn.IsGone():
@@ -155,7 +154,7 @@ func (f *flight) checked(since time.Time) bool {
 	return time.Since(f.firstSeen) > 10*time.Millisecond
 }
 
-func hasCycle(waits map[int]pgproxy.Wait) bool {
+func hasCycle(waits map[int]gate.Wait) bool {
 	// Take away whoever waits for no waiter, until only cycles are left.
 	free := map[int]bool{}
 	for progress := true; progress; {

@@ -131,7 +131,7 @@ func (r *run) glance() {
 	c := &r.calm
 	first := c.glancedAt.IsZero()
 	c.glancedAt = time.Now()
-	tables, err := r.lane.Glance(r.ctx)
+	tables, err := r.lane.Database.Glance(r.ctx)
 	if err != nil {
 		return // a table is locked or hidden, so the other signs have to do
 	}

@@ -53,6 +53,7 @@ type StrayError struct{ error }
 type Record struct {
 	history.Schedule
 	Trail     []Decision
+	Turns     []Turn          // one for each decision, if the experiment is reduced
 	Raced     bool            // the server chose among several waiters
 	Acted     map[string]bool // the actors that reached a server, background work included
 	Wrote     bool
@@ -64,6 +65,9 @@ type Record struct {
 
 // IsGuessed reports whether the plan relies on what the search has guessed about idle actors.
 func (p Plan) IsGuessed() bool { return p.token == nil && p.Mode == Stepwise }
+
+// NeedsFootprints reports whether the plan has a use for what each step touched, if only to explain a violation.
+func (p Plan) NeedsFootprints() bool { return p.Mode == Loose || p.Patient || p.token != nil }
 
 // Branch repeats some decisions of an earlier run, makes the decision fork if there is one, and from
 // there on switches only when it must.
@@ -82,6 +86,25 @@ func Branch(stem []Decision, fork *Decision) Plan {
 				return StrayError{fmt.Errorf("given the same answers, they did something else than before, at or after step %d", len(r.history))}
 			}
 			if err := r.take(d.Choice, options); err != nil {
+				return err
+			}
+		}
+		return r.finish(r.defaultChoice)
+	}}
+}
+
+// Follow makes choices that no run has made in this order, and from there on switches only when it must.
+func Follow(choices []Choice) Plan {
+	return Plan{drive: func(r *run) error {
+		for _, c := range choices {
+			options, err := r.options()
+			if err != nil {
+				return err
+			}
+			if !slices.Contains(options, c) {
+				return StrayError{fmt.Errorf("after step %d they did something else than in an order that should be the same", len(r.history))}
+			}
+			if err := r.take(c, options); err != nil {
 				return err
 			}
 		}

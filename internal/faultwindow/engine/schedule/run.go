@@ -34,16 +34,19 @@ type run struct {
 	passing map[*gate.Op]passage
 	passed  int
 
-	history history.History
-	marks   []mark
-	trail   []Decision
-	digest  uint32          // of the steps so far
-	labels  map[string]bool // of all that was held
-	faults  int             // chosen so far
-	ended   bool
-	raced   bool
-	woken   map[*actor]bool
-	failure error
+	history  history.History
+	marks    []mark
+	trail    []Decision
+	turns    []Turn
+	offered  []Choice        // for the next of them
+	answered []int           // the slots that have finished in this one
+	digest   uint32          // of the steps so far
+	labels   map[string]bool // of all that was held
+	faults   int             // chosen so far
+	ended    bool
+	raced    bool
+	woken    map[*actor]bool
+	failure  error
 
 	unscheduled bool // background work has passed
 	wrote       bool
@@ -112,7 +115,7 @@ func Execute(ctx context.Context, exp *experiment.Experiment, l *lane.Lane, g *i
 	for _, a := range r.actors {
 		acted[a.Name], slow = a.acted, slow || a.Worker && a.process.Load() != nil
 	}
-	return Record{r.schedule(), r.trail, r.raced, acted, r.wrote, slow, r.sightings, r.marks}, err
+	return Record{r.schedule(), r.trail, r.finishTurns(), r.raced, acted, r.wrote, slow, r.sightings, r.marks}, err
 }
 
 func (r *run) conn(c *gate.Conn) *connection {
@@ -176,7 +179,7 @@ func (r *run) unwind() {
 	if r.settle() == nil {
 		_ = r.finish(r.defaultChoice) // the run has failed already
 	}
-	r.history, r.trail = r.history[:steps], r.trail[:decisions]
+	r.history, r.trail, r.turns = r.history[:steps], r.trail[:decisions], nil
 }
 
 // stop ends whatever is still going on. The connections go first, so that nothing an actor does on
@@ -185,9 +188,7 @@ func (r *run) stop() error {
 	ctx, cancel := experiment.CleanupContext(r.ctx)
 	defer cancel()
 	for _, a := range r.actors[:len(r.exp.Actors)] {
-		for _, doors := range r.lane.Doors {
-			doors.Shut(a.source)
-		}
+		r.lane.Shut(a.source)
 		a.result.Stopped = a.running
 		if a.cancel != nil {
 			a.cancel()

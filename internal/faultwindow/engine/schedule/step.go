@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
-	"github.com/tocsin/tocsin/internal/faultwindow/amqpproxy"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/idle"
 	"github.com/tocsin/tocsin/internal/faultwindow/gate"
 )
@@ -30,11 +29,14 @@ type mark struct {
 	wrote   bool // it wrote, or committed a write
 	ends    bool
 	open    bool
+
+	accesses             gate.Accesses // nil if they are not known
+	releases, readsStart bool
 }
 
 func markOf(a *actor, op *gate.Op) mark {
 	result := op.Result
-	return mark{Choice{actor: a.index}, op.Label, op.Conn, result.Touched, result.Wrote || result.Changed, op.Ends, result.Open}
+	return mark{Choice{actor: a.index}, op.Label, op.Conn, result.Touched, result.Wrote || result.Changed, op.Ends, result.Open, result.Accesses, result.Releases, result.ReadsStart}
 }
 
 func (r *run) newSlot() int {
@@ -55,35 +57,35 @@ func (r *run) release(o offer, c Choice) error {
 	a := r.actors[o.actor]
 	if c.fault != "" && o.op != nil && o.op.Async {
 		// Let it get as far as it can, or what it still sends would depend on timing.
-		if err := r.waitQuiet(a, r.exp.Timeouts.Quiet, func() bool { return slices.ContainsFunc(a.held, isSQL) }); err != nil {
+		if err := r.waitQuiet(a, r.exp.Timeouts.Quiet, func() bool { return slices.ContainsFunc(a.held, isAwaited) }); err != nil {
 			return err
 		}
 		if !slices.Contains(a.held, o.op) {
-			return fmt.Errorf("RabbitMQ closed the connection of %s", a.Name)
+			return fmt.Errorf("the broker closed the connection of %s", a.Name)
 		}
 	}
 	r.labels[o.label] = true
 	switch slot := r.newSlot(); {
 	case c.fault == history.Kill && !c.after:
 		o.step.Fault, o.step.Unsent = history.Kill, true
-		r.record(a, slot, o.step, mark{Choice: c, label: o.label})
+		r.record(a, slot, o.step, mark{Choice: c, label: o.label, accesses: gate.Accesses{}})
 		return r.kill(a)
 	case o.op != nil:
 		r.launch(a, o.op, slot, c)
 		return nil
 	default:
-		r.record(a, slot, o.step, mark{Choice: c, label: o.label, touched: o.delivery.Touched, wrote: true})
+		r.record(a, slot, o.step, mark{Choice: c, label: o.label, touched: o.delivery.Touched, wrote: true, accesses: gate.Accesses{gate.Broker: gate.Write}})
 		return r.deliver(a, *o.delivery)
 	}
 }
 
-func (r *run) deliver(a *actor, d amqpproxy.Delivery) error {
+func (r *run) deliver(a *actor, d gate.Delivery) error {
 	r.see(a, a.source, d.Step, idle.Sighting{Label: d.Label, Touched: d.Touched, Wrote: true})
 	r.hear(a, a.source, d.Label)
 	r.current, a.idle, a.round = a, false, idle.Round{}
 	statements := func() int { return len(slices.DeleteFunc(slices.Clone(a.held), isAsync)) }
 	before := statements()
-	r.lane.Broker.Deliver(d)
+	d.Deliver()
 	// A rehearsal holds the work on the first message, to see whether a second one starts more.
 	if _, owing := r.consuming(a); r.learning && owing && firstTime(&a.deliveries, fmt.Sprint(d.Label, before > 0)) {
 		more := func() bool { return statements() > before }
@@ -164,7 +166,7 @@ func (r *run) answer(f *flight) error {
 		step.Fault, step.Confirmed = history.Kill, false
 	}
 	m := markOf(a, op)
-	m.Choice = f.choice
+	m.Choice, r.answered = f.choice, append(r.answered, f.slot)
 	r.record(a, f.slot, step, m)
 	r.conn(op.Conn).inTx = op.Result.Open
 	r.sight(a, op)

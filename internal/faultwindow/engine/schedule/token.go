@@ -39,7 +39,7 @@ type move struct {
 
 const (
 	actorLetters  = "+abcdefghijklmnopqrstuvwxyz_"
-	faultLetters  = "ABCDEFG" // in the order of Faults
+	faultLetters  = "ABCDEFGHI" // in the order of Faults
 	killAfter     = "K"
 	maxTag        = 0xfffff
 	tagDigits     = 5
@@ -47,7 +47,7 @@ const (
 )
 
 var (
-	movePattern  = regexp.MustCompile(`([a-z_+])(?:\.([0-9a-f]{5}))?([0-9]{0,6})(W?)([A-GK]?)`)
+	movePattern  = regexp.MustCompile(`([a-z_+])(?:\.([0-9a-f]{5}))?([0-9]{0,6})(W?)([A-IK]?)`)
 	tokenPattern = regexp.MustCompile(`^(?:v(?P<version>[12])-(?P<moves>(?:` + movePattern.String() + `)*)-(?P<digest>[0-9a-f]{8})(?:-(?P<labels>(?:[0-9a-f]{5})+))?` +
 		`|v2s-(?P<script>(?:` + movePattern.String() + `)+))$`)
 	otherVersion = regexp.MustCompile(`^v([3-9]|[0-9]{2,})[a-z]?-`)

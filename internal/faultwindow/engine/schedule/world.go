@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
-	"github.com/tocsin/tocsin/internal/faultwindow/amqpproxy"
+	"github.com/tocsin/tocsin/internal/faultwindow/gate"
 )
 
 // worldName is the column of the moves that are no actor's: time passes, or the broker restarts.
@@ -68,7 +68,7 @@ func (r *run) timeMove() (c Choice, ok bool, err error) {
 	parked := slices.ContainsFunc(r.actors, func(a *actor) bool { return len(a.held) > 0 })
 	alive := slices.ContainsFunc(r.actors, func(a *actor) bool { return a.running || a.idle })
 	expired := r.lane.Broker != nil && slices.ContainsFunc(r.actors, func(a *actor) bool {
-		return slices.ContainsFunc(r.lane.Broker.Deliveries(a.source), func(d amqpproxy.Delivery) bool { return d.Expired })
+		return slices.ContainsFunc(r.lane.Broker.Deliveries(a.source), func(d gate.Delivery) bool { return d.Expired })
 	})
 	switch expiring := len(ttls) > 0; {
 	case (expired || expiring) && r.exp.Passes > 0 && (expired || slices.Min(slices.Collect(maps.Values(ttls))) <= r.exp.Passes):
@@ -133,7 +133,7 @@ func (r *run) letTimePass(d time.Duration) (passed string, err error) {
 
 func (r *run) restartBroker() error {
 	if r.lane.Broker == nil {
-		return errors.New("there is no broker to restart: the experiment does not use AMQP")
+		return errors.New("there is no broker to restart")
 	}
 	sources, err := r.lane.Broker.Restart(r.ctx)
 	for _, a := range r.actors {

@@ -8,14 +8,14 @@ import (
 	"strings"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
-	"github.com/tocsin/tocsin/internal/faultwindow/snapshot"
 )
 
 // An Ending is all that is compared. Queues and actors' results are tables too.
 type Ending struct {
 	order  string
-	tables map[string]snapshot.Table
+	tables map[string]backend.Table
 	actors map[string]int // the tables that are results, and whose
 }
 
@@ -25,14 +25,14 @@ const (
 )
 
 // NewEnding gathers the tables and the results of a schedule.
-func NewEnding(tables []snapshot.Table, actors []experiment.Actor, results []history.ActorResult) Ending {
-	e := Ending{tables: map[string]snapshot.Table{}, actors: map[string]int{}}
+func NewEnding(tables []backend.Table, actors []experiment.Actor, results []history.ActorResult) Ending {
+	e := Ending{tables: map[string]backend.Table{}, actors: map[string]int{}}
 	for _, t := range tables {
 		e.tables[t.Name] = t
 	}
 	for i, spec := range actors {
 		// A worker has a result only if it has ended in an error.
-		t, a := snapshot.Table{Name: actorPrefix + spec.Name, Columns: []string{resultColumn, "output"}}, results[i]
+		t, a := backend.Table{Name: actorPrefix + spec.Name, Columns: []string{resultColumn, "output"}}, results[i]
 		if !spec.Worker {
 			t.Rows = [][]string{{resultText(a), strings.TrimSpace(a.Output)}}
 		} else if a.Err != nil && !spec.MayFail {
@@ -83,7 +83,7 @@ func (e Ending) checkIgnored(patterns []string) error {
 type cellFunc func(table, column, value string) string
 
 // A view is some of the columns of an ending's tables, with the rows in a fixed order.
-type view map[string]snapshot.Table
+type view map[string]backend.Table
 
 func (e Ending) view(skip func(table, column string) bool, cell cellFunc) view {
 	v := view{}
@@ -91,7 +91,7 @@ func (e Ending) view(skip func(table, column string) bool, cell cellFunc) view {
 		if skip(name, "*") {
 			continue
 		}
-		kept := snapshot.Table{Rows: make([][]string, len(t.Rows))}
+		kept := backend.Table{Rows: make([][]string, len(t.Rows))}
 		for at, column := range t.Columns {
 			if skip(name, column) {
 				continue

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tocsin/tocsin/internal/faultwindow/snapshot"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend"
 )
 
 // word matches a timestamp, or a run of the characters that numbers, names, UUIDs and tokens are made of.
@@ -84,7 +84,7 @@ func (m *masks) addCommon(key string, first, second []string) {
 	}
 }
 
-func valuesOf(t snapshot.Table, column string) (values []string) {
+func valuesOf(t backend.Table, column string) (values []string) {
 	if at := slices.Index(t.Columns, column); at >= 0 {
 		for _, row := range t.Rows {
 			values = append(values, row[at])

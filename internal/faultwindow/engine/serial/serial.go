@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
-	"github.com/tocsin/tocsin/internal/faultwindow/snapshot"
 )
 
 // maxOrders is how many orders are tried before giving up: all, for six actors.
@@ -48,7 +48,7 @@ type Comparison struct {
 	// Background has the tables that unscheduled work writes, which are not compared.
 	Background []string
 	// Start returns the tables that every schedule starts from.
-	Start func(ctx context.Context) ([]snapshot.Table, error)
+	Start func(ctx context.Context) ([]backend.Table, error)
 	// Run runs these actors in this order, and no others.
 	Run func(ctx context.Context, order []int) (Ending, error)
 

@@ -66,7 +66,7 @@ func (s *session) note(c *command) {
 
 // opFor returns the step that a command amounts to, or nil.
 func (ch *channel) opFor(c *command) *gate.Op {
-	op := &gate.Op{Conn: ch.session.conn}
+	op := &gate.Op{Conn: ch.session.conn, Queued: true}
 	switch c.method {
 	case basicPublish:
 		args, message := c.args(), c.message()
@@ -100,7 +100,7 @@ func (ch *channel) opFor(c *command) *gate.Op {
 			return nil
 		}
 	}
-	op.Label = labelOf(op.Step)
+	op.Label, op.Polls = labelOf(op.Step), op.Step.Kind == history.Get || op.Step.Kind == history.Inspect
 	return op
 }
 
@@ -128,7 +128,7 @@ func (s *session) step(ctx context.Context, ch *channel, c *command, op *gate.Op
 		step.Confirmed = false
 	}
 	changed := fault != "" || step.Kind != history.Consume && step.Kind != history.Inspect && !step.Empty
-	op.Finish(gate.Result{Step: step, Touched: touched, Wrote: changed || step.Kind == history.Consume, Changed: changed})
+	op.Finish(gate.Result{Step: step, Touched: touched, Accesses: gate.Accesses{gate.Broker: gate.Write}, Wrote: changed || step.Kind == history.Consume, Changed: changed})
 	if fault != "" {
 		s.conn.Cut()
 	} else {

@@ -48,7 +48,14 @@ type piece struct {
 
 	touched gate.Footprint
 	traced  bool // the server has said whether it wrote
+	late    bool // it could no longer say
 	wrote   bool
+
+	sequences []string // those that it used
+	level     string   // its isolation level, if the server has said
+	suspended bool     // it has left rows to fetch, which no counter will show
+	accesses  gate.Accesses
+	readStart bool
 }
 
 // has reports whether the piece executes a statement of some kind.
@@ -141,7 +148,7 @@ func (s *session) portalNamed(name string) portal {
 // opFor returns the step that a piece amounts to, or nil if it may pass.
 func (s *session) opFor(ctx context.Context, p *piece) *gate.Op {
 	op := &gate.Op{
-		Conn: s.conn, InBatch: p.inBatch, Settings: s.options + s.lastSet, Timed: s.timed,
+		Conn: s.conn, Locks: true, InBatch: p.inBatch, Settings: s.options + s.lastSet, Timed: s.timed,
 		Noticed: s.proxy.superuser && !s.ownNotices.Load(),
 		Step:    history.Step{Kind: history.Statement, Backend: int(s.backend.pid), Args: p.args},
 	}
@@ -171,6 +178,7 @@ func (s *session) opFor(ctx context.Context, p *piece) *gate.Op {
 	}
 	op.Step.SQL, op.Step.Isolation, op.Label = st.sql, s.levelOf(st), sqltext.Shape(st.sql)
 	op.Ends = len(st.parts) == 1 && st.endsTransaction() && !st.parts[0].Has("prepared")
+	op.Polls = !op.Ends
 	// From repeatable read upwards, the first statement of a transaction takes its snapshot.
 	op.Lookup = len(st.parts) == 1 && st.parts[0].LooksUpTypes() && (s.status == 'I' || s.stepped || op.Step.Isolation == "read committed")
 	if s.commits(st, commits) {
@@ -182,7 +190,7 @@ func (s *session) opFor(ctx context.Context, p *piece) *gate.Op {
 func discardsAll(part sqltext.Statement) bool { return part.Has("discard", "all") }
 
 func (st *statement) endsTransaction() bool {
-	return slices.ContainsFunc(st.parts, func(part sqltext.Statement) bool { return part.Commits() || part.RollsBack() })
+	return slices.ContainsFunc(st.parts, endsTransaction)
 }
 
 // passes reports whether a statement's place in the schedule cannot matter.

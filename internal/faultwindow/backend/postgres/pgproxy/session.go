@@ -2,6 +2,7 @@ package pgproxy
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/tocsin/tocsin/faultwindow/history"
 	"github.com/tocsin/tocsin/internal/faultwindow/gate"
+	"github.com/tocsin/tocsin/internal/faultwindow/sqltext"
 )
 
 // A session is one client connection and the backend that serves it.
@@ -30,6 +32,7 @@ type session struct {
 	portals    map[string]portal
 	transaction
 	tracer
+	owed
 	options, lastSet string // what the client set at its log-in, and latest
 
 	busy         bool // the server owes an answer
@@ -148,7 +151,7 @@ func (s *session) servePiece(ctx context.Context, p *piece) error {
 	op := s.opFor(ctx, p)
 	if op == nil {
 		defer s.conn.Work()()
-		err := s.execute(ctx, p)
+		err := s.execute(ctx, p, false)
 		s.advance(p, false)
 		if err != nil {
 			s.flush() // the server's last words, if the client is there to hear them
@@ -159,13 +162,18 @@ func (s *session) servePiece(ctx context.Context, p *piece) error {
 	fault, err := op.Await()
 	p.step, p.mute = op.Step, fault != ""
 	if err == nil && fault != history.BeforeCommit {
-		err = s.execute(ctx, p)
+		err = s.execute(ctx, p, true)
 	}
 	p.step.Fault = fault
-	result := gate.Result{Changed: true}
+	result := gate.Result{Changed: true, Releases: fault != "" || p.has(rollsBackToSavepoint)}
+	if err == nil && fault == history.BeforeCommit {
+		result.Accesses = s.unexecuted()
+	}
 	if err == nil && fault != history.BeforeCommit {
 		result.Changed, result.Open = s.advance(p, true), s.open()
 		result.Touched, result.Wrote = p.touched, p.wrote
+		result.Accesses, result.ReadsStart = p.accesses, p.readStart
+		result.Listens, result.Defines = p.step.Error == "" && p.has(listens), p.step.Error == "" && p.has(sqltext.Statement.Defines)
 	} else {
 		p.step.RolledBack = true
 	}
@@ -188,7 +196,8 @@ func (s *session) servePiece(ctx context.Context, p *piece) error {
 }
 
 // execute has the server carry out a piece, and notes what that touched.
-func (s *session) execute(ctx context.Context, p *piece) error {
+func (s *session) execute(ctx context.Context, p *piece, isStep bool) error {
+	level := s.levelOf(cmp.Or(p.statement, &statement{}))
 	s.mayHoldLocks = s.mayHoldLocks || p.has(s.mayWrite)
 	if err := s.beginTrace(p); err != nil {
 		return err
@@ -196,8 +205,14 @@ func (s *session) execute(ctx context.Context, p *piece) error {
 	if err := s.exchange(ctx, p); err != nil {
 		return err
 	}
-	return s.trace(ctx, p)
+	if err := s.trace(ctx, p); err != nil {
+		return err
+	}
+	p.accesses, p.readStart = s.accesses(p, level, isStep)
+	return nil
 }
+
+func listens(part sqltext.Statement) bool { return part.Verb() == "listen" }
 
 // exchange sends a piece to the server and collects the answer.
 func (s *session) exchange(ctx context.Context, p *piece) error {

@@ -4,19 +4,16 @@ package snapshot
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/tocsin/tocsin/internal/faultwindow/backend"
 )
 
-// ErrInexact means that the database has to be rebuilt: its schema changed, or writing its tables
-// would set off triggers.
-var ErrInexact = errors.New("the database cannot be restored in place")
-
-func inexact(cause string) error { return fmt.Errorf("%w: %s", ErrInexact, cause) }
+func inexact(cause string) error { return fmt.Errorf("%w: %s", backend.ErrInexact, cause) }
 
 // thoroughEvery bounds the dead rows that pile up, slow the scans and sway the planner.
 const thoroughEvery = 250
@@ -143,7 +140,7 @@ func (s *Snapshot) takeSequences(ctx context.Context) error {
 		strings.Join(readers, " UNION ALL ")+") s (call)").Scan(&s.sequences)
 }
 
-// Restore returns tables and sequences to their remembered state, or fails with ErrInexact. With
+// Restore returns tables and sequences to their remembered state, or fails with backend.ErrInexact. With
 // thorough, the tables also get new files, so that even the place of a new row is as it was.
 func (s *Snapshot) Restore(ctx context.Context, thorough bool) error {
 	if s.hopeless {

@@ -1,4 +1,4 @@
-package experiment
+package postgres
 
 import (
 	"cmp"
@@ -9,13 +9,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 )
 
 // Equal checks that a query returns want: one value, a slice for one row or one column, or a slice
 // of slices for a table. Values are compared as text, numbers by value, and nil is NULL.
-func Equal(query string, want any) Check {
-	return func(ctx context.Context, o *Observer) error {
-		got, err := o.Rows(ctx, query)
+func Equal(query string, want any) experiment.Check {
+	return func(ctx context.Context, o *experiment.Observer) error {
+		got, err := Rows(ctx, o, query)
 		if err != nil {
 			return err
 		}
@@ -46,7 +48,7 @@ func Equal(query string, want any) Check {
 				}
 			}
 		}
-		return fmt.Errorf("%s: expected %s, was %s", strings.Join(strings.Fields(query), " "), RowsText(expected), RowsText(got))
+		return fmt.Errorf("%s: expected %s, was %s", strings.Join(strings.Fields(query), " "), experiment.RowsText(expected), experiment.RowsText(got))
 	}
 }
 
@@ -91,23 +93,4 @@ func sameValue(want any, got string) bool {
 		return w.Cmp(g) == 0
 	}
 	return text == got
-}
-
-// RowsText shows one value bare, and anything else as rows in brackets.
-func RowsText(rows [][]string) string {
-	const shown = 10
-	switch {
-	case len(rows) == 0:
-		return "no rows"
-	case len(rows) == 1 && len(rows[0]) == 1:
-		return fmt.Sprintf("%.200s", rows[0][0])
-	}
-	var texts []string
-	for _, row := range rows[:min(len(rows), shown)] {
-		texts = append(texts, fmt.Sprintf("(%.200s)", strings.Join(row, ", ")))
-	}
-	if len(rows) > shown {
-		texts = append(texts, fmt.Sprintf("and %d more", len(rows)-shown))
-	}
-	return strings.Join(texts, " ")
 }

@@ -18,7 +18,7 @@ const lasting = `set_config|setseed|dblink|\W(re)?set\s+(local\s+|session\s+)?"?
 var leavesTrace = regexp.MustCompile(`(?i)` + lasting + `|\Wload\s+'|\Wdo\s[\s\S]*execute`)
 
 // Inspect learns what the set-up has made: code that could leave something in a backend, views and
-// policies through which a plain read could write, and the types of its own. Until then no backend
+// policies through which a plain read could write, the types of its own, and the effects of its code. Until then no backend
 // is used twice.
 func (p *Proxy) Inspect(ctx context.Context) error {
 	const query = `
@@ -35,15 +35,19 @@ func (p *Proxy) Inspect(ctx context.Context) error {
 		EXISTS (SELECT FROM trees, pg_proc p WHERE p.oid >= 16384 AND provolatile = 'v' AND strpos(tree, format(':funcid %s ', p.oid)) > 0)`
 	p.controlMu.Lock()
 	defer p.controlMu.Unlock()
-	var harmless, readsMayWrite bool
-	if err := p.control.QueryRow(ctx, query, lasting).Scan(&harmless, &readsMayWrite); err != nil {
+	var reusable, readsMayWrite bool
+	if err := p.control.QueryRow(ctx, query, lasting).Scan(&reusable, &readsMayWrite); err != nil {
 		return err
 	}
-	p.reuse.Store(harmless)
+	p.reuse.Store(reusable)
 	p.readsMayWrite.Store(readsMayWrite)
 	rows, _ := p.control.Query(ctx, `SELECT oid, typarray, typbasetype FROM pg_type WHERE oid >= 16384 AND typtype IN ('e', 'd') ORDER BY oid`) // CollectRows returns the error
 	types, err := pgx.CollectRows(rows, pgx.RowToStructByPos[ownType])
-	p.types.Store(&types)
+	if p.types.Store(&types); err != nil {
+		return err
+	}
+	code, err := readEffects(ctx, p.control)
+	p.effects.Store(code)
 	return err
 }
 

@@ -159,33 +159,22 @@ func (p *Proxy) Consuming(source string) (subscribed, owing bool) {
 	return subscribed, owing
 }
 
-// A Delivery is a message that the broker has sent to a consumer, and that the proxy holds.
-type Delivery struct {
-	Step    history.Step
-	Label   string
-	Touched gate.Footprint
-	Expired bool // it comes from the end of a TTL, at a moment that the schedule did not choose
-
-	channel *channel
-}
-
 // Deliveries returns the first delivery that is held for each channel of a source.
-func (p *Proxy) Deliveries(source string) (all []Delivery) {
+func (p *Proxy) Deliveries(source string) (all []gate.Delivery) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, ch := range p.channelsOf(source) {
 		if len(ch.held) > 0 {
 			step := history.Step{Kind: history.Deliver, Message: ch.held[0].message}
-			all = append(all, Delivery{step, labelOf(step), p.footprint(step), ch.held[0].expired, ch})
+			all = append(all, gate.Delivery{Step: step, Label: labelOf(step), Touched: p.footprint(step), Expired: ch.held[0].expired, Deliver: func() { p.deliver(ch) }})
 		}
 	}
 	return all
 }
 
-// Deliver passes a delivery on to its consumer.
-func (p *Proxy) Deliver(d Delivery) {
+func (p *Proxy) deliver(ch *channel) {
 	p.mu.Lock()
-	frames := d.channel.handOver(min(len(d.channel.held), 1))
+	frames := ch.handOver(min(len(ch.held), 1))
 	p.mu.Unlock()
-	d.channel.session.toClient(frames)
+	ch.session.toClient(frames)
 }

@@ -43,6 +43,8 @@ func (s *session) record(p *piece, m message) (err error) {
 		p.step.Tag = string(complete.CommandTag)
 		p.step.Affected = pgconn.NewCommandTag(p.step.Tag).RowsAffected()
 		p.tags = append(p.tags, p.step.Tag)
+	case 's':
+		p.suspended = true
 	case 'E':
 		var failure pgproto3.ErrorResponse
 		err = failure.Decode(m.body())

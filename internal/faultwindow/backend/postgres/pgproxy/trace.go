@@ -23,17 +23,22 @@ const (
 	resetAfter = 400 * time.Millisecond
 	trustFor   = 900 * time.Millisecond
 
-	traceName  = "faultwindow_trace"
-	traceQuery = `SELECT oid, scans, writes FROM (
-		SELECT oid, pg_stat_get_xact_numscans(oid),
-		       pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid) + pg_stat_get_xact_tuples_deleted(oid)
-		FROM pg_catalog.pg_class WHERE oid >= 16384 AND relpersistence <> 't') c (oid, scans, writes)
-		WHERE scans + writes > 0`
-	forceReset = ` UNION ALL SELECT 0, 0, 0 FROM pg_stat_force_next_flush()`
+	traceName = "faultwindow_trace"
+	// Blocks count too, for a sequence or a read by ctid. The last row has the isolation level.
+	traceQuery = `SELECT oid, scans, writes, kind FROM (
+		SELECT oid, pg_stat_get_xact_numscans(oid) + CASE relkind WHEN 'i' THEN 0 ELSE pg_stat_get_xact_blocks_fetched(oid) END,
+		       pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid) + pg_stat_get_xact_tuples_deleted(oid), relkind::text
+		FROM pg_catalog.pg_class WHERE oid >= 16384 AND relpersistence <> 't') c (oid, scans, writes, kind)
+		WHERE scans + writes > 0
+		UNION ALL SELECT 0, 0, 0, current_setting('transaction_isolation')`
+	forceReset = ` FROM pg_stat_force_next_flush()`
 )
 
 // counters are a relation's, since the last reset.
-type counters struct{ scans, writes int64 }
+type counters struct {
+	scans, writes int64
+	sequence      bool
+}
 
 // tracer is what a session knows of its backend's counters.
 type tracer struct {
@@ -44,17 +49,17 @@ type tracer struct {
 // Trace says whether to ask the server what each statement touched. It costs a round trip a step.
 func (p *Proxy) Trace(on bool) { p.tracing.Store(on) }
 
-// Survey returns what the hooks touch that connect while f runs.
-func (p *Proxy) Survey(f func()) gate.Footprint {
-	p.mu.Lock()
-	p.surveyed = gate.Footprint{}
-	p.mu.Unlock()
-	f()
+// Survey notes what the hooks touch that connect from now on, until end is called.
+func (p *Proxy) Survey() (end func() gate.Footprint) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	touched := p.surveyed
-	p.surveyed = nil
-	return touched
+	p.surveyed = gate.Footprint{}
+	return func() (touched gate.Footprint) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		touched, p.surveyed = p.surveyed, nil
+		return touched
+	}
 }
 
 func (p *Proxy) isSurveying() bool {
@@ -70,7 +75,7 @@ func (s *session) beginTrace(p *piece) error {
 	if !s.traces() || !p.has(sqltext.Statement.TouchesRows) || s.status != 'I' || s.unsynced || time.Since(s.resetAt) < resetAfter {
 		return nil
 	}
-	_, err := s.readCounters()
+	_, _, err := s.readCounters()
 	return err
 }
 
@@ -93,11 +98,12 @@ func (s *session) trace(ctx context.Context, p *piece) error {
 		return nil
 	}
 	before, late := s.counted, p.ended && s.status == 'I' && time.Since(s.resetAt) > trustFor
-	after, err := s.readCounters()
+	after, level, err := s.readCounters()
 	if err != nil {
 		return err
 	}
-	p.traced, p.wrote = !late, late && p.has(sqltext.Statement.MayWrite)
+	late = late && len(after) == 0 // a reset leaves nothing
+	p.level, p.late, p.traced, p.wrote = level, late, !late, late && p.has(sqltext.Statement.MayWrite)
 	locks := p.has(sqltext.Statement.LocksRows) && p.step.Affected > 0
 	for oid, now := range after {
 		wrote := now.writes > before[oid].writes
@@ -109,7 +115,9 @@ func (s *session) trace(ctx context.Context, p *piece) error {
 			return err
 		}
 		p.wrote = p.wrote || wrote
-		if table != "" {
+		if now.sequence {
+			p.sequences = append(p.sequences, table)
+		} else if table != "" {
 			p.touched.Add(gate.Footprint{table: wrote || locks})
 		}
 	}
@@ -123,7 +131,7 @@ func (s *session) trace(ctx context.Context, p *piece) error {
 
 // readCounters uses a statement and a portal with names, which leaves the client's unnamed ones
 // alone. In the middle of a batch it sends no Sync, which would commit.
-func (s *session) readCounters() (map[uint32]counters, error) {
+func (s *session) readCounters() (read map[uint32]counters, level string, err error) {
 	query, end, last := traceQuery, pgproto3.Message(&pgproto3.Sync{}), byte('Z')
 	resets := s.status == 'I' && !s.unsynced
 	if resets {
@@ -134,33 +142,37 @@ func (s *session) readCounters() (map[uint32]counters, error) {
 	}
 	began := time.Now()
 	s.busy = true
-	err := send(s.backend.conn,
+	err = send(s.backend.conn,
 		&pgproto3.Parse{Name: traceName, Query: query}, &pgproto3.Bind{PreparedStatement: traceName, DestinationPortal: traceName},
 		&pgproto3.Execute{Portal: traceName}, &pgproto3.Close{ObjectType: 'P', Name: traceName}, &pgproto3.Close{ObjectType: 'S', Name: traceName}, end)
 	if err != nil {
-		return nil, errServerLeft
+		return nil, "", errServerLeft
 	}
-	read := map[uint32]counters{}
+	read = map[uint32]counters{}
 	for closed := 0; s.busy; {
 		m, ok := <-s.backend.messages
 		switch {
 		case !ok:
-			return nil, errServerLeft
+			return nil, "", errServerLeft
 		case slices.Contains([]byte("ANSE"), m.kind()): // meant for the client, as are the server's last words
 			s.answer = append(s.answer, m...)
 			if m.kind() == 'E' {
-				return nil, errServerLeft
+				return nil, "", errServerLeft
 			}
 		case m.kind() == 'D':
 			var row pgproto3.DataRow
 			if err := row.Decode(m.body()); err != nil {
-				return nil, err
+				return nil, "", err
 			}
 			number := func(i int) int64 {
 				n, _ := strconv.ParseInt(string(row.Values[i]), 10, 64) // the query returns integers
 				return n
 			}
-			read[uint32(number(0))] = counters{number(1), number(2)}
+			if kind := string(row.Values[3]); number(0) == 0 {
+				level = kind
+			} else {
+				read[uint32(number(0))] = counters{number(1), number(2), kind == "S"}
+			}
 		case m.kind() == '3':
 			closed++
 		}
@@ -170,7 +182,7 @@ func (s *session) readCounters() (map[uint32]counters, error) {
 	if resets {
 		s.counted, s.resetAt = nil, began
 	}
-	return read, nil
+	return read, level, nil
 }
 
 // tableOf names the table that a relation is, or is an index or a partition of, as a dump does.

@@ -25,7 +25,7 @@ func (s *session) leave(ctx context.Context) {
 	s.proxy.release(s)
 	step := op.Step
 	step.RolledBack = s.open()
-	op.Finish(gate.Result{Step: step, Touched: gate.Footprint{gate.AdvisoryLocks: true}, Changed: true})
+	op.Finish(gate.Result{Step: step, Touched: gate.Footprint{gate.AdvisoryLocks: true}, Accesses: s.unexecuted(), Releases: true, Changed: true})
 }
 
 // holdsLocks asks whether the session has a lock that others could notice: any but a plain read's.

@@ -10,10 +10,10 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend"
 )
 
-// ErrInexact means that the virtual host has to be rebuilt: something that Mark saw was deleted.
-var ErrInexact = errors.New("a queue, an exchange or a binding of the set-up was removed or changed")
+var errInexact = fmt.Errorf("%w: a queue, an exchange or a binding of the set-up was removed or changed", backend.ErrInexact)
 
 type baseline struct {
 	queues    map[string]queue
@@ -67,7 +67,7 @@ func (p *Proxy) Mark(ctx context.Context) error {
 	return p.Restore(ctx)
 }
 
-// Restore returns the virtual host to what Mark saw, or fails with ErrInexact.
+// Restore returns the virtual host to what Mark saw, or fails with backend.ErrInexact.
 func (p *Proxy) Restore(ctx context.Context) error {
 	if err := p.Settle(ctx); err != nil { // a purge would miss what is on its way back
 		return err
@@ -77,7 +77,7 @@ func (p *Proxy) Restore(ctx context.Context) error {
 	p.queues, p.exchanges, p.bindings = maps.Clone(base.queues), maps.Clone(base.exchanges), maps.Clone(base.bindings)
 	p.mu.Unlock()
 	if now.damaged {
-		return ErrInexact
+		return errInexact
 	}
 	err := p.withChannel(ctx, func(ch *amqp.Channel) error {
 		var errs []error
@@ -87,7 +87,7 @@ func (p *Proxy) Restore(ctx context.Context) error {
 			switch {
 			case base.bindings[b] || !keptQueue && !keptExchange:
 			case b.arguments != "":
-				return ErrInexact
+				return errInexact
 			case b.toExchange:
 				errs = append(errs, ch.ExchangeUnbind(b.target, b.key, b.source, false, nil))
 			default:

@@ -1,4 +1,4 @@
-package lane
+package rabbitmq
 
 import (
 	"cmp"
@@ -14,7 +14,6 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
-	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 )
 
 // definitions is what an experiment takes from RabbitMQ's definitions.json.
@@ -73,21 +72,28 @@ func table(values map[string]any) amqp.Table {
 	return t
 }
 
-// declareQueues makes the experiment's definitions and queues, and publishes their first messages.
-func (l *Lane) declareQueues(ctx context.Context, env experiment.Env) error {
-	d, err := readDefinitions(l.exp.Definitions)
+// SetUp makes the experiment's definitions and queues, and publishes their first messages.
+func (b *broker) SetUp(ctx context.Context, url string) error {
+	if err := b.config.declare(ctx, url); err != nil {
+		return fmt.Errorf("declaring the queues: %w", err)
+	}
+	return nil
+}
+
+func (c Config) declare(ctx context.Context, url string) error {
+	d, err := readDefinitions(c.Definitions)
 	if err != nil {
 		return err
 	}
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(l.exp.Queues)), slices.Sorted(maps.Keys(l.exp.QueueArguments))) {
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(c.Queues)), slices.Sorted(maps.Keys(c.Arguments))) {
 		if !slices.ContainsFunc(d.Queues, func(q definition) bool { return q.Name == name }) {
-			d.Queues = append(d.Queues, definition{Name: name, Durable: true, Arguments: l.exp.QueueArguments[name]})
+			d.Queues = append(d.Queues, definition{Name: name, Durable: true, Arguments: c.Arguments[name]})
 		}
 	}
 	if len(d.Queues)+len(d.Exchanges) == 0 {
 		return nil
 	}
-	conn, err := amqp.Dial(env.AMQPURL)
+	conn, err := amqp.Dial(url)
 	if err != nil {
 		return err
 	}
@@ -99,8 +105,8 @@ func (l *Lane) declareQueues(ctx context.Context, env experiment.Env) error {
 	if err := cmp.Or(ch.Confirm(false), d.declare(ch)); err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(l.exp.Queues)) {
-		for _, m := range l.exp.Queues[name] {
+	for _, name := range slices.Sorted(maps.Keys(c.Queues)) {
+		for _, m := range c.Queues[name] {
 			if err := seed(ctx, ch, name, m); err != nil {
 				return fmt.Errorf("a message for %s: %w", name, err)
 			}

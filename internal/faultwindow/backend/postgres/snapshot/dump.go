@@ -5,20 +5,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tocsin/tocsin/internal/faultwindow/backend"
 )
 
-// A Table is the contents of one table, as text and in no particular order.
-type Table struct {
-	Name    string // with its schema, unless that is public; a partition counts as part of its root
-	Columns []string
-	Rows    [][]string
-	Counted []string // the columns that a sequence fills
-	// References has, for each column of a foreign key, the "table.column" that it refers to.
-	References map[string]string
-}
-
 // Dump reads every table that users made.
-func Dump(ctx context.Context, conn *pgx.Conn) ([]Table, error) {
+func Dump(ctx context.Context, conn *pgx.Conn) ([]backend.Table, error) {
 	rows, _ := conn.Query(ctx, `
 		SELECT CASE n.nspname WHEN 'public' THEN '' ELSE n.nspname || '.' END || c.relname,
 		       format('TABLE %s %I.%I;', CASE c.relkind WHEN 'r' THEN 'ONLY' END, n.nspname, c.relname),
@@ -33,13 +25,13 @@ func Dump(ctx context.Context, conn *pgx.Conn) ([]Table, error) {
 		WHERE c.oid >= 16384 AND c.relpersistence <> 't' AND c.relkind IN ('r', 'p') AND NOT c.relispartition
 		ORDER BY 1`) // ForEachRow returns the error
 	var (
-		tables           []Table
+		tables           []backend.Table
 		name, query, all string
 		counted          []string
 		references       map[string]string
 	)
 	_, err := pgx.ForEachRow(rows, []any{&name, &query, &counted, &references}, func() error {
-		tables, all = append(tables, Table{Name: name, Counted: counted, References: references}), all+query
+		tables, all = append(tables, backend.Table{Name: name, Counted: counted, References: references}), all+query
 		references = nil
 		return nil
 	})

@@ -19,7 +19,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tocsin/tocsin/internal/faultwindow/fence"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/postgres/fence"
 	"github.com/tocsin/tocsin/internal/faultwindow/gate"
 )
 
@@ -52,8 +52,9 @@ type Proxy struct {
 	// readsMayWrite is set if a view or a policy calls a function that could write.
 	readsMayWrite atomic.Bool
 	types         atomic.Pointer[[]ownType]
-	matched       sync.Map        // the patterns of Unscheduled that a statement has matched
-	life          context.Context //nolint:containedctx // it ends at Close
+	effects       atomic.Pointer[effects] // nil while the database's code is not known
+	matched       sync.Map                // the patterns of Unscheduled that a statement has matched
+	life          context.Context         //nolint:containedctx // it ends at Close
 	end           context.CancelFunc
 
 	controlMu sync.Mutex
@@ -101,9 +102,12 @@ func (p *Proxy) URL(source string) (string, error) {
 	return u.String(), err
 }
 
-// Matched reports whether a statement has matched this pattern of Options.Unscheduled.
-func (p *Proxy) Matched(pattern string) bool {
-	_, matched := p.matched.Load(pattern)
+// Unscheduled says, of each pattern of Options.Unscheduled, whether a statement has matched it.
+func (p *Proxy) Unscheduled() map[string]bool {
+	matched := map[string]bool{}
+	for _, pattern := range p.options.Unscheduled {
+		_, matched[pattern] = p.matched.Load(pattern)
+	}
 	return matched
 }
 
@@ -121,14 +125,8 @@ func (p *Proxy) Close() error {
 	return err
 }
 
-// A Wait is a backend that waits for others.
-type Wait struct {
-	Blockers []int
-	Since    time.Time // tells one wait from the next; zero for a safe snapshot, which has no deadlock check
-}
-
 // Waits asks the server which of the backends are waiting, and for whom.
-func (p *Proxy) Waits(ctx context.Context, pids []int) (map[int]Wait, error) {
+func (p *Proxy) Waits(ctx context.Context, pids []int) (map[int]gate.Wait, error) {
 	p.controlMu.Lock()
 	defer p.controlMu.Unlock()
 	rows, err := p.control.Query(ctx, `
@@ -138,7 +136,7 @@ func (p *Proxy) Waits(ctx context.Context, pids []int) (map[int]Wait, error) {
 	if err != nil {
 		return nil, fmt.Errorf("asking PostgreSQL about lock waits: %w", err)
 	}
-	waits := map[int]Wait{}
+	waits := map[int]gate.Wait{}
 	var (
 		pid      int
 		blockers []int
@@ -146,7 +144,7 @@ func (p *Proxy) Waits(ctx context.Context, pids []int) (map[int]Wait, error) {
 	)
 	_, err = pgx.ForEachRow(rows, []any{&pid, &blockers, &since}, func() error {
 		if len(blockers) > 0 {
-			wait := Wait{Blockers: blockers}
+			wait := gate.Wait{Blockers: blockers}
 			if since != nil {
 				wait.Since = *since
 			}
