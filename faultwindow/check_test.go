@@ -2,6 +2,7 @@ package faultwindow_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -147,4 +148,31 @@ func TestEqualTakesValuesRowsColumnsAndTables(t *testing.T) {
 		mustEqual(t, "Int", o.Int("SELECT $1::int + 1", 2), 3)
 		return nil
 	}))
+}
+
+func TestMaskHidesNeitherTheTextAroundATokenNorWhoHasIt(t *testing.T) {
+	t.Parallel()
+	numbering := connected(func(ctx context.Context, conn *pgx.Conn) error {
+		var n string
+		err := conn.QueryRow(ctx, "SELECT (count(*) + 1)::text FROM invoices").Scan(&n)
+		return errors.Join(err, execAll(ctx, conn, "INSERT INTO invoices VALUES ('invoices/"+n+"-' || gen_random_uuid() || '.pdf')"))
+	})
+	fw.Explore(t, fw.Experiment{Setup: "CREATE TABLE invoices (path text)", Actors: fw.Actors{"a": numbering, "b": numbering}, Expect: fw.Violated})
+
+	getOrCreate := func(value string) fw.Experiment {
+		actor := func(ctx context.Context, env fw.Env) error {
+			return connected(func(ctx context.Context, conn *pgx.Conn) error {
+				var token string
+				err := conn.QueryRow(ctx, "SELECT coalesce(token::text, '') FROM account").Scan(&token)
+				if token == "" && err == nil {
+					err = conn.QueryRow(ctx, "UPDATE account SET token = "+value+" RETURNING token::text").Scan(&token)
+				}
+				fmt.Fprint(env.Output, token)
+				return err
+			})(ctx, env)
+		}
+		return fw.Experiment{Setup: "CREATE TABLE account AS SELECT null::uuid token", Actors: fw.Actors{"a": actor, "b": actor}}
+	}
+	mustContain(t, fw.Explore(t, expecting(fw.Violated, getOrCreate("gen_random_uuid()"))).Reason, "the same generated value")
+	fw.Explore(t, getOrCreate("coalesce(token, gen_random_uuid())"))
 }

@@ -27,14 +27,16 @@ func connected(f func(context.Context, *pgx.Conn) error) fw.Actor {
 
 // statements is an actor that stops at the first error.
 func statements(all ...string) fw.Actor {
-	return connected(func(ctx context.Context, conn *pgx.Conn) error {
-		for _, sql := range all {
-			if _, err := conn.Exec(ctx, sql); err != nil {
-				return err
-			}
+	return connected(func(ctx context.Context, conn *pgx.Conn) error { return execAll(ctx, conn, all...) })
+}
+
+func execAll(ctx context.Context, conn *pgx.Conn, all ...string) error {
+	for _, sql := range all {
+		if _, err := conn.Exec(ctx, sql); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 // readThenWrite adds one to the stock in a transaction, reading it with query.

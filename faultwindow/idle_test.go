@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -289,4 +290,27 @@ func TestViolationThatDoesNotReplayIsNoVerdict(t *testing.T) {
 	result := fw.Explore(t, e)
 	mustEqual(t, "verdict", result.Verdict, fw.Incomplete)
 	mustContain(t, result.String(), "did not replay: a fluke")
+}
+
+func TestWorkThatOnlyOneOrderLeavesForLaterIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	fw.Explore(t, brisk(fw.Experiment{
+		Setup: "CREATE TABLE jobs (due timestamptz, runs int DEFAULT 0); CREATE TABLE paid ()",
+		Actors: fw.Actors{
+			"a": statements("INSERT INTO paid DEFAULT VALUES"),
+			"b": statements("INSERT INTO jobs SELECT now() + '400 ms' WHERE NOT EXISTS (TABLE paid)"),
+		},
+		Workers: fw.Actors{"w": repeating("UPDATE jobs SET runs = 1 WHERE runs = 0 AND due < now()")},
+		Check:   fw.Equal("SELECT count(*) FROM jobs WHERE runs > 0", 0), Expect: fw.Violated,
+	}))
+}
+
+func TestTenantThatSetConfigChoosesIsPartOfTheQuestion(t *testing.T) {
+	t.Parallel()
+	tenants := polling(func(ctx context.Context, conn *pgx.Conn, n int) error {
+		_, err := conn.Exec(ctx, "SELECT set_config('app.tenant', $1, false)", strconv.Itoa(11-n%12))
+		return cmp.Or(err, execAll(ctx, conn, "SET work_mem = '5MB'", "UPDATE jobs SET runs = 1 WHERE runs = 0 AND tenant = current_setting('app.tenant')::int"))
+	})
+	result := fw.Explore(t, brisk(fw.Experiment{Setup: oneJob, Workers: fw.Actors{"w": tenants}, Check: ranOnce}))
+	mustEqual(t, "the number of waits", len(result.History.Matching(" pass")), 0)
 }

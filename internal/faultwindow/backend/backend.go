@@ -19,8 +19,9 @@ type Config interface {
 
 // Lane is what a backend is given.
 type Lane struct {
-	Gate   *gate.Gate
-	Stress bool // steps are released together
+	Gate      *gate.Gate
+	Stress    bool // steps are released together
+	SkipsTime bool
 	// Note tells the user what could not be done.
 	Note func(format string, args ...any)
 }

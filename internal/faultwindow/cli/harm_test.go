@@ -139,3 +139,19 @@ actors: {a: psql -Xc 'INSERT INTO notes VALUES (1)', b: psql -XAtqc 'INSERT INTO
 		}
 	}
 }
+
+func TestACommandThatComesAsDataOrUnderAComputedNameIsRefused(t *testing.T) {
+	t.Parallel()
+	name := newNeighbour(t).Database.Name
+	const run = "CREATE FUNCTION run(q text) RETURNS void LANGUAGE plpgsql AS $$ BEGIN EXECUTE q; END $$;\n"
+	limit := "'ALTER DATABASE " + name + " CONNECTION LIMIT 7'"
+	for _, sql := range []string{
+		"DO $$ DECLARE db text := '" + name + "'; BEGIN RAISE NOTICE '%', current_database(); EXECUTE format('ALTER DATABASE %I CONNECTION LIMIT 7', db); END $$",
+		run + `SELECT run($1) \bind ` + limit + ` \g`,
+		run + "CREATE TABLE todo AS SELECT " + limit + " q;\nSELECT run(q) FROM todo",
+	} {
+		expect(t, 2, "is not the experiment's database", "explore", save(t, idle+"setup: psql -Xf harm.sql", "harm.sql", sql))
+	}
+	own := "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET work_mem = 5000', current_database()); END $$"
+	expect(t, 0, "held", "explore", save(t, idle+"check: {query: SELECT 1, equals: 1}\nsetup: psql -Xf own.sql", "own.sql", own))
+}

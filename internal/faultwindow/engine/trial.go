@@ -180,7 +180,7 @@ func (w *runner) compare(ctx context.Context, t *trial, plan schedule.Plan) erro
 
 func (w *runner) newComparison(mode schedule.Mode) *serial.Comparison {
 	return &serial.Comparison{
-		Actors: w.exp.Actors, Ignore: w.exp.Ignore, Background: w.guesses.Summary().Touched.Changed(),
+		Actors: w.exp.Actors, Ignore: w.exp.Ignore, SkipsTime: w.exp.Passes > 0, Background: w.guesses.Summary().Touched.Changed(),
 		Start: func(ctx context.Context) ([]backend.Table, error) {
 			if err := w.lane.Prepare(ctx, false); err != nil {
 				return nil, err

@@ -34,6 +34,7 @@ type Config struct {
 type database struct {
 	*pgproxy.Proxy
 	setup    string
+	skips    bool // time may be skipped
 	note     func(format string, args ...any)
 	db       *servers.Database // its URL leads straight to the server, so no user code gets it
 	fence    *fence.Fence
@@ -51,7 +52,7 @@ func (c Config) Open(ctx context.Context, lane backend.Lane) (backend.Backend, e
 	if slices.Contains(c.Unscheduled, "") {
 		return nil, errors.New("an empty pattern would leave every statement unscheduled")
 	}
-	d := &database{setup: c.Setup, note: lane.Note}
+	d := &database{setup: c.Setup, note: lane.Note, skips: lane.SkipsTime}
 	server, err := servers.SharedPostgres(ctx)
 	if err == nil {
 		d.db, err = server.CreateDatabase(ctx)
@@ -111,6 +112,7 @@ func (d *database) Mark(ctx context.Context) (err error) {
 		return err
 	}
 	d.rolesChanged = false
+	d.forgetCopies()
 	d.snapshot, err = snapshot.Take(ctx, d.keeper)
 	return errors.Join(err, d.Inspect(ctx))
 }
@@ -129,6 +131,7 @@ func (d *database) Restore(ctx context.Context, thorough bool) error {
 	if d.rolesChanged {
 		return fmt.Errorf("%w: roles were changed", backend.ErrInexact)
 	}
+	d.forgetCopies()
 	return d.snapshot.Restore(ctx, thorough)
 }
 

@@ -93,8 +93,9 @@ func (g *Guesses) Wait() time.Duration {
 func (g *Guesses) TimeBroughtWork(after time.Duration) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	const longest = 10 * time.Second // work that takes longer to come is for a skip of time
 	g.epoch++
-	g.wait = max(2*g.wait, 2*after).Truncate(100*time.Millisecond) + 100*time.Millisecond
+	g.wait = min(max(2*g.wait, 2*after), longest).Truncate(100*time.Millisecond) + 100*time.Millisecond
 }
 
 // Knows reports whether a run has found something to be so.

@@ -9,7 +9,7 @@ import (
 
 // SkipTime makes every backend look as if so much time had passed.
 func (l *Lane) SkipTime(ctx context.Context, d time.Duration) error {
-	l.note("skipping %s moves timestamp columns and the TTLs of queues; it cannot move an actor's own timers, or a time that is kept as a number or inside JSON", d)
+	l.note("skipping %s moves timestamp columns and the TTLs of queues; it is not tried while a transaction is open, and it cannot move an actor's own timers, or a time that is kept as a number, in an array or inside JSON", d)
 	return l.each(func(b backend.Backend) error {
 		if keeper, ok := b.(backend.Timekeeper); ok {
 			return keeper.SkipTime(ctx, d)

@@ -105,7 +105,7 @@ func (l *Lane) build(ctx context.Context) error {
 
 func (l *Lane) open(ctx context.Context) error {
 	for _, config := range l.exp.Backends {
-		b, err := config.Open(ctx, backend.Lane{Gate: &l.Gate, Stress: l.stress, Note: l.note})
+		b, err := config.Open(ctx, backend.Lane{Gate: &l.Gate, Stress: l.stress, SkipsTime: l.exp.Passes > 0, Note: l.note})
 		if err != nil {
 			return err
 		}

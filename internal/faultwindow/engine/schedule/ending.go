@@ -83,6 +83,10 @@ func (r *run) endings() (all []string) {
 		if step.Fault != "" {
 			all = append(all, fmt.Sprint(step.Fault, step.Unsent, r.marks[i].label))
 		}
+		// A write may leave work that is due only later.
+		if r.marks[i].wrote && r.exp.HasWorkers() {
+			all = append(all, fmt.Sprint("wrote", r.marks[i].label, min(step.Affected, 2)))
+		}
 	}
 	return append(append(all, r.places...), "the end")
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
 	"github.com/tocsin/tocsin/internal/faultwindow/backend"
@@ -14,9 +15,11 @@ import (
 
 // An Ending is all that is compared. Queues and actors' results are tables too.
 type Ending struct {
-	order  string
-	tables map[string]backend.Table
-	actors map[string]int // the tables that are results, and whose
+	order   string
+	indexes []int // of that order
+	at      time.Time
+	tables  map[string]backend.Table
+	actors  map[string]int // the tables that are results, and whose
 }
 
 const (
@@ -26,7 +29,7 @@ const (
 
 // NewEnding gathers the tables and the results of a schedule.
 func NewEnding(tables []backend.Table, actors []experiment.Actor, results []history.ActorResult) Ending {
-	e := Ending{tables: map[string]backend.Table{}, actors: map[string]int{}}
+	e := Ending{at: time.Now(), tables: map[string]backend.Table{}, actors: map[string]int{}}
 	for _, t := range tables {
 		e.tables[t.Name] = t
 	}

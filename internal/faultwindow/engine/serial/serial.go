@@ -10,10 +10,12 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
 	"github.com/tocsin/tocsin/internal/faultwindow/backend"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
+	"github.com/tocsin/tocsin/internal/faultwindow/gate"
 )
 
 // maxOrders is how many orders are tried before giving up: all, for six actors.
@@ -47,6 +49,8 @@ type Comparison struct {
 	Ignore []string
 	// Background has the tables that unscheduled work writes, which are not compared.
 	Background []string
+	// SkipsTime is set if a schedule may have moved the stored times.
+	SkipsTime bool
 	// Start returns the tables that every schedule starts from.
 	Start func(ctx context.Context) ([]backend.Table, error)
 	// Run runs these actors in this order, and no others.
@@ -65,6 +69,9 @@ func (c *Comparison) Notes() (notes []string) {
 	if names := c.masks.names(); len(names) > 0 {
 		notes = append(notes, "values left out of the comparison, as they differ between two runs of the same order: "+strings.Join(names, ", "))
 	}
+	if c.SkipsTime {
+		notes = append(notes, "times near the present are left out of the comparison, as a skip moves them")
+	}
 	if len(c.Background) > 0 {
 		notes = append(notes, "left out of the comparison, as background work writes them: "+strings.Join(c.Background, ", "))
 	}
@@ -81,11 +88,28 @@ func (c *Comparison) Judge(ctx context.Context, got Ending, s history.Schedule, 
 		if err != nil {
 			return err
 		}
-		c.start, c.endings = new(NewEnding(tables, nil, nil)), map[string][]Ending{}
+		c.start, c.endings, c.masks.clocks = new(NewEnding(tables, nil, nil)), map[string][]Ending{}, c.SkipsTime
 	}
+	closest, err := c.match(ctx, got, s, wrote)
+	if closest == nil {
+		return err
+	}
+	// A clock of whole seconds may have shown the same in both runs of that order, and not in this schedule.
+	if err := gate.Pause(ctx, time.Until(closest.at.Add(time.Second))); err != nil {
+		return err
+	}
+	later, runErr := c.Run(ctx, closest.indexes)
+	if masked := len(c.masks.stable); runErr == nil && c.masks.learn(*closest, later, c.ignores) && len(c.masks.stable) > masked {
+		_, err = c.match(ctx, got, s, wrote)
+	}
+	return err
+}
+
+// match looks for a serial order that ends as a schedule did. With a violation it returns the closest.
+func (c *Comparison) match(ctx context.Context, got Ending, s history.Schedule, wrote bool) (*Ending, error) {
 	faulted, excused := c.excuses(s)
 	var closest []string
-	var closestOrder string
+	var nearest Ending
 	for subset := range 1 << len(excused) {
 		var ran, unjudged []int
 		for i := range c.Actors {
@@ -98,7 +122,7 @@ func (c *Comparison) Judge(ctx context.Context, got Ending, s history.Schedule, 
 		for n := 0; ; n++ {
 			want, ok, err := c.nth(ctx, ran, n)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			if !ok {
 				break
@@ -106,15 +130,15 @@ func (c *Comparison) Judge(ctx context.Context, got Ending, s history.Schedule, 
 			differences := c.differences(got, want, append(unjudged, faulted...))
 			if len(differences) == 0 {
 				c.Tested = c.Tested || c.isWritten(got, wrote)
-				return nil
+				return nil, nil
 			}
 			if closest == nil || len(differences) < len(closest) {
-				closest, closestOrder = differences, want.order
+				closest, nearest = differences, want
 			}
 		}
 	}
-	return experiment.Violation{Reason: fmt.Errorf("no order of the actors, one after another, ends like this; against the closest (%s):\n  %s",
-		closestOrder, strings.Join(closest, "\n  "))}
+	return &nearest, experiment.Violation{Reason: fmt.Errorf("no order of the actors, one after another, ends like this; against the closest (%s):\n  %s",
+		nearest.order, strings.Join(closest, "\n  "))}
 }
 
 // excuses lists the actors that a fault struck, whose results are not compared, and those that may
@@ -174,7 +198,7 @@ func (c *Comparison) nth(ctx context.Context, actors []int, n int) (Ending, bool
 	if !c.masks.learn(twice[0], twice[1], c.ignores) {
 		return Ending{}, false, errors.New("two runs of the same serial order end with different numbers of rows or different statuses, so the experiment needs a check of its own")
 	}
-	twice[0].order = cmp.Or(strings.Join(names, ", then "), "nobody")
+	twice[0].order, twice[0].indexes = cmp.Or(strings.Join(names, ", then "), "nobody"), order
 	c.endings[key] = append(c.endings[key], twice[0])
 	return twice[0], true, nil
 }
@@ -196,7 +220,7 @@ func (c *Comparison) differences(got, want Ending, unjudged []int) []string {
 	}
 	renamed := compare(func(e Ending) cellFunc { return c.renamed(e, skip, refinements) })
 	if len(renamed) == 0 {
-		return nil
+		return describe(c.masks.shared(got, skip), c.masks.shared(want, skip))
 	}
 	// A difference that is not one of ids says more without them.
 	if without := compare(func(e Ending) cellFunc { return c.renamed(e, skip, 0) }); len(without) > 0 {

@@ -7,6 +7,7 @@
 package fence
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,9 +26,11 @@ type Fence struct {
 	database string
 	roles    *servers.Roles
 
-	mu        sync.Mutex
-	functions map[string][]string // the bodies, by name without the schema
-	refusal   error
+	mu          sync.Mutex
+	functions   map[string][]string // the bodies, by name without the schema
+	refusal     error
+	runsStrings bool
+	asData      error // why a string that came as data must not be run
 }
 
 // New returns the fence of a database whose roles are kept by roles.
@@ -46,13 +49,15 @@ func (f *Fence) Vet(ctx context.Context, sql string) string {
 	if err == nil {
 		return confineSignals(vetted, 0)
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.refusal == nil {
-		f.refusal = err
-	}
+	f.keep(err)
 	raise := "BEGIN RAISE insufficient_privilege USING MESSAGE = " + sqltext.Quote("faultwindow "+err.Error()) + "; END"
 	return "DO " + sqltext.Quote(raise)
+}
+
+func (f *Fence) keep(refusal error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.refusal = cmp.Or(f.refusal, refusal)
 }
 
 // Refusal returns the first refusal since the last call. It breaks the experiment even if the
@@ -124,8 +129,14 @@ func (r *reading) vetStatement(ctx context.Context, st sqltext.Statement, in sco
 		}
 	}
 	executes, err := r.vetCalls(ctx, st, in)
-	if err != nil || !executes && st.Verb() != "do" && (!in.executes || st.Has("raise")) {
+	if err == nil && in.depth > 0 && st.Has("execute") && !st.Has("trigger") && !st.Has("execute", "on") {
+		err = r.noteRunsStrings()
+	}
+	if err != nil {
 		return nil, err
+	}
+	if !executes && st.Verb() != "do" && (!in.executes || st.Has("raise")) {
+		return editLiterals(st, func(text string) (string, error) { return text, r.noteData(text) })
 	}
 	return editLiterals(st, func(code string) (string, error) { return r.vet(ctx, code, in.inside(code)) })
 }

@@ -3,6 +3,7 @@ package fence
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -113,9 +114,12 @@ func (f *Fence) judgeDatabases(targets clause) string {
 	return ""
 }
 
+// aside matches the parts of a function in which no name is computed: messages, conditions and comments.
+var aside = regexp.MustCompile(`\braise\s[^;]*|\b(els)?if\s[^;]*?\sthen\b|--.*`)
+
 // meansOwnDatabase reports whether a name that is computed in this scope is taken for the experiment's.
 func (f *Fence) meansOwnDatabase(in scope) bool {
-	text := strings.ToLower(in.context)
+	text := aside.ReplaceAllString(strings.ToLower(in.context), "")
 	mentions := func(word string) bool { return strings.Contains(text, word) }
 	// A loop over pg_database names the current one only to leave it out.
 	return in.context != "" && slices.ContainsFunc([]string{"current_database", "current_catalog", f.database}, mentions) && !mentions("pg_database")

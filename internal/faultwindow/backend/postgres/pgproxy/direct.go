@@ -16,6 +16,10 @@ import (
 
 // vet returns a client's message as the fence lets it go to the server.
 func (p *Proxy) vet(m message) message {
+	var bind pgproto3.Bind
+	if m.kind() == 'B' && bind.Decode(m.body()) == nil && slices.ContainsFunc(bind.Parameters, func(value []byte) bool { return !p.options.Fence.AllowsArgument(value) }) {
+		return newMessage('B', []byte("\x00refused by faultwindow\x00\x00\x00\x00\x00\x00\x00")) // there is no such statement
+	}
 	if m.kind() != 'Q' && m.kind() != 'P' {
 		return m
 	}

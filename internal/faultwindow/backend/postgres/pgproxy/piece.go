@@ -2,6 +2,7 @@ package pgproxy
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -67,7 +68,7 @@ func (p *piece) has(is func(sqltext.Statement) bool) bool {
 func (s *session) plan(messages []message, inBatch bool) (*piece, error) {
 	p := &piece{inBatch: inBatch}
 	for _, m := range messages {
-		p.wire = append(p.wire, s.proxy.vet(m)...)
+		p.wire = append(p.wire, s.proxy.vet(s.proxy.copies.move(m))...)
 		if err := s.planMessage(p, m); err != nil {
 			return nil, err
 		}
@@ -148,7 +149,7 @@ func (s *session) portalNamed(name string) portal {
 // opFor returns the step that a piece amounts to, or nil if it may pass.
 func (s *session) opFor(ctx context.Context, p *piece) *gate.Op {
 	op := &gate.Op{
-		Conn: s.conn, Locks: true, InBatch: p.inBatch, Settings: s.options + s.lastSet, Timed: s.timed,
+		Conn: s.conn, Locks: true, InBatch: p.inBatch, Settings: fmt.Sprint(s.settings), Timed: s.timed,
 		Noticed: s.proxy.superuser && !s.ownNotices.Load(),
 		Step:    history.Step{Kind: history.Statement, Backend: int(s.backend.pid), Args: p.args},
 	}

@@ -53,8 +53,9 @@ type Proxy struct {
 	readsMayWrite atomic.Bool
 	types         atomic.Pointer[[]ownType]
 	effects       atomic.Pointer[effects] // nil while the database's code is not known
-	matched       sync.Map                // the patterns of Unscheduled that a statement has matched
-	life          context.Context         //nolint:containedctx // it ends at Close
+	copies        copies
+	matched       sync.Map        // the patterns of Unscheduled that a statement has matched
+	life          context.Context //nolint:containedctx // it ends at Close
 	end           context.CancelFunc
 
 	controlMu sync.Mutex

@@ -37,6 +37,7 @@ func (s *session) record(p *piece, m message) (err error) {
 		err = row.Decode(m.body())
 		p.step.Columns = p.statement.columns
 		p.step.Rows = append(p.step.Rows, s.texts(row.Values, p.statement.types, p.formats))
+		s.proxy.copies.note(p.step.Rows[len(p.step.Rows)-1])
 	case 'C':
 		var complete pgproto3.CommandComplete
 		err = complete.Decode(m.body())

@@ -33,7 +33,7 @@ type session struct {
 	transaction
 	tracer
 	owed
-	options, lastSet string // what the client set at its log-in, and latest
+	settings map[string]string // what the client has set, by name; under "", at its log-in
 
 	busy         bool // the server owes an answer
 	unsynced     bool // the server is in the middle of a batch
@@ -52,7 +52,7 @@ func newSession(p *Proxy, conn *gate.Conn, client *gate.WatchedConn, b *backend,
 	s := &session{
 		proxy: p, conn: conn, client: client, backend: b, secret: newSecret(), trips: make(chan []message, 16),
 		statements: map[string]*statement{}, portals: map[string]portal{},
-		transaction: transaction{status: 'I', defaultLevel: b.isolation}, options: parameters["options"],
+		transaction: transaction{status: 'I', defaultLevel: b.isolation}, settings: map[string]string{"": parameters["options"]},
 	}
 	s.noteSettings(fmt.Sprint(parameters))
 	return s

@@ -2,6 +2,8 @@ package pgproxy
 
 import (
 	"cmp"
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -81,7 +83,7 @@ func (s *session) advance(p *piece, isStep bool) (changed bool) {
 		case level != "":
 			t.level = level
 		}
-		s.noteStatement(part)
+		s.noteStatement(part, p.args)
 		tag := pgconn.NewCommandTag(p.tags[i])
 		none := strings.HasSuffix(p.tags[i], " 0")
 		if part.Writes() && !none && (!p.traced || !part.TouchesRows()) {
@@ -106,13 +108,18 @@ func (s *session) advance(p *piece, isStep bool) (changed bool) {
 	return changed
 }
 
+// settingName matches how a statement says which setting it changes.
+var settingName = regexp.MustCompile(`(?i)^set\s+(local\s+|session\s+)?[\w."]+|set_config\s*\(\s*[^,]*`)
+
 // noteStatement looks for changes of settings that the proxy has to know about.
-func (s *session) noteStatement(part sqltext.Statement) {
+func (s *session) noteStatement(part sqltext.Statement, args []string) {
 	if part.Verb() != "set" && !part.Has("set_config") {
 		return
 	}
 	s.noteSettings(part.Text)
-	if part.Verb() == "set" {
-		s.lastSet = part.Text
+	name := settingName.FindString(part.Text)
+	if strings.HasSuffix(name, "$1") && len(args) > 0 {
+		name = args[0]
 	}
+	s.settings[name] = fmt.Sprint(part.Text, args)
 }
