@@ -104,6 +104,8 @@ type Experiment struct {
 	// Parallel runs up to 16 schedules side by side, each on a database and App of its own. The
 	// result is the same, provided that actors and check share no variables.
 	Parallel int
+	// FullTimeline prints every step of a long schedule, and not only those that conflict.
+	FullTimeline bool
 	// Timeouts bound every wait.
 	Timeouts Timeouts
 }

@@ -81,6 +81,7 @@ func conduct(t TB, e Experiment, nth int, run func(context.Context, experiment.E
 		return Result{Schedule: engine.BrokenBy(err), Verdict: Broken}
 	}
 	result := run(t.Context(), inner)
+	result.Full = e.FullTimeline
 	report := result.String()
 	if nth > 0 && result.Outcome != Held && result.Token != "" {
 		report += "\nreplay: " + replayCommand(t.Name(), result.Token, nth) + "\n"

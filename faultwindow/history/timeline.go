@@ -15,6 +15,7 @@ const (
 	timelineWidth = 116
 	minColumn     = 24
 	maxLines      = 6   // of one text in one cell
+	foldFrom      = 11  // steps; a shorter schedule is best read whole
 	maxShownRows  = 3   // of a query's answer
 	maxShownSteps = 200 // half from the start, half from the end
 	maxShownLog   = 20  // last lines of a failed actor's output
@@ -26,17 +27,25 @@ type entry struct {
 	texts        []string
 }
 
-// Timeline draws the schedule for a terminal, with one column for each actor. If some steps are
-// Folded, it counts those, and gives each of the others one line.
+// Folds is how many steps a timeline only counts.
+func (s Schedule) Folds() int {
+	if s.Full || len(s.History) < foldFrom {
+		return 0
+	}
+	return len(s.History.filter(func(step Step) bool { return step.Folded }))
+}
+
+// Timeline draws the schedule for a terminal, with one column for each actor. If it folds some
+// steps, it gives each of the others one line.
 func (s Schedule) Timeline() string {
-	busy := map[string]bool{}
+	busy, folded := map[string]bool{}, s.Folds()
 	for _, step := range s.History {
-		if s.Full || !step.Folded {
+		if folded == 0 || !step.Folded {
 			busy[step.Actor] = true
 		}
 	}
 	limit := max(timelineWidth/max(len(busy), min(len(s.Actors), 2), 1)-3, minColumn)
-	entries, folded := s.entries(limit)
+	entries := s.entries(limit, folded)
 	if len(entries) == 0 {
 		return ""
 	}
@@ -65,11 +74,19 @@ func (s Schedule) Timeline() string {
 	}
 	row("", printable)
 	row("", func(actor string) string { return strings.Repeat("─", widths[actor]) })
+	ends, endLines := map[string][]string{}, 0
 	for _, e := range entries {
+		if e.label == "end" && folded > 0 {
+			ends[e.actor], endLines = e.texts, max(endLines, len(e.texts))
+			continue
+		}
 		for _, line := range e.texts {
 			row(e.label, func(actor string) string { return map[string]string{e.actor: line}[actor] })
 			e.label = ""
 		}
+	}
+	for i, label := 0, "end"; i < endLines; i, label = i+1, "" {
+		row(label, func(actor string) string { return append(ends[actor], make([]string, endLines)...)[i] })
 	}
 	if folded > 0 {
 		fmt.Fprintf(&b, "    and %s that conflict with nothing\n", count(folded, "step"))
@@ -86,10 +103,7 @@ func (s Schedule) Timeline() string {
 	return b.String()
 }
 
-func (s Schedule) entries(width int) (entries []entry, folded int) {
-	if !s.Full {
-		folded = len(s.History.filter(func(step Step) bool { return step.Folded }))
-	}
+func (s Schedule) entries(width, folded int) (entries []entry) {
 	resumed := map[int][]entry{}
 	levels := map[string]string{} // an actor's isolation level is shown when it changes
 	for _, step := range s.History {
@@ -152,7 +166,7 @@ func (s Schedule) entries(width int) (entries []entry, folded int) {
 			entries = append(entries, entry{"end", a.Actor, texts})
 		}
 	}
-	return entries, folded
+	return entries
 }
 
 // answer says what came of a step.

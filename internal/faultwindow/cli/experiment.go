@@ -21,32 +21,22 @@ import (
 	"github.com/tocsin/tocsin/internal/faultwindow/shell"
 )
 
-// experimentFlags are what explore, sample, replay and stress have in common.
-type experimentFlags struct {
-	File   string `arg:"" help:"The experiment file."`
+// reportFlags say in which forms to report.
+type reportFlags struct {
 	JSON   bool   `help:"Print one JSON object instead of text."`
 	Report string `placeholder:"OUT.html" help:"Write the timeline as one HTML file."`
 	JUnit  string `name:"junit" placeholder:"OUT.xml" help:"Write the result as JUnit XML."`
+	Full   bool   `help:"Show every step of a long schedule, and not only those that conflict."`
 }
 
-type exploreCommand struct {
-	experimentFlags
-	MaxSchedules int           `placeholder:"N" help:"Stop after this many schedules (default: the file's, or 10000)."`
-	MaxTime      time.Duration `placeholder:"DURATION" help:"Start no schedule later than this."`
-	Parallel     int           `placeholder:"N" help:"Run up to 16 schedules side by side."`
-	KeepGoing    bool          `help:"Go on after a violation, to count them."`
+func (flags *reportFlags) writeFiles(s report.Suite) error {
+	return errors.Join(writeFile(flags.Report, s.WriteHTML), writeFile(flags.JUnit, s.WriteJUnit))
 }
 
-func (e *exploreCommand) Run(ctx context.Context, c *console) error {
-	return e.conduct(c, "explore", func(f *expfile.File) report.Run {
-		exp := f.Experiment
-		exp.MaxSchedules, exp.Parallel = cmp.Or(e.MaxSchedules, exp.MaxSchedules), cmp.Or(e.Parallel, exp.Parallel)
-		exp.MaxTime, exp.KeepGoing = e.MaxTime, e.KeepGoing
-		if f.Script != nil {
-			return report.Run{Result: engine.Script(ctx, exp, f.Script)}
-		}
-		return report.Run{Result: engine.Explore(ctx, exp)}
-	})
+// experimentFlags are what sample, replay and stress have in common.
+type experimentFlags struct {
+	File string `arg:"" help:"The experiment file."`
+	reportFlags
 }
 
 type sampleCommand struct {
@@ -110,12 +100,24 @@ func (s *stressCommand) Run(ctx context.Context, c *console) error {
 	})
 }
 
-// conduct loads the file, has it run, and reports in every form that was asked
-// for. A fault in the file is a broken run too, since CI waits for those reports.
+// conduct runs one file, and reports in every form that was asked for.
 func (flags *experimentFlags) conduct(c *console, command string, execute func(*expfile.File) report.Run) error {
+	run, loadErr := flags.runFile(c, command, flags.File, execute)
+	c.status = exitStatus(report.NewSuite(command, "", []report.Run{run}).Verdict)
+	var err error
+	switch {
+	case flags.JSON:
+		err = c.printJSON(run)
+	case loadErr == nil:
+		_, err = io.WriteString(c.out, run.Text())
+	}
+	return errors.Join(loadErr, err, flags.writeFiles(report.Single(run)))
+}
+
+// runFile loads a file and has it run. A fault in the file is a broken run too, since CI waits for its report.
+func (flags *reportFlags) runFile(c *console, command, path string, execute func(*expfile.File) report.Run) (run report.Run, loadErr error) {
 	start := time.Now()
-	var run report.Run
-	file, loadErr := expfile.Load(flags.File)
+	file, loadErr := expfile.Load(path)
 	if loadErr != nil {
 		run.Schedule, run.Verdict = engine.BrokenBy(loadErr), history.Broken
 	} else {
@@ -124,21 +126,15 @@ func (flags *experimentFlags) conduct(c *console, command string, execute func(*
 		run = execute(file)
 		meter.clear()
 		run.Notes = append(run.Notes, failureNotes(file.Experiment.Actors, run.Result)...)
+		if file.Expect != history.Held && command != "replay" {
+			run.Expect = file.Expect
+		}
 	}
-	run.Command, run.File, run.Duration = command, flags.File, time.Since(start)
+	run.Command, run.File, run.Duration, run.Full = command, path, time.Since(start), flags.Full
 	if run.Outcome == history.Held {
 		run.Token = ""
 	}
-	c.status = exitStatus(run)
-
-	var err error
-	switch {
-	case flags.JSON:
-		err = c.printJSON(run)
-	case loadErr == nil:
-		_, err = io.WriteString(c.out, run.Text())
-	}
-	return errors.Join(loadErr, err, writeFile(flags.Report, run.WriteHTML), writeFile(flags.JUnit, run.WriteJUnit))
+	return run, loadErr
 }
 
 // failureNotes says what to do about an actor that broke the run by an exit
@@ -155,13 +151,13 @@ func failureNotes(actors []experiment.Actor, result history.Result) (notes []str
 	return notes
 }
 
-func exitStatus(run report.Run) int {
-	switch {
-	case run.Unfinished():
+func exitStatus(verdict history.Outcome) int {
+	switch verdict {
+	case history.Incomplete:
 		return exitIncomplete
-	case run.Outcome == history.Held:
+	case history.Held:
 		return exitHeld
-	case run.Outcome == history.Violated:
+	case history.Violated:
 		return exitViolated
 	}
 	return exitBroken

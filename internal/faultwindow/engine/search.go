@@ -170,6 +170,9 @@ func (s *search) accept(j *job) bool {
 	case t.missed && j.expand != nil && r.Schedules > 0 && s.reducer == nil:
 		s.missed++
 		return true
+	case t.fluke && !t.missed:
+		s.fallBack(t.Reason)
+		return true
 	case t.strayed && j.confirm && j.plan.Mode == schedule.Stepwise:
 		s.distrust(t.Reason)
 		return true

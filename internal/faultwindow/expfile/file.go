@@ -172,3 +172,12 @@ func (r *reader) timeouts(n *yaml.Node) (t experiment.Timeouts) {
 	})
 	return t
 }
+
+// IsSomethingElse reports whether a file is sound YAML with no sign of being an experiment.
+func IsSomethingElse(path string) bool {
+	documents, err := new(yamltree.Parser).Read(path)
+	telling := func(p yamltree.Pair) bool {
+		return slices.Contains([]string{"actors", "actor", "workers", "worker", "check", "faults", "script"}, strings.ToLower(p.Key.Value))
+	}
+	return err == nil && (len(documents) == 0 || documents[0].Kind != yaml.MappingNode || !slices.ContainsFunc(yamltree.Pairs(documents[0]), telling))
+}

@@ -26,7 +26,7 @@ const shownRows = 5
 // and its first column the steps' numbers.
 type page struct {
 	Run
-	Style  template.CSS
+	Alone  bool // it is the only run of its file
 	Took   time.Duration
 	Cards  []card
 	Arrows []arrow
@@ -41,6 +41,7 @@ type card struct {
 	Row, Column     int
 	Asks, Answers   bool
 	Shown, Unlisted [][]string
+	Others          history.History // in place of its own step, those that conflict with nothing
 }
 
 // arrow runs between the middles of two lanes, given in per cent of the width.
@@ -54,8 +55,8 @@ type arrow struct {
 // wait is the stretch of a lane in which its actor is blocked.
 type wait struct{ Column, FromRow, ToRow int }
 
-// WriteHTML writes the run as a page with no script and no outside resource.
-func (r Run) WriteHTML(w io.Writer) error {
+// WriteHTML writes the runs as a page with no script and no outside resource. Without a Summary, there must be one.
+func (s Suite) WriteHTML(w io.Writer) error {
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"column": func(lane int) int { return lane + 2 },
 		"middle": func(a arrow) float64 { return (a.From + a.To) / 2 },
@@ -67,9 +68,17 @@ func (r Run) WriteHTML(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	p := &page{Run: r, Style: template.CSS(styleSource), Took: r.Duration.Round(time.Millisecond), LastRow: 2} //nolint:gosec // The style sheet is our own.
-	p.layOut()
-	return t.Execute(w, p)
+	var pages []*page
+	for _, r := range s.Runs {
+		p := &page{Run: r, Alone: s.Summary == "", Took: r.Duration.Round(time.Millisecond), LastRow: 2}
+		p.layOut()
+		pages = append(pages, p)
+	}
+	return t.Execute(w, struct {
+		Suite
+		Style template.CSS
+		Pages []*page
+	}{s, template.CSS(styleSource), pages}) //nolint:gosec // The style sheet is our own.
 }
 
 // trimLines keeps the indentation of the first line, which may be part of a table.
@@ -91,7 +100,12 @@ func describeWindow(fault history.Fault) string {
 
 func (p *page) layOut() {
 	var blocked []card
+	folds := p.Folds() > 0
 	for _, step := range p.History {
+		if folds && step.Folded && !slices.ContainsFunc(blocked, func(c card) bool { return c.ResumedAfter == step.Number }) {
+			p.fold(step)
+			continue
+		}
 		c := p.addCard(step, true, len(step.WaitedFor) == 0)
 		for _, holder := range step.WaitedFor {
 			p.addArrow(step.Actor, holder, step.Actor+" waits for "+holder, false)
@@ -114,6 +128,16 @@ func (p *page) layOut() {
 	for _, c := range blocked {
 		p.Waits = append(p.Waits, wait{c.Column, c.Row, p.LastRow})
 	}
+}
+
+// fold adds a step to the card that holds its actor's run of such steps.
+func (p *page) fold(step history.Step) {
+	last := len(p.Cards) - 1
+	if last < 0 || p.Cards[last].Others == nil || p.Cards[last].Actor != step.Actor {
+		p.addCard(step, false, false)
+		last++
+	}
+	p.Cards[last].Others = append(p.Cards[last].Others, step)
 }
 
 func (p *page) addCard(step history.Step, asks, answers bool) card {

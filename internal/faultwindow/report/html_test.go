@@ -31,7 +31,7 @@ func sample() report.Run {
 func TestTheReportDrawsTheScheduleInABrowser(t *testing.T) {
 	var page strings.Builder
 	path := filepath.Join(t.TempDir(), "report.html")
-	if err := sample().WriteHTML(&page); err != nil {
+	if err := report.Single(sample()).WriteHTML(&page); err != nil {
 		t.Fatal(err)
 	}
 	if err := os.WriteFile(path, []byte(page.String()), 0o600); err != nil {

@@ -4,19 +4,19 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
-	"strings"
+	"time"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
 )
 
 type junitSuite struct {
-	XMLName  xml.Name  `xml:"testsuite"`
-	Name     string    `xml:"name,attr"`
-	Tests    int       `xml:"tests,attr"`
-	Failures int       `xml:"failures,attr"`
-	Errors   int       `xml:"errors,attr"`
-	Time     string    `xml:"time,attr"`
-	Case     junitCase `xml:"testcase"`
+	XMLName  xml.Name    `xml:"testsuite"`
+	Name     string      `xml:"name,attr"`
+	Tests    int         `xml:"tests,attr"`
+	Failures int         `xml:"failures,attr"`
+	Errors   int         `xml:"errors,attr"`
+	Time     string      `xml:"time,attr"`
+	Cases    []junitCase `xml:"testcase"`
 }
 
 type junitCase struct {
@@ -34,21 +34,26 @@ type junitProblem struct {
 	Text    string `xml:",chardata"`
 }
 
-// WriteJUnit writes the run as one test case. A violation is a failure. A run
+// WriteJUnit writes each run as a test case. A verdict other than the expected one is a failure. A run
 // that broke or spent its budget proves nothing, and is an error.
-func (r Run) WriteJUnit(w io.Writer) error {
-	seconds := fmt.Sprintf("%.3f", r.Duration.Seconds())
-	suite := junitSuite{Name: "faultwindow", Tests: 1, Time: seconds, Case: junitCase{Name: r.File, Class: "faultwindow." + r.Command, Time: seconds}}
-	headline, _, _ := strings.Cut(r.Text(), "\n")
-	problem := &junitProblem{Type: string(r.Verdict), Message: headline, Text: r.Text()}
-	switch {
-	case r.Outcome == history.Violated:
-		suite.Failures, suite.Case.Failure = 1, problem
-	case r.Outcome == history.Broken || r.Unfinished():
-		suite.Errors, suite.Case.Error = 1, problem
-	default:
-		suite.Case.Output = r.Text()
+func (s Suite) WriteJUnit(w io.Writer) error {
+	seconds := func(d time.Duration) string { return fmt.Sprintf("%.3f", d.Seconds()) }
+	suite := junitSuite{Name: "faultwindow", Tests: len(s.Runs)}
+	var total time.Duration
+	for _, r := range s.Runs {
+		c := junitCase{Name: r.File, Class: "faultwindow." + r.Command, Time: seconds(r.Duration)}
+		problem := &junitProblem{Type: string(r.Verdict), Message: r.Headline(), Text: r.Text()}
+		switch {
+		case r.Passed():
+			c.Output = r.Text()
+		case r.Outcome == history.Broken || r.Unfinished():
+			suite.Errors, c.Error = suite.Errors+1, problem
+		default:
+			suite.Failures, c.Failure = suite.Failures+1, problem
+		}
+		suite.Cases, total = append(suite.Cases, c), total+r.Duration
 	}
+	suite.Time = seconds(total)
 	text, err := xml.MarshalIndent(suite, "  ", "  ")
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -17,13 +18,27 @@ type Run struct {
 	// Saved names the files that hold the failing histories of a stress run.
 	Saved []string `json:"saved,omitempty"`
 
+	// Expect is the outcome that the file calls a pass, if that is not Held.
+	Expect history.Outcome `json:"expect,omitempty"`
+	File   string          `json:"file,omitempty"`
+	// Title names the run among others, if its file does not.
+	Title string `json:"-"`
+
 	Command  string        `json:"-"` // explore, sample, replay or stress
-	File     string        `json:"-"`
 	Duration time.Duration `json:"-"`
 }
 
 // Unfinished reports whether a search ended before it had a verdict on all that was asked.
 func (r Run) Unfinished() bool { return r.Verdict == history.Incomplete }
+
+// Passed reports whether the verdict is the one that the file expects.
+func (r Run) Passed() bool { return r.Verdict == cmp.Or(r.Expect, history.Held) }
+
+// Headline is the verdict on one line.
+func (r Run) Headline() string {
+	line, _, _ := strings.Cut(r.Text(), "\n")
+	return line
+}
 
 var plainWord = regexp.MustCompile(`^[\w./][\w./-]*$`)
 
@@ -47,6 +62,11 @@ func (r Run) Again() string {
 // Text is the report for a terminal.
 func (r Run) Text() string {
 	text := r.String()
+	if r.Expect != "" && r.Passed() {
+		text = "as expected, " + text
+	} else if r.Expect != "" {
+		text = fmt.Sprintf("expected to be %s, but %s", r.Expect, text)
+	}
 	if r.Command == "replay" && r.Outcome == history.Held {
 		text += "\n" + r.Timeline()
 	}

@@ -29,6 +29,7 @@ type Search struct {
 
 	levels  [][]*Lead // by switches and faults
 	level   int
+	stack []*Lead // the ways on that cost nothing more, which go before the rest of the level, last first
 	visited map[visit]bool
 
 	// Bounded is set once a schedule has been left out for its switches.
@@ -48,7 +49,7 @@ func New(actors, maxFaults, maxSwitches int) *Search {
 }
 
 func (s *Search) begin() {
-	s.levels, s.level, s.visited = [][]*Lead{{{from: s.root, current: -1}}}, 0, map[visit]bool{}
+	s.levels, s.level, s.stack, s.visited = [][]*Lead{{{from: s.root, current: -1}}}, 0, nil, map[visit]bool{}
 	s.exposed, s.Bounded = false, false
 }
 
@@ -63,22 +64,29 @@ func (s *Search) TooLarge() bool { return len(s.visited) >= maxStates }
 func (s *Search) Next(n int) (leads []*Lead) {
 	const lookAhead = 64
 	for s.level < len(s.levels) && !s.TooLarge() {
-		if len(s.levels[s.level]) == 0 {
+		if queue := s.levels[s.level]; len(s.stack) == 0 && len(queue) == 0 {
 			s.level++
 			continue
+		} else if len(s.stack) == 0 {
+			s.stack, s.levels[s.level] = append(s.stack, queue[0]), queue[1:]
 		}
-		head := s.levels[s.level][0]
+		top := len(s.stack) - 1
+		head := s.stack[top]
 		if s.needsRun(head) {
 			break
 		}
-		s.levels[s.level] = s.levels[s.level][1:]
+		s.stack = s.stack[:top]
 		s.follow(head)
+		slices.Reverse(s.stack[top:])
 	}
+	coming := slices.Clone(s.stack)
+	slices.Reverse(coming)
 	for _, level := range s.levels[s.level:] {
-		for _, l := range level[:min(len(level), lookAhead)] {
-			if len(leads) < n && s.needsRun(l) && !s.TooLarge() {
-				leads = append(leads, l)
-			}
+		coming = append(coming, level[:min(len(level), lookAhead)]...)
+	}
+	for _, l := range coming {
+		if len(leads) < n && s.needsRun(l) && !s.TooLarge() {
+			leads = append(leads, l)
 		}
 	}
 	return leads
@@ -121,7 +129,7 @@ func (s *Search) follow(l *Lead) {
 	}
 	if _, seen := s.stalls[at.key]; !seen && at.isStalled() {
 		// Nothing is queued behind it until it has run.
-		s.levels[s.level] = append(s.levels[s.level], &Lead{at, nil, current, l.switches})
+		s.stack = append(s.stack, &Lead{at, nil, current, l.switches})
 		return
 	}
 	if s.visited[visit{at.key, current}] {
@@ -167,6 +175,10 @@ func (s *Search) push(l *Lead) {
 	level := l.switches + l.from.faults
 	if l.choice.IsFault() {
 		level++
+	}
+	if level == s.level {
+		s.stack = append(s.stack, l)
+		return
 	}
 	for len(s.levels) <= level {
 		s.levels = append(s.levels, nil)

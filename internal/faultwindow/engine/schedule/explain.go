@@ -11,15 +11,9 @@ import (
 	"github.com/tocsin/tocsin/internal/faultwindow/gate"
 )
 
-// foldFrom is the fewest steps of which some are folded. A shorter schedule is best read whole.
-const foldFrom = 11
-
 // Explain marks the steps that have no part in how a schedule ended, and names its pattern if it can.
 func (rec *Record) Explain() {
 	rec.Pattern = cmp.Or(rec.deadlock(), rec.repetition(), rec.staleRead())
-	if len(rec.History) < foldFrom {
-		return
-	}
 	faulted := slices.ContainsFunc(rec.History, func(s history.Step) bool { return s.Fault != "" })
 	shown, meets, open := make([]bool, len(rec.History)), faulted, map[*gate.Conn]bool{}
 	for i, step := range rec.History {
