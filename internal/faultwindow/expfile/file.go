@@ -12,7 +12,9 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
-	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/schedule"
 	"github.com/tocsin/tocsin/internal/yamltree"
 )
 
@@ -23,9 +25,11 @@ const (
 
 // File is an experiment, ready to run.
 type File struct {
-	Experiment engine.Experiment
+	Experiment experiment.Experiment
 	// Script, if there is one, pins the only schedule to explore.
-	Script []engine.Move
+	Script []schedule.Move
+	// Expect is the outcome that counts as a pass.
+	Expect history.Outcome
 }
 
 // Load reads an experiment file. Its error has a line for each fault, in the form file:line: cause.
@@ -56,18 +60,23 @@ func Load(path string) (*File, error) {
 }
 
 func (r *reader) file(root *yaml.Node) *File {
-	f := &File{}
+	f := &File{Expect: history.Held}
 	e := &f.Experiment
 	found := r.fields(root, wholeFile, keys{
 		"setup":         func(n *yaml.Node) { e.Setup = r.setup(n) },
-		"before-each":   func(n *yaml.Node) { e.BeforeEach = r.command(n).succeed },
+		"before-each":   func(n *yaml.Node) { e.BeforeEach, r.outside = r.command(n).succeed, "before-each" },
 		"env":           func(n *yaml.Node) { r.env = r.variables(n) },
-		"app":           func(n *yaml.Node) { e.App = r.app(n) },
-		"queues":        func(n *yaml.Node) { e.Queues = r.queues(n) },
-		"amqp":          r.intoBool(&e.AMQP),
+		"app":           func(n *yaml.Node) { e.App = r.app(n, &e.RestartApp) },
+		"queues":        r.queues,
+		"http":          r.http,
+		"reduce":        r.intoBool(&e.Reduce),
+		"expect":        func(n *yaml.Node) { f.Expect = r.outcome(n) },
+		"max-switches":  func(n *yaml.Node) { e.MaxSwitches = new(r.integer(n, 0, maxCount)) },
+		"passes":        r.intoDuration(&e.Passes),
+		"amqp":          r.intoBool(&r.amqp),
 		"faults":        func(n *yaml.Node) { e.Faults = r.faultList(n) },
 		"ignore":        func(n *yaml.Node) { e.Ignore = r.texts(n) },
-		"unscheduled":   func(n *yaml.Node) { e.Unscheduled = r.texts(n) },
+		"unscheduled":   func(n *yaml.Node) { r.database.Unscheduled = r.texts(n) },
 		"max-faults":    r.intoCount(&e.MaxFaults, maxCount),
 		"max-schedules": r.intoCount(&e.MaxSchedules, maxCount),
 		"max-steps":     r.intoCount(&e.MaxSteps, maxCount),
@@ -92,13 +101,21 @@ func (r *reader) file(root *yaml.Node) *File {
 			r.fail(found["faults"], "a script places its own faults, as in \"- {cut: ACTOR, at: %s}\"", e.Faults[0])
 		}
 	}
-	e.AMQP = e.AMQP || slices.ContainsFunc(e.Faults, needsBroker)
+	e.Backends = r.backends(e.Faults)
+	if e.RestartApp {
+		r.outside = "app.restart"
+	}
+	if found["reduce"] == nil {
+		if e.Reduce = r.outside == ""; !e.Reduce {
+			e.Unreduced = r.outside + ` shows effects outside the servers; if they do not depend on the order of steps that commute, write "reduce: true"`
+		}
+	}
 	r.checkReferences()
 	r.checkTimeouts(e.Timeouts, found)
 	return f
 }
 
-func (r *reader) checkTimeouts(given engine.Timeouts, found map[string]*yaml.Node) {
+func (r *reader) checkTimeouts(given experiment.Timeouts, found map[string]*yaml.Node) {
 	if len(r.faults) > 0 {
 		return
 	}
@@ -110,7 +127,28 @@ func (r *reader) checkTimeouts(given engine.Timeouts, found map[string]*yaml.Nod
 	}
 }
 
-func needsBroker(f history.Fault) bool { return f != history.BeforeCommit && f != history.AfterCommit }
+func (r *reader) backends(faults []history.Fault) []backend.Config {
+	all := []backend.Config{r.database}
+	if r.amqp || !r.broker.IsZero() || slices.ContainsFunc(faults, needsBroker) {
+		all = append(all, r.broker)
+	}
+	for _, s := range r.services {
+		all = append(all, s)
+	}
+	return all
+}
+
+func needsBroker(f history.Fault) bool {
+	return f == history.BeforePublish || f == history.BeforeConfirm || f == history.BeforeAck || f == history.BrokerRestart
+}
+
+func (r *reader) outcome(n *yaml.Node) history.Outcome {
+	outcome := history.Outcome(strings.ToLower(n.Value))
+	if outcome != history.Held && outcome != history.Violated {
+		r.fail(n, `expect takes "held" or "violated"`)
+	}
+	return outcome
+}
 
 func (r *reader) faultList(n *yaml.Node) (faults []history.Fault) {
 	for _, item := range items(n) {
@@ -121,43 +159,25 @@ func (r *reader) faultList(n *yaml.Node) (faults []history.Fault) {
 
 func (r *reader) fault(n *yaml.Node) history.Fault {
 	fault := history.Fault(n.Value)
-	if !slices.Contains(engine.Faults(), fault) {
-		r.fail(n, "there is no fault %.60q; the faults are %v", fault, engine.Faults())
+	if !slices.Contains(experiment.Faults(), fault) {
+		r.fail(n, "there is no fault %.60q; the faults are %v", fault, experiment.Faults())
 	}
 	return fault
 }
 
-func (r *reader) timeouts(n *yaml.Node) (t engine.Timeouts) {
+func (r *reader) timeouts(n *yaml.Node) (t experiment.Timeouts) {
 	r.fields(n, "timeouts", keys{
 		"barrier": r.intoDuration(&t.Barrier), "lock": r.intoDuration(&t.Lock), "statement": r.intoDuration(&t.Statement),
-		"actor": r.intoDuration(&t.Actor), "run": r.intoDuration(&t.Run), "quiet": r.intoDuration(&t.Quiet),
+		"actor": r.intoDuration(&t.Actor), "run": r.intoDuration(&t.Run), "quiet": r.intoDuration(&t.Quiet), "patience": r.intoDuration(&t.Patience),
 	})
 	return t
 }
 
-func (r *reader) queues(n *yaml.Node) map[string][]history.Message {
-	queues := map[string][]history.Message{}
-	if n.Kind == yaml.SequenceNode { // Just names.
-		for _, name := range r.texts(n) {
-			queues[name] = nil
-		}
-		return queues
+// IsSomethingElse reports whether a file is sound YAML with no sign of being an experiment.
+func IsSomethingElse(path string) bool {
+	documents, err := new(yamltree.Parser).Read(path)
+	telling := func(p yamltree.Pair) bool {
+		return slices.Contains([]string{"actors", "actor", "workers", "worker", "check", "faults", "script"}, strings.ToLower(p.Key.Value))
 	}
-	for _, pair := range r.pairs(n, "queues") {
-		var messages []history.Message
-		for _, item := range items(pair.Value) {
-			var m history.Message
-			if item.Kind == yaml.ScalarNode {
-				m.Body = r.scalar(item)
-			} else {
-				r.fields(item, "a message (put a JSON body in quotes)", keys{
-					"id":   func(n *yaml.Node) { m.ID = r.text(n) },
-					"body": func(n *yaml.Node) { m.Body = r.scalar(n) },
-				})
-			}
-			messages = append(messages, m)
-		}
-		queues[r.text(pair.Key)] = messages
-	}
-	return queues
+	return err == nil && (len(documents) == 0 || documents[0].Kind != yaml.MappingNode || !slices.ContainsFunc(yamltree.Pairs(documents[0]), telling))
 }
