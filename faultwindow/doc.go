@@ -2,7 +2,7 @@
 //
 // Each actor is unmodified code that is given its own connection URLs. They lead through a proxy
 // that holds every statement, publish and ack until the scheduler releases it, and that can cut
-// the connection at a named window. [Explore] tries every order:
+// the connection at a named window. [Explore] tries every order that can end differently:
 //
 //	faultwindow.Explore(t, faultwindow.Experiment{
 //		Setup:  "CREATE TABLE stock (n int); INSERT INTO stock VALUES (10)",
@@ -30,9 +30,9 @@
 // # Steps
 //
 // A step is whatever another actor could notice: a statement, a publish, a delivery, an ack, a change
-// to a queue, or a disconnect that lets go of a lock. Each statement of a batch or pipeline is a
-// step, but several statements in one query string are one. Logging in, BEGIN, SET, SHOW, savepoints
-// and a pool's SELECT 1 are none.
+// to a queue, a call to another service, or a disconnect that lets go of a lock. Each statement of a
+// batch or pipeline is a step, but several statements in one query string are one. Logging in, BEGIN,
+// SET, SHOW, savepoints and a pool's SELECT 1 are none.
 //
 // An actor may have several statements under way, on any connections. It must not wait for another
 // actor outside the servers, on a mutex for instance.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 	"time"
 
@@ -86,7 +87,8 @@ type Experiment struct {
 	// workers and of the App needs no list.
 	Unscheduled []string
 	// NoReduce runs every order, also of steps that commute. A check needs that if it depends on
-	// the order of History, or on variables that the actors share.
+	// the order of History, or on variables that the actors share. FAULTWINDOW_NO_REDUCE=1 sets it
+	// for every experiment.
 	NoReduce bool
 	// Reduce says that what BeforeEach or RestartApp resets does not depend on that order. Without
 	// it, either of them implies NoReduce.
@@ -215,7 +217,7 @@ func (e Experiment) forEngine() (experiment.Experiment, error) {
 	out := experiment.Experiment{
 		Backends: e.backends(), Setup: hook(e.SetupFunc), BeforeEach: hook(e.BeforeEach),
 		Check: e.Check.forEngine(), Ignore: e.Ignore, RestartApp: e.RestartApp, Passes: e.Passes,
-		Faults: e.Faults, MaxFaults: e.MaxFaults, Reduce: !e.NoReduce,
+		Faults: e.Faults, MaxFaults: e.MaxFaults, Reduce: !e.NoReduce && os.Getenv("FAULTWINDOW_NO_REDUCE") == "",
 		MaxSchedules: e.MaxSchedules, MaxSteps: e.MaxSteps, KeepGoing: e.KeepGoing,
 		Parallel: e.Parallel, Timeouts: experiment.Timeouts(e.Timeouts),
 	}

@@ -17,8 +17,8 @@ type TB interface {
 	Fatalf(format string, args ...any)
 }
 
-// Explore runs the experiment in every order of its steps, and with each of its faults at every
-// window. Schedules with the fewest switches and faults go first, so the one reported is short.
+// Explore runs the experiment in every order of its conflicting steps, and with each of its faults at
+// every window. Schedules with the fewest switches and faults go first, so the one reported is short.
 // If the actors do not repeat themselves, it samples instead. Like Run, Replay, Sample and Stress,
 // it fails the test unless the outcome is the expected one. It also fails it if the search is
 // incomplete and MaxSchedules is not set.

@@ -84,13 +84,16 @@ need_promtool() {
   have promtool || { echo "Install promtool, which comes with Prometheus." >&2 && return 1; }
 }
 
-# The drivers that examples/languages uses, and a reader of feeds. PYTHON and CLASSPATH choose others.
+# The drivers and test runners that the examples use, and a reader of feeds.
+# PYTHON, CLASSPATH and JUNIT_CLASSPATH choose others.
 need_drivers() {
   local debian=() node_example=examples/languages/node
   "${PYTHON:-/usr/bin/python3}" -c 'import pika, psycopg, psycopg2' 2>/dev/null ||
     debian+=(python3-pika python3-psycopg python3-psycopg2)
   "${PYTHON:-/usr/bin/python3}" -c 'import feedparser' 2>/dev/null || debian+=(python3-feedparser)
   "${PYTHON:-/usr/bin/python3}" -c 'import celery' 2>/dev/null || debian+=(python3-celery)
+  "${PYTHON:-/usr/bin/python3}" -c 'import pytest' 2>/dev/null || debian+=(python3-pytest)
+  [ -n "${JUNIT_CLASSPATH:-}" ] || [ -e /usr/share/java/junit-platform-console.jar ] || debian+=(junit5)
   have javac || debian+=(default-jdk-headless)
   if [ -z "${CLASSPATH:-}" ]; then
     [ -e /usr/share/java/postgresql.jar ] || debian+=(libpostgresql-jdbc-java)

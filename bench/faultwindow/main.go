@@ -1,6 +1,6 @@
-// Command faultwindow measures schedules per second beside PostgreSQL's isolationtester. Both run
-// the 14 schedules of the lost update, on the server that FAULTWINDOW_POSTGRES names or on a
-// private one, with synchronous_commit off.
+// Command faultwindow measures schedules per second beside PostgreSQL's isolationtester, and what
+// reduction saves. It uses the servers that FAULTWINDOW_POSTGRES and its kin name, or private ones.
+// Run it at the repository's root, with gitea on PATH:
 //
 //	go run ./bench/faultwindow
 package main
@@ -31,14 +31,23 @@ func main() {
 	rounds := flag.Int("rounds", 50, "how often each run repeats the 14 schedules")
 	runs := flag.Int("runs", 5, "how many runs of each contender to take the median of")
 	tester := flag.String("isolationtester", "", "path of the program (default: ask pg_config)")
+	only := flag.String("only", "", "run one part: rate, catalogue, proofs or gitea")
+	limit := flag.Duration("max-time", time.Minute, "when to give up a search of Gitea")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := compare(ctx, *tester, *rounds, *runs)
+	var err error
+	if *only == "" || *only == "rate" {
+		err = compare(ctx, *tester, *rounds, *runs)
+	}
+	if err == nil && *only != "rate" {
+		err = compareReduction(ctx, *only, *limit)
+	}
 	if stop(); err != nil {
 		log.Fatal(err)
 	}
 }
 
+// compare has each contender run the 14 schedules of the lost update, with synchronous_commit off.
 func compare(ctx context.Context, tester string, rounds, runs int) error {
 	if rounds < 1 || runs < 1 {
 		return errors.New("-rounds and -runs must be at least 1")
