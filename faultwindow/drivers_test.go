@@ -94,7 +94,7 @@ func TestEveryDriverExploresTheSameSchedules(t *testing.T) {
 						defer stop()
 						return restock(ctx, query)
 					}))
-					e.KeepGoing = true
+					e.KeepGoing, e.NoReduce = true, true
 					if shared {
 						e.App = func(ctx context.Context, env fw.Env) (app fw.App, err error) {
 							sharedRestock, app.Stop, err = open(ctx, env.PostgresURL)

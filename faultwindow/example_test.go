@@ -116,7 +116,7 @@ func ExampleObserver() {
 		Expect:    faultwindow.Violated,
 	})
 	fmt.Printf("%s, in %d of %d schedules\n", result.Reason, result.Violations, result.Schedules)
-	// Output: 2 updates added 1, in 4 of 6 schedules
+	// Output: 2 updates added 1, in 2 of 4 schedules
 }
 
 // A consumer that is not idempotent applies a message twice when its ack is lost.

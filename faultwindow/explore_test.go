@@ -39,7 +39,7 @@ func TestExplorationRunsEachScheduleOnce(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c.experiment.KeepGoing = true
+			c.experiment.KeepGoing, c.experiment.NoReduce = true, true
 			result := fw.Explore(t, c.experiment)
 			mustEqual(t, "schedules", result.Schedules, c.schedules)
 			mustEqual(t, "violations", result.Violations, c.violations)

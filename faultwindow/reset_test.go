@@ -41,7 +41,7 @@ func TestEveryScheduleStartsFromExactlyTheSameState(t *testing.T) {
 			setups, starts := 0, map[string]int{}
 			result := fw.Explore(t, fw.Experiment{
 				Setup: schema + c.setup, SetupFunc: func(context.Context, fw.Env) error { setups++; return nil },
-				Actors: fw.Actors{"a": statements(state, c.change), "b": statements("SELECT now()")},
+				Actors: fw.Actors{"a": statements(state, c.change), "b": statements("SELECT now()")}, NoReduce: true,
 				Check: func(_ context.Context, o *fw.Observer) error {
 					starts[fmt.Sprint(o.History.By("a")[0].Rows)]++
 					return nil

@@ -32,7 +32,7 @@ type portal struct {
 
 // A piece is the part of a round trip that executes at most one thing.
 type piece struct {
-	wire      []byte
+	messages  []message
 	portal                 // what it executes; the statement is nil if nothing
 	parsed    []*statement // what it prepares or binds
 	described []*statement // whose descriptions the server owes, in order
@@ -68,13 +68,13 @@ func (p *piece) has(is func(sqltext.Statement) bool) bool {
 func (s *session) plan(messages []message, inBatch bool) (*piece, error) {
 	p := &piece{inBatch: inBatch}
 	for _, m := range messages {
-		p.wire = append(p.wire, s.proxy.vet(s.proxy.copies.move(m))...)
+		p.messages = append(p.messages, s.proxy.vet(m))
 		if err := s.planMessage(p, m); err != nil {
 			return nil, err
 		}
 	}
 	if inBatch {
-		p.wire = append(p.wire, 'H', 0, 0, 0, 4)
+		p.messages = append(p.messages, newMessage('H', nil))
 	}
 	return p, nil
 }

@@ -221,7 +221,11 @@ func (s *session) exchange(ctx context.Context, p *piece) error {
 	defer s.executing.Store(false)
 	// A backend that waits for a lock reads nothing, so a large write can block.
 	defer context.AfterFunc(ctx, func() { _ = s.backend.conn.SetWriteDeadline(time.Now()) })()
-	if _, err := s.backend.conn.Write(p.wire); err != nil {
+	var wire []byte
+	for _, m := range p.messages { // Only now, since time may have been skipped while the piece was held.
+		wire = append(wire, s.proxy.copies.move(m)...)
+	}
+	if _, err := s.backend.conn.Write(wire); err != nil {
 		return errServerLeft
 	}
 	var copyData chan []message // nil unless the server is waiting for some
