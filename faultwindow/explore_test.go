@@ -98,7 +98,7 @@ func TestWaitersThatWakeTogetherAreCounted(t *testing.T) {
 	result := fw.Explore(t, fw.Experiment{
 		Setup:  stock,
 		Actors: fw.Actors{"a": statements("BEGIN", "LOCK stock", "COMMIT"), "b": statements("TABLE stock"), "c": statements("TABLE stock")},
-		Check: fw.All(),
+		Check:  fw.All(),
 	})
 	mustEqual(t, "schedules ordered by the server", result.ServerOrdered, 2)
 	mustContain(t, result.String(), "in 2 schedules several waiters woke at once")

@@ -58,6 +58,7 @@ func (s *schema) excessive(named map[string]*schema) map[string]any {
 func TestEveryBodyThatAMemberCanSendIsRefusedIfAFieldIsTooLarge(t *testing.T) {
 	r := onSQLite(t)
 	r.ann.add("api")
+	incident := r.outage("api") // before any window, which might be open now
 	window := object{"services": []string{"api"}, "cron": "0 2 * * *", "duration": "1h"}
 	r.ann.want(201, "POST /monitoring/maintenance", object{"name": "api", "services": []string{"api"}, "cron": "@daily", "duration": "1h"})
 	sound := []object{
@@ -77,7 +78,7 @@ func TestEveryBodyThatAMemberCanSendIsRefusedIfAFieldIsTooLarge(t *testing.T) {
 		}
 	}
 	r.check(json.NewDecoder(response.Body).Decode(&document))
-	filled := strings.NewReplacer("/api/v1", "", "{id}", "api", "{subject}", "bob", "{incident}", r.outage("api"))
+	filled := strings.NewReplacer("/api/v1", "", "{id}", "api", "{subject}", "bob", "{incident}", incident)
 	tried := 0
 	for route, operations := range document.Paths {
 		for method, operation := range operations {

@@ -57,12 +57,13 @@ func TestAWindowAcrossMidnightHoldsBackEveryKindOfServiceUntilItEnds(t *testing.
 	instance := servertest.Start(t, database, config+`maintenance: [{cron: "0 23 * * *", duration: 3h, timezone: `+zone+"}]")
 
 	s, db := storetest.Open(t, database), storetest.SQL(t, database)
-	all := func(query string) func() bool {
+	count := func(n int, query string) func() bool {
 		return func() bool {
-			return storetest.Number(t, db, "SELECT count(DISTINCT service) FROM "+query) == int64(len(names))
+			return storetest.Number(t, db, "SELECT count(DISTINCT service) FROM "+query) == int64(n)
 		}
 	}
-	testkit.Eventually(t, "every service has failed", all("health_check_history WHERE status = 'DOWN'"))
+	// The job is excused instead, and gets its next turn after the window.
+	testkit.Eventually(t, "every probe has failed", count(len(names)-1, "health_check_history WHERE status = 'DOWN' AND service <> 'heartbeat'"))
 	if n := storetest.Number(t, db, "SELECT (SELECT count(*) FROM outbox) + (SELECT count(*) FROM incidents)"); n != 0 {
 		t.Fatalf("there are %d events and incidents inside the window", n)
 	}
@@ -70,7 +71,7 @@ func TestAWindowAcrossMidnightHoldsBackEveryKindOfServiceUntilItEnds(t *testing.
 	if err := os.WriteFile(instance.ConfigPath, []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	testkit.Eventually(t, "every service has alerted", all("outbox"))
+	testkit.Eventually(t, "every service has alerted", count(len(names), "outbox"))
 	for _, name := range names {
 		if sent, err := s.Deliveries(t.Context(), name, 0, 10); err != nil || len(sent) != 1 || sent[0].Event.Type != monitor.ServiceDown {
 			t.Errorf("%s has sent %+v (%v), want one service.down", name, sent, err)

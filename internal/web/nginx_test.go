@@ -13,6 +13,7 @@ import (
 
 // nginxConfig has the manual's location block.
 const nginxConfig = `daemon off; master_process off; pid nginx.pid;
+user root; # ignored for anyone else; the default group of some builds is not on every system
 events {}
 http {
     access_log off;

@@ -30,7 +30,7 @@ type trial struct {
 	epoch    int    // of the guesses that it ran under
 	strayed  bool   // the actors did not do what the schedule needs
 	missed   bool   // because the server kept waking its waiters in another order
-	fluke bool // because it violated the check, and its replay did not
+	fluke    bool   // because it violated the check, and its replay did not
 	hopeless bool   // it is broken for a reason that no guess has a part in
 	doubt    string // it violated the check, and no replay did
 	compared bool

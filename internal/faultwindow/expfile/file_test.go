@@ -74,6 +74,9 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 	}
 	for _, example := range examples {
 		text := example[1]
+		if strings.HasPrefix(text, "jobs:") {
+			continue // the recipe for CI
+		}
 		if !strings.Contains(text, "actors:") {
 			text += twoActors
 		}

@@ -66,9 +66,9 @@ func TestOldPingPathsKeepWorking(t *testing.T) {
 
 func TestWhatIsNotAUsableListIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"error": "wrong api key"}`:                      `no "checks"`,
-		`<html>`:                                          "not Healthchecks' list",
-		`{"checks": [{"timeout": -1}]}`:                   "not Healthchecks' list",
+		`{"error": "wrong api key"}`:    `no "checks"`,
+		`<html>`:                        "not Healthchecks' list",
+		`{"checks": [{"timeout": -1}]}`: "not Healthchecks' list",
 		`{"checks": [{"name": "a", "unique_key": "a6"}]}`: "read-write key",
 	} {
 		if _, err := healthchecks.Convert(importertest.File(t, "checks.json", text), ""); err == nil || !strings.Contains(err.Error(), want) {

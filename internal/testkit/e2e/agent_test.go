@@ -20,6 +20,7 @@ import (
 )
 
 const nginxWithTLS = `daemon off; master_process off; pid nginx.pid;
+user root; # ignored for anyone else; the default group of some builds is not on every system
 events {}
 http {
     access_log off;

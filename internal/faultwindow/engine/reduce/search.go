@@ -29,7 +29,7 @@ type Search struct {
 
 	levels  [][]*Lead // by switches and faults
 	level   int
-	stack []*Lead // the ways on that cost nothing more, which go before the rest of the level, last first
+	stack   []*Lead // the ways on that cost nothing more, which go before the rest of the level, last first
 	visited map[visit]bool
 
 	// Bounded is set once a schedule has been left out for its switches.

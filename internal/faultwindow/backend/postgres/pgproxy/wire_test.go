@@ -7,6 +7,7 @@ import (
 	"net"
 	"runtime"
 	"strings"
+	"slices"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -56,10 +57,11 @@ func FuzzTrafficIsRefusedOrPassedOnUnchanged(f *testing.F) {
 			if err != nil {
 				return
 			}
-			rest, unchanged := bytes.CutPrefix(fromClient, p.wire)
+			wire := slices.Concat(p.messages...)
+			rest, unchanged := bytes.CutPrefix(fromClient, wire)
 			fromClient = rest
 			if !unchanged {
-				t.Fatalf("%q was passed on as %q", rest, p.wire)
+				t.Fatalf("%q was passed on as %q", rest, wire)
 			}
 			op := s.opFor(t.Context(), p)
 			if op != nil {
