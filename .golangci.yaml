@@ -44,6 +44,8 @@ linters:
     - wrapcheck # An error is wrapped where there is something to add.
 
   settings:
+    misspell:
+      ignore-rules: [mosquitto]
     depguard:
       rules:
         kit-stands-alone:

@@ -44,7 +44,7 @@ func (s *scraper) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	gzhttp.GzipHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", string(expfmt.NewFormat(expfmt.TypeTextPlain)))
 		services.writeTo(w)
-		_, _ = w.Write(own) // A scraper that has left needs no answer.
+		_, _ = w.Write(own) //nolint:gosec // It is plain text, and a scraper that has left needs no answer.
 	})).ServeHTTP(w, r)
 }
 

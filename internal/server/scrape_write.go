@@ -28,7 +28,7 @@ func (e *exposition) begin(name, kind, help string) {
 // sample takes each label's name followed by its value.
 func (e *exposition) sample(value float64, labels ...string) {
 	line := append(e.AvailableBuffer(), e.name...)
-	for i, separator := 0, byte('{'); i < len(labels); i, separator = i+2, ',' {
+	for i, separator := 0, byte('{'); i+1 < len(labels); i, separator = i+2, ',' {
 		line = append(append(append(line, separator), labels[i]...), `="`...)
 		line = append(append(line, labelEscapes.Replace(labels[i+1])...), '"')
 	}

@@ -29,7 +29,7 @@ func keepPast(ctx context.Context, e *edit) error {
 		case !slices.Equal(before.Locations, after.Locations):
 			recounts = append(recounts, []any{c.Name, uptime.Daily.Floor(e.at).UnixMicro(), false})
 		}
-		text, err := json.Marshal(before)
+		text, err := json.Marshal(before) //nolint:gosec // An outline has no secret.
 		if err != nil {
 			return err
 		}

@@ -47,7 +47,7 @@ func (r *routes) hello(w http.ResponseWriter, request *http.Request, from Sender
 		return err
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(answer) // The agent will ask again.
+	_, _ = w.Write(answer) //nolint:gosec // It is JSON, and the agent will ask again.
 	return nil
 }
 

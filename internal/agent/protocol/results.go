@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// An agent fills a packet up to PacketBytes, and then adds one more result.
+	// PacketBytes is how far an agent fills a packet, before it adds one more result.
 	PacketBytes = 256 << 10
 	// MaxPacketBytes is the most that a server takes.
 	MaxPacketBytes = 4 << 20

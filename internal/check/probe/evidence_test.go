@@ -73,7 +73,7 @@ func TestACheckThatGotNoResponseKeepsHowFarItGot(t *testing.T) {
 
 func TestABodyThatStallsDoesNotHoldUpTheEvidence(t *testing.T) {
 	eachPath(t, func(t *testing.T, s service) {
-		s.URL = secret.URL(serveHTTP(t, func(w http.ResponseWriter, r *http.Request) {
+		s.URL = secret.URL(serveHTTP(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.WriteHeader(http.StatusBadGateway)
 			say(w, "the start")
 			w.(http.Flusher).Flush()

@@ -28,7 +28,7 @@ func (f *flow) request(ctx context.Context, a *attempt, s *step) (*http.Request,
 		return nil, errors.New("a stored value would take the step to another host, so it was not sent")
 	}
 	target.User = s.target.User
-	body := fill(string(s.written.Body), f.stored, escaperFor(s.service.Headers["Content-Type"]))
+	body := fill(s.written.Body, f.stored, escaperFor(s.service.Headers["Content-Type"]))
 	request, err := a.newRequest(ctx, strings.ToUpper(cmp.Or(s.written.Method, http.MethodGet)), target, body)
 	if err != nil {
 		return nil, err

@@ -62,7 +62,7 @@ func (a *attempt) fetch(request *http.Request) error {
 	if wantsBody && request.Header["Accept-Encoding"] == nil && request.Header["Range"] == nil {
 		request.Header["Accept-Encoding"] = []string{"gzip"}
 	}
-	response, err := a.follow(request) //nolint:bodyclose // hangUp closes one that is not read here.
+	response, err := a.follow(request) // hangUp closes one that is not read here.
 	if err != nil {
 		return err
 	}

@@ -88,7 +88,7 @@ func (w *mysqlWire) readPacket() error {
 			return err
 		}
 	}
-	packet = append(packet, make([]byte, size)...)
+	packet = slices.Grow(packet, size)[:mysqlHeader+size]
 	if _, err := io.ReadFull(w.stream, packet[mysqlHeader:]); err != nil {
 		return err
 	}

@@ -118,7 +118,7 @@ func (p *Probe) compileStep(written *monitor.Step, stored map[string]bool, probl
 		s.uses = append(s.uses, names...)
 	}
 	use("url", storedIn(string(written.URL)))
-	use("body", storedIn(string(written.Body)))
+	use("body", storedIn(written.Body))
 	for _, name := range slices.Sorted(maps.Keys(s.service.Headers)) {
 		names := storedIn(s.service.Headers[name])
 		use("headers."+name, names)
@@ -171,7 +171,7 @@ func (p *Probe) probeOfStep(written *monitor.Step, target *url.URL, problems *Pr
 	atHome := sameParty(p.target, target)
 	svc.Headers = secret.Headers{}
 	if written.Body != "" {
-		svc.Headers["Content-Type"] = contentTypeOf(string(written.Body))
+		svc.Headers["Content-Type"] = contentTypeOf(written.Body)
 	}
 	for name, value := range p.service.Headers {
 		if atHome || secret.IsPublicHeader(name) && !strings.EqualFold(name, "Host") {

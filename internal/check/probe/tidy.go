@@ -71,7 +71,7 @@ func (a *attempt) hiderWithLearned() secret.Hider {
 func (p *Probe) newHider() secret.Hider {
 	sent := secret.NamedIn(p.service.Body)
 	for _, s := range p.service.Steps {
-		sent = append(sent, secret.NamedIn(string(s.Body))...)
+		sent = append(sent, secret.NamedIn(s.Body)...)
 		if s.Password != "" {
 			sent = append(sent, secret.Basic(url.UserPassword(s.Username, string(s.Password))))
 		}

@@ -29,7 +29,7 @@ type Lane struct {
 // ErrInexact means that a backend has to be made anew, since it cannot be restored.
 var ErrInexact = errors.New("the starting state cannot be restored in place")
 
-// A Backend's methods are for one goroutine at a time.
+// A Backend stands before one server. Its methods are for one goroutine at a time.
 type Backend interface {
 	// Name is the key of its URL, and of its View.
 	Name() string

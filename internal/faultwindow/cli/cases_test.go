@@ -15,7 +15,7 @@ func TestOutsideCasesGetTheirVerdictsAndLeaveANeighbourAlone(t *testing.T) {
 	cases := os.DirFS("../../../../shared/cases/verdicts")
 	dir := t.TempDir()
 	if err := os.CopyFS(dir, cases); os.IsNotExist(err) {
-		t.Skip("the cases are not here")
+		t.Skip("the cases are not here") //nolint:forbidigo // No server is missing.
 	}
 	t.Parallel()
 	n := newNeighbour(t)

@@ -31,7 +31,7 @@ func serveShop() error {
 		if sessions.Add(1) > 2 {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
-		http.SetCookie(w, &http.Cookie{Name: "session", Value: "s"}) //nolint:gosec // It is plain HTTP on loopback.
+		http.SetCookie(w, &http.Cookie{Name: "session", Value: "s"})
 		fmt.Fprint(w, `{"tokens": [{"csrf": "a \"b\"/c"}]}`)
 	})
 	http.HandleFunc("POST /restock/{csrf}", func(w http.ResponseWriter, r *http.Request) {
@@ -43,7 +43,7 @@ func serveShop() error {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
 	})
-	return http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), nil) //nolint:gosec // It ends with its experiment.
+	return http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), nil)
 }
 
 func TestAListOfRequestsKeepsCookiesAndValuesAndTheAppCanStartAfresh(t *testing.T) {

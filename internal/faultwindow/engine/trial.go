@@ -148,7 +148,7 @@ func (w *runner) judge(ctx context.Context, plan schedule.Plan, rooted bool) tri
 		return t
 	}
 	t.Outcome = history.Broken
-	if _, violated := err.(experiment.Violation); violated { //nolint:errorlint // joined with a failed clean-up, it is none
+	if _, violated := err.(experiment.ViolationError); violated { //nolint:errorlint // joined with a failed clean-up, it is none
 		t.Outcome = history.Violated
 		t.Explain()
 	}

@@ -47,7 +47,7 @@ func (s *service) serve(ctx context.Context, client net.Conn, conn *gate.Conn, _
 	if result.Step.Fault = fault; err != nil {
 		result.Step.Error = err.Error()
 	} else if fault != history.BeforeRequest {
-		call, response = s.carryOut(ctx, call, conn.Source)
+		call, response = s.carryOut(ctx, call, conn.Source) //nolint:bodyclose // It is in memory.
 		changes, access := call.Method != http.MethodGet, gate.Read
 		if changes {
 			access = gate.Write

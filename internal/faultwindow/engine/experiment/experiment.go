@@ -114,10 +114,10 @@ func Break(err error) error { return brokenError{err} }
 // IsBroken reports whether Break has marked an error.
 func IsBroken(err error) bool { return errors.As(err, new(brokenError)) }
 
-// A Violation is a check's refusal.
-type Violation struct{ Reason error }
+// A ViolationError is a check's refusal.
+type ViolationError struct{ Reason error }
 
-func (v Violation) Error() string { return v.Reason.Error() }
+func (v ViolationError) Error() string { return v.Reason.Error() }
 
 // Normalize validates the experiment and fills in its defaults.
 func (e *Experiment) Normalize() (err error) {

@@ -25,8 +25,10 @@ const (
 	defaultQuiet    = 20 * time.Millisecond
 	defaultPatience = 2 * time.Second
 	cleanupLimit    = 20 * time.Second // for each part of a clean-up
-	ReturnLimit     = 10 * time.Second // for user code to return once its context has ended
 )
+
+// ReturnLimit is how long user code has to return once its context has ended.
+const ReturnLimit = 10 * time.Second
 
 // Layered fills in the defaults.
 func (t Timeouts) Layered() (Timeouts, error) {

@@ -11,7 +11,7 @@ import (
 	"github.com/tocsin/tocsin/internal/faultwindow/gate"
 )
 
-// Observe runs a check. Its refusal comes back as an experiment.Violation.
+// Observe runs a check. Its refusal comes back as an experiment.ViolationError.
 func (l *Lane) Observe(ctx context.Context, s history.Schedule, check experiment.Check) error {
 	_, err := l.observe(ctx, s, check, false)
 	return err
@@ -51,7 +51,7 @@ func (l *Lane) observe(ctx context.Context, s history.Schedule, check experiment
 	case experiment.IsBroken(err):
 		return read, fmt.Errorf("the check could not run: %w", err)
 	case err != nil:
-		return read, experiment.Violation{Reason: err}
+		return read, experiment.ViolationError{Reason: err}
 	}
 	return read, nil
 }

@@ -139,8 +139,8 @@ func (r *run) crowd(random *rand.Rand) error {
 		if err != nil || len(options) == 0 {
 			return err
 		}
-		c, first := options[0], len(r.history)
-		offers := r.offers()
+		var c Choice
+		first, offers := len(r.history), r.offers()
 		// It is the executions that have to meet.
 		if i := slices.IndexFunc(offers, func(o offer) bool { return o.step.Kind == history.Prepare }); i >= 0 {
 			c = offers[i].Choice

@@ -81,11 +81,12 @@ func (r *run) perform(moves []Move) error {
 	leftWaiting := map[*actor]int{}
 	for i, m := range moves {
 		var err error
-		if m.Goal == Observe {
+		switch {
+		case m.Goal == Observe:
 			err = r.pause(m.Check)
-		} else if m.Fault == history.BrokerRestart {
+		case m.Fault == history.BrokerRestart:
 			err = r.take(restartBroker, nil)
-		} else {
+		default:
 			a := r.actors[r.exp.ActorIndex(m.Actor)]
 			from, ok := leftWaiting[a]
 			if delete(leftWaiting, a); !ok {
@@ -96,8 +97,8 @@ func (r *run) perform(moves []Move) error {
 				leftWaiting[a] = a.flights[0].slot
 			}
 		}
-		if refusal, ok := errors.AsType[experiment.Violation](err); ok {
-			return experiment.Violation{Reason: fmt.Errorf("move %d (%s): %w", i+1, m, refusal.Reason)}
+		if refusal, ok := errors.AsType[experiment.ViolationError](err); ok {
+			return experiment.ViolationError{Reason: fmt.Errorf("move %d (%s): %w", i+1, m, refusal.Reason)}
 		} else if err != nil {
 			return fmt.Errorf("move %d (%s): %w", i+1, m, err)
 		}

@@ -78,7 +78,7 @@ func (c *Comparison) Notes() (notes []string) {
 	return notes
 }
 
-// Judge returns an experiment.Violation if no serial order ends as a schedule did.
+// Judge returns an experiment.ViolationError if no serial order ends as a schedule did.
 func (c *Comparison) Judge(ctx context.Context, got Ending, s history.Schedule, wrote bool) error {
 	if c.start == nil {
 		if err := got.checkIgnored(c.Ignore); err != nil {
@@ -137,7 +137,7 @@ func (c *Comparison) match(ctx context.Context, got Ending, s history.Schedule, 
 			}
 		}
 	}
-	return &nearest, experiment.Violation{Reason: fmt.Errorf("no order of the actors, one after another, ends like this; against the closest (%s):\n  %s",
+	return &nearest, experiment.ViolationError{Reason: fmt.Errorf("no order of the actors, one after another, ends like this; against the closest (%s):\n  %s",
 		nearest.order, strings.Join(closest, "\n  "))}
 }
 

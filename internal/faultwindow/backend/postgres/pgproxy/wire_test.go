@@ -6,8 +6,8 @@ import (
 	"io"
 	"net"
 	"runtime"
-	"strings"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
