@@ -23,6 +23,7 @@ func wallet(lock string, answerFirst bool, starts *int) func(context.Context, fw
 			return fw.App{}, err
 		}
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			answered := false
 			err := pgx.BeginFunc(ctx, pool, func(tx pgx.Tx) error {
 				var balance int
 				if err := tx.QueryRow(ctx, "SELECT balance FROM wallet "+lock).Scan(&balance); err != nil {
@@ -30,16 +31,18 @@ func wallet(lock string, answerFirst bool, starts *int) func(context.Context, fw
 				}
 				if balance < 100 || r.Header.Get("X-Amount") != "100" {
 					w.WriteHeader(http.StatusPaymentRequired)
+					answered = true
 					return nil
 				}
 				_, err := tx.Exec(ctx, "UPDATE wallet SET balance = $1, changed = clock_timestamp()", balance-100)
 				if err == nil && answerFirst {
 					w.Header().Set("Content-Length", "0")
+					answered = true
 					return http.NewResponseController(w).Flush()
 				}
 				return err
 			})
-			if err != nil {
+			if err != nil && !answered {
 				w.WriteHeader(http.StatusInternalServerError)
 			}
 		}))

@@ -152,13 +152,17 @@ func TestWhatBreaksAnExperimentIsNeverAViolation(t *testing.T) {
 		},
 		"lock timeout (200ms): a waits": func(e experiment) {
 			e.Timeouts.Lock, e.Timeouts.Statement = 200*time.Millisecond, time.Minute
-			e.BeforeEach = func(ctx context.Context, env fw.Env) error {
-				stranger, err := pgx.Connect(ctx, env.PostgresURL)
-				if err == nil {
-					t.Cleanup(func() { _ = stranger.Close(context.WithoutCancel(ctx)) })
+			var stranger *pgx.Conn
+			e.BeforeEach = func(ctx context.Context, env fw.Env) (err error) {
+				if stranger, err = pgx.Connect(ctx, env.PostgresURL); err == nil {
 					_, err = stranger.Exec(ctx, "BEGIN; LOCK stock")
 				}
 				return err
+			}
+			a := e.Actors["a"]
+			e.Actors["a"] = func(ctx context.Context, env fw.Env) error {
+				defer stranger.Close(context.WithoutCancel(ctx)) // so that a void run can be tried again
+				return a(ctx, env)
 			}
 		},
 		"b took no step":                    func(e experiment) { e.Actors["b"], e.Check = statements("SET work_mem = '5MB'"), fw.All() },

@@ -158,8 +158,8 @@ func TestAViewersSlowExportsKeepNobodyElseWaiting(t *testing.T) {
 		rows := storetest.Checks("api", time.Now().Add(-time.Hour), time.Second, 24)
 		for i := range rows {
 			rows[i].Reason = strings.Repeat("a", 1<<19)
+			storetest.Backfill(t, r.store, rows[i:i+1])
 		}
-		storetest.Backfill(t, r.store, rows)
 		const export = services + "/api/history/export"
 		var slow []io.Reader
 		for range 3 {
