@@ -98,6 +98,15 @@ type Database interface {
 	Glance(ctx context.Context) ([]Table, error)
 	// Unscheduled says, of each pattern that lets steps pass, whether it has matched.
 	Unscheduled() map[string]bool
+	// Save returns the present contents, or fails with ErrInexact. Adopt makes them what Restore returns to.
+	Save(ctx context.Context) (State, error)
+	Adopt(ctx context.Context, s State) error
+}
+
+// A State is what a database held at one moment.
+type State interface {
+	// Size is the memory that it takes beyond the state before it, in bytes.
+	Size() int
 }
 
 // A Broker is a backend that hands out messages by itself. An experiment has at most one.

@@ -31,6 +31,7 @@ Servers come from FAULTWINDOW_POSTGRES, FAULTWINDOW_AMQP and FAULTWINDOW_AMQP_MA
 Exit status: 0 held, 1 violated, 2 broken, 3 incomplete.`
 
 type commands struct {
+	Hunt       huntCommand        `cmd:"" help:"Find an app's races with no experiment written: record a client, and race its requests."`
 	Explore    exploreCommand     `cmd:"" help:"Run an experiment in every order of its steps, with every placing of its faults."`
 	Sample     sampleCommand      `cmd:"" help:"Run schedules drawn by random priorities, for actors that are too many or do not repeat."`
 	Replay     replayCommand      `cmd:"" help:"Run the one schedule that a token names."`

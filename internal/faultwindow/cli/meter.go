@@ -10,6 +10,7 @@ import (
 
 	"github.com/tocsin/tocsin/faultwindow/history"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
+	"github.com/tocsin/tocsin/internal/faultwindow/hunt"
 )
 
 const eraseLine = "\r\x1b[K"
@@ -43,14 +44,29 @@ func (m *meter) show(p experiment.Progress) {
 	if p.Last.Outcome == history.Violated {
 		m.violations++
 	}
-	if time.Now().Before(m.next) {
-		return
-	}
-	m.next = time.Now().Add(m.interval())
-	line := fmt.Sprintf("%s: %d run, %d violated", time.Since(m.start).Round(time.Second), p.Schedules, m.violations)
+	line := fmt.Sprintf("%d run, %d violated", p.Schedules, m.violations)
 	if p.Pending > 0 {
 		line += fmt.Sprintf(", at least %d to go", p.Pending)
 	}
+	if !time.Now().Before(m.next) {
+		m.print(line)
+	}
+}
+
+func (m *meter) showHunt(p hunt.Progress) {
+	switch {
+	case p.Total == 0:
+		m.print(p.Doing)
+	case p.Done == 0:
+		m.print(fmt.Sprintf("%d pairs to try", p.Total))
+	case !time.Now().Before(m.next):
+		m.print(fmt.Sprintf("%d of %d pairs, %d found, about %s left", p.Done, p.Total, p.Findings, p.Left.Round(time.Second)))
+	}
+}
+
+func (m *meter) print(line string) {
+	m.next = time.Now().Add(m.interval())
+	line = fmt.Sprint(time.Since(m.start).Round(time.Second), ": ", line)
 	if m.terminal {
 		fmt.Fprint(m.w, eraseLine+line)
 	} else {

@@ -53,7 +53,7 @@ func (s *search) learn(ctx context.Context) error {
 	if s.exp.Check != nil {
 		checked = w.lane.Survey(ctx, busy.Schedule, s.exp.Check)
 	}
-	s.guesses.LearnHabits(schedule.App, busy.Sightings, quiet.Sightings, checked)
+	s.guesses.LearnHabits(busy.Sightings, quiet.Sightings, checked)
 	s.elaborate = s.guesses.Summary().Habits >= elaborateHabits && quiet.Slow
 	s.writes = writesOf(busy.Sightings, s.guesses, checked)
 	return nil

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,7 @@ type search struct {
 	exp     *experiment.Experiment
 	guesses *idle.Guesses
 	runners []*runner
+	borrowed *lane.Lane // a stage's, which outlives the search
 
 	exploring, sampling, replaying, stress bool
 
@@ -57,12 +59,15 @@ type search struct {
 // runner returns the ith, which is made when it is first needed.
 func (s *search) runner(i int) *runner {
 	for len(s.runners) <= i {
-		s.runners = append(s.runners, &runner{exp: s.exp, guesses: s.guesses, reported: &s.reported, lane: lane.New(s.exp, s.stress)})
+		s.runners = append(s.runners, &runner{exp: s.exp, guesses: s.guesses, reported: &s.reported, lane: cmp.Or(s.borrowed, lane.New(s.exp, s.stress))})
 	}
 	return s.runners[i]
 }
 
 func (s *search) closeLanes(ctx context.Context) {
+	if s.borrowed != nil {
+		return
+	}
 	errs := make([]error, len(s.runners))
 	var closing sync.WaitGroup
 	for i, w := range s.runners {

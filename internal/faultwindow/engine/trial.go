@@ -175,14 +175,14 @@ func (w *runner) compare(ctx context.Context, t *trial, plan schedule.Plan) erro
 	if as := [2]int{w.guesses.Epoch(), int(mode)}; w.comparison == nil || as != w.comparedAs {
 		w.comparison, w.comparedAs = w.newComparison(mode), as
 	}
-	err = w.comparison.Judge(ctx, serial.NewEnding(tables, w.exp.Actors, t.Actors), t.Schedule, t.Wrote)
+	err = w.comparison.Judge(ctx, serial.NewEnding(tables, w.exp, t.Actors), t.Schedule, t.Wrote)
 	t.compared, t.masked, t.strayed = w.comparison.Tested, w.comparison.Notes(), errors.Is(err, schedule.ErrWrongGuess)
 	return err
 }
 
 func (w *runner) newComparison(mode schedule.Mode) *serial.Comparison {
 	return &serial.Comparison{
-		Actors: w.exp.Actors, Ignore: w.exp.Ignore, SkipsTime: w.exp.Passes > 0, Background: w.guesses.Summary().Touched.Changed(),
+		Actors: w.exp.Actors, Ignore: w.exp.Ignore, RowsOnly: w.exp.RowsOnly, SkipsTime: w.exp.Passes > 0, Background: w.guesses.Summary().Touched.Changed(),
 		Start: func(ctx context.Context) ([]backend.Table, error) {
 			if err := w.lane.Prepare(ctx, false); err != nil {
 				return nil, err
@@ -195,7 +195,7 @@ func (w *runner) newComparison(mode schedule.Mode) *serial.Comparison {
 				return serial.Ending{}, err
 			}
 			tables, err := w.lane.Dump(ctx)
-			return serial.NewEnding(tables, w.exp.Actors, t.Actors), err
+			return serial.NewEnding(tables, w.exp, t.Actors), err
 		},
 	}
 }

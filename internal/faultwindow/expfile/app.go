@@ -149,7 +149,7 @@ func (a *apps) isReady(ctx context.Context, env experiment.Env, port string) err
 		env.Started = nil // it is not the app
 		return a.readyCommand.succeedWith(ctx, env, "PORT="+port)
 	case a.readyPath != "":
-		result := request{method: http.MethodGet, path: a.readyPath}.send(ctx, env.AppURL, newVisit())
+		result := Request{Method: http.MethodGet, Path: a.readyPath}.send(ctx, env.AppURL, newVisit(nil))
 		if result.Err == nil && result.HTTPStatus >= http.StatusBadRequest {
 			return fmt.Errorf("GET %s answers %d", a.readyPath, result.HTTPStatus)
 		}

@@ -5,6 +5,7 @@ package expfile
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,10 +31,62 @@ type File struct {
 	Script []schedule.Move
 	// Expect is the outcome that counts as a pass.
 	Expect history.Outcome
+	// Secrets are to be kept out of reports.
+	Secrets Secrets
+	// Env has the file's variables, as NAME=value.
+	Env []string
+
+	reader *reader
 }
 
 // Load reads an experiment file. Its error has a line for each fault, in the form file:line: cause.
-func Load(path string) (*File, error) {
+func Load(path string) (*File, error) { return LoadWith(path, nil) }
+
+// LoadWith takes the values of some secrets from the caller, and not from the environment.
+func LoadWith(path string, secrets Secrets) (*File, error) {
+	return load(path, secrets, func(r *reader, f *File, root *yaml.Node) {
+		if len(f.Experiment.Actors) == 0 {
+			r.fail(root, "an experiment needs actors or workers")
+		}
+	})
+}
+
+// LoadApp reads a file that has an app, and no experiment on it.
+func LoadApp(path string) (*File, error) {
+	return load(path, nil, func(r *reader, f *File, root *yaml.Node) {
+		if f.Experiment.App == nil {
+			r.fail(root, "the file needs an app, with the command that starts it")
+		}
+		for _, pair := range yamltree.Pairs(root) {
+			if key := pair.Key.Value; !slices.Contains(baseKeys, key) {
+				r.fail(pair.Key, "%s has no place here; the keys are %s", key, strings.Join(baseKeys, ", "))
+			}
+		}
+	})
+}
+
+// baseKeys are those that say nothing of the actors.
+var baseKeys = []string{"setup", "app", "env", "before-each", "queues", "amqp", "http", "ignore", "unscheduled", "timeouts", "reduce", "max-steps"}
+
+func load(path string, secrets Secrets, check func(*reader, *File, *yaml.Node)) (*File, error) {
+	r := newReader()
+	maps.Copy(r.secrets, secrets)
+	root, err := r.open(path)
+	if err != nil {
+		return nil, err
+	}
+	file := r.file(root)
+	if len(r.faults) == 0 {
+		check(r, file, root)
+	}
+	if len(r.faults) > 0 {
+		return nil, errors.Join(r.faults...)
+	}
+	return file, nil
+}
+
+// open makes path the file that is being read, and its folder the one that commands run in.
+func (r *reader) open(path string) (*yaml.Node, error) {
 	documents, err := new(yamltree.Parser).Read(path)
 	if err != nil && strings.Contains(err.Error(), "mapping values are not allowed") {
 		return nil, fmt.Errorf(`%w; put a command that has ": " in it in quotes, or below a |`, err)
@@ -41,28 +94,45 @@ func Load(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := filepath.Abs(filepath.Dir(path))
-	if err != nil {
-		return nil, err
-	}
 	if len(documents) == 0 {
 		return nil, fmt.Errorf("%s:1: the file is empty; an experiment needs actors", path)
 	}
-	r := newReader(path, dir)
-	if len(documents) > 1 {
+	if r.path = path; len(documents) > 1 {
 		r.fail(documents[1], "a file holds one experiment, and a second starts here")
 	}
-	file := r.file(documents[0])
-	if len(r.faults) > 0 {
-		return nil, errors.Join(r.faults...)
+	r.dir, err = filepath.Abs(filepath.Dir(path))
+	return documents[0], err
+}
+
+// withBase reads the file that root names as its base, if any, and then root.
+func (r *reader) withBase(root *yaml.Node, known keys) map[string]*yaml.Node {
+	found, own := map[string]*yaml.Node{}, r.path
+	for _, pair := range yamltree.Pairs(root) {
+		if pair.Key.Value != "base" {
+			continue
+		}
+		path := r.text(pair.Value)
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(filepath.Dir(own), path)
+		}
+		base, err := r.open(path)
+		if err != nil {
+			r.fail(pair.Value, "%v", err)
+			break
+		}
+		allowed := maps.Clone(known)
+		maps.DeleteFunc(allowed, func(key string, _ func(*yaml.Node)) bool { return !slices.Contains(baseKeys, key) })
+		found, r.path = r.fields(base, "a base", allowed), own
 	}
-	return file, nil
+	maps.Copy(found, r.fields(root, wholeFile, known))
+	return found
 }
 
 func (r *reader) file(root *yaml.Node) *File {
-	f := &File{Expect: history.Held}
+	f := &File{Expect: history.Held, Secrets: r.secrets, reader: r}
 	e := &f.Experiment
-	found := r.fields(root, wholeFile, keys{
+	found := r.withBase(root, keys{
+		"compare": func(n *yaml.Node) { e.RowsOnly = r.comparesRows(n) },
 		"setup":         func(n *yaml.Node) { e.Setup = r.setup(n) },
 		"before-each":   func(n *yaml.Node) { e.BeforeEach, r.outside = r.command(n).succeed, "before-each" },
 		"env":           func(n *yaml.Node) { r.env = r.variables(n) },
@@ -83,16 +153,21 @@ func (r *reader) file(root *yaml.Node) *File {
 		"parallel":      r.intoCount(&e.Parallel, maxParallel),
 		"timeouts":      func(n *yaml.Node) { e.Timeouts = r.timeouts(n) },
 		// These refer to others, so they are read afterwards.
-		"actors": nil, "workers": nil, "check": nil, "script": nil,
+		"actors": nil, "workers": nil, "check": nil, "script": nil, "secrets": nil, "given": nil, "base": nil,
 	})
-	e.Actors = r.actors(found["workers"], true, r.actors(found["actors"], false, nil))
-	if len(e.Actors) == 0 && len(r.faults) == 0 {
-		r.fail(root, "an experiment needs actors or workers")
+	if f.Env = r.env; found["secrets"] != nil {
+		r.readSecrets(found["secrets"])
 	}
+	if found["given"] != nil {
+		e.Given = r.given(found["given"])
+	}
+	e.Actors = r.actors(found["workers"], true, r.actors(found["actors"], false, nil))
 	if n := found["check"]; n != nil {
 		e.Check = r.checks(n, e)
-		if found["ignore"] != nil {
-			r.fail(found["ignore"], "ignore is for the comparison with serial orders, which check replaces")
+		for _, key := range []string{"ignore", "compare"} {
+			if found[key] != nil {
+				r.fail(found[key], "%s is for the comparison with serial orders, which check replaces", key)
+			}
 		}
 	}
 	if n := found["script"]; n != nil {
@@ -148,6 +223,14 @@ func (r *reader) outcome(n *yaml.Node) history.Outcome {
 		r.fail(n, `expect takes "held" or "violated"`)
 	}
 	return outcome
+}
+
+func (r *reader) comparesRows(n *yaml.Node) bool {
+	rows := strings.EqualFold(n.Value, "rows")
+	if !rows && !strings.EqualFold(n.Value, "all") {
+		r.fail(n, `compare takes "all" or "rows"`)
+	}
+	return rows
 }
 
 func (r *reader) faultList(n *yaml.Node) (faults []history.Fault) {

@@ -33,14 +33,17 @@ type reader struct {
 	// outside names a key which shows that the actors have effects outside the servers.
 	outside string
 
+	secrets Secrets
+	known map[string]bool // the names of those, and of what the given requests store
+
 	assignments []yamltree.Pair // of every env in the file
 }
 
 // wholeFile is how a message names the top level.
 const wholeFile = "the experiment"
 
-func newReader(path, dir string) *reader {
-	r := &reader{path: path, dir: dir}
+func newReader() *reader {
+	r := &reader{secrets: Secrets{}, known: map[string]bool{}}
 	r.Fail = func(n *yaml.Node, what string, err error) {
 		if what != "" && what != wholeFile {
 			err = fmt.Errorf("in %s: %w", what, err)

@@ -23,40 +23,55 @@ import (
 // deathNotice is how long after a failed request the app may yet prove to have crashed.
 const deathNotice = 200 * time.Millisecond
 
-// request asks the app once.
+// A Request is one question to the app.
+type Request struct {
+	Method, Path, Body string
+	Header             http.Header
+	Store              map[string]string // what to keep of the response, by name
+}
+
+// request is one that knows its file.
 type request struct {
-	method, path, body string
-	header             http.Header
-	store              map[string]string // what to keep of the response, by name
-	apps               *apps
+	Request
+	file *reader
+}
+
+// Ask returns an actor that sends one request to the file's app.
+func (f *File) Ask(r Request) func(context.Context, experiment.Env) history.ActorResult {
+	return requests{{r, f.reader}}.act
 }
 
 func (r *reader) request(line, headers, body *yaml.Node) request {
-	req := request{header: http.Header{}, apps: r.apps}
+	req := request{Request{Header: http.Header{}}, r}
 	if parts := requestLine.FindStringSubmatch(strings.TrimSpace(line.Value)); parts != nil {
-		req.method, req.path = parts[1], parts[2]
+		req.Method, req.Path = parts[1], r.withSecrets(parts[2])
 	}
-	if _, err := url.ParseRequestURI(req.path); err != nil {
+	if _, err := url.ParseRequestURI(req.Path); err != nil {
 		r.fail(line, "a request is a method and a path, such as POST /orders?item=1")
 	}
 	if r.apps == nil {
 		r.fail(line, "a request needs an app to go to")
 	}
 	if body != nil {
-		req.body = r.scalar(body)
+		req.Body = r.withSecrets(r.scalar(body))
 	}
 	if headers != nil {
-		req.header = r.headers(headers)
+		req.Header = r.headers(headers)
 	}
-	if req.header.Get("Content-Type") == "" && json.Valid([]byte(stored.ReplaceAllString(req.body, "0"))) {
-		req.header.Set("Content-Type", "application/json")
+	for _, values := range req.Header {
+		for i := range values {
+			values[i] = r.withSecrets(values[i])
+		}
+	}
+	if req.Header.Get("Content-Type") == "" && json.Valid([]byte(stored.ReplaceAllString(req.Body, "0"))) {
+		req.Header.Set("Content-Type", "application/json")
 	}
 	return req
 }
 
 func (r request) ask(ctx context.Context, env experiment.Env, v *visit) history.ActorResult {
 	result := r.send(ctx, env.AppURL, v)
-	app := r.apps.at(env.AppURL)
+	app := r.file.apps.at(env.AppURL)
 	if result.Err != nil {
 		select {
 		case <-app.ended:
@@ -72,12 +87,12 @@ func (r request) ask(ctx context.Context, env experiment.Env, v *visit) history.
 }
 
 // send follows no redirect, and uses a new connection, on which net/http never repeats a request.
-func (r request) send(ctx context.Context, base string, v *visit) history.ActorResult {
-	req, err := http.NewRequestWithContext(ctx, r.method, base+v.fillPath(r.path), strings.NewReader(v.fillBody(r.body, r.header.Get("Content-Type"))))
+func (r Request) send(ctx context.Context, base string, v *visit) history.ActorResult {
+	req, err := http.NewRequestWithContext(ctx, r.Method, base+v.fillPath(r.Path), strings.NewReader(v.fillBody(r.Body, r.Header.Get("Content-Type"))))
 	if err != nil {
 		return history.ActorResult{Err: experiment.Break(err)}
 	}
-	for name, values := range r.header {
+	for name, values := range r.Header {
 		for _, value := range values {
 			req.Header.Add(name, v.fill(value, func(text string) string { return text }))
 		}

@@ -73,10 +73,10 @@ func (r *reader) setup(n *yaml.Node) hook {
 }
 
 func (r *reader) setupCommand(n *yaml.Node) hook {
-	c := r.command(n)
+	c, path := r.command(n), r.path
 	return func(ctx context.Context, env experiment.Env) error {
 		if err := c.succeed(ctx, env); err != nil {
-			return fmt.Errorf("%s:%d: %w", r.path, n.Line, err)
+			return fmt.Errorf("%s:%d: %w", path, n.Line, err)
 		}
 		return nil
 	}

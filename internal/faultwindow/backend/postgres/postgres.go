@@ -135,6 +135,10 @@ func (d *database) Restore(ctx context.Context, thorough bool) error {
 	return d.snapshot.Restore(ctx, thorough)
 }
 
+func (d *database) Save(ctx context.Context) (backend.State, error) { return d.snapshot.Save(ctx) }
+
+func (d *database) Adopt(ctx context.Context, s backend.State) error { return d.snapshot.Adopt(ctx, s) }
+
 func (d *database) Ping(ctx context.Context, quick bool) error {
 	if quick && d.observer.Ping(ctx) == nil {
 		return nil

@@ -27,6 +27,7 @@ type Env struct {
 	Attempt int               // 0, then 1 after the first restart
 	URLs    map[string]string // by the name of a backend
 	AppURL  string
+	Given   map[string]string // what Experiment.Given returned
 	// Started is for an actor or an app that is a process to call once it runs. It may be nil.
 	Started func(Process)
 }
@@ -77,11 +78,15 @@ type Experiment struct {
 	Setup      func(ctx context.Context, env Env) error // runs unscheduled, after each backend's own
 	RestartApp bool                                     // for each schedule
 	App        func(ctx context.Context, env Env) (App, error)
+	// Given runs once the app is ready, and leaves the state that each schedule starts from.
+	Given func(ctx context.Context, env Env) (map[string]string, error)
 	BeforeEach func(ctx context.Context, env Env) error // after each reset, unscheduled
 	Actors     []Actor
 
 	Check  Check    // nil compares with the serial orders
 	Ignore []string // left out of that comparison: "column", "table.column", "table.*" or "output"
+	// RowsOnly compares no answers but for errors and 5xx, and takes a 4xx for not having run.
+	RowsOnly bool
 
 	Faults    []history.Fault
 	MaxFaults int // in one schedule; 0 means 1

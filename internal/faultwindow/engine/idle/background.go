@@ -9,11 +9,15 @@ import (
 	"github.com/tocsin/tocsin/internal/faultwindow/gate"
 )
 
+// App is who does what no request has set going.
+const App = "(app)"
+
 // A Sighting is a step that was seen to finish.
 type Sighting struct {
 	Who      string // a worker, or the app; empty for any other actor
 	Label    string
 	Text     string
+	Args []string
 	Question string // empty if it cannot be a poll
 	Touched  gate.Footprint
 	Wrote    bool
@@ -30,6 +34,7 @@ type habit struct {
 	goesRound bool // its arguments change, and come round again
 	ofApp     bool
 	passes    bool
+	tolerated bool // it passes whatever it conflicts with
 }
 
 type background struct {
@@ -40,11 +45,11 @@ type background struct {
 
 // LearnHabits takes what was seen in a run with work to do, and then in one without. Checked is
 // what the check reads, or nil for the default check, which reads everything.
-func (g *Guesses) LearnHabits(app string, busy, idle []Sighting, checked gate.Footprint) {
+func (g *Guesses) LearnHabits(busy, idle []Sighting, checked gate.Footprint) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	// A worker declares as it starts, and that is no step once a run with work has made the thing.
-	idle = slices.Concat(idle, slices.DeleteFunc(slices.Clone(busy), func(s Sighting) bool { return !s.Declares || s.Who == "" || s.Who == app }))
+	idle = slices.Concat(idle, slices.DeleteFunc(slices.Clone(busy), func(s Sighting) bool { return !s.Declares || s.Who == "" || s.Who == App }))
 	type key struct{ who, label string }
 	count, writes, asked := map[key]int{}, map[key]int{}, map[key]map[string]int{}
 	for _, s := range idle {
@@ -57,7 +62,7 @@ func (g *Guesses) LearnHabits(app string, busy, idle []Sighting, checked gate.Fo
 			writes[k]++
 		}
 		h.touched.Add(s.Touched)
-		h.recurs, h.routine, h.ofApp = h.recurs || count[k] > 1 && !s.Declares, h.routine || writes[k] > 1 && !s.Declares, h.ofApp || s.Who == app
+		h.recurs, h.routine, h.ofApp = h.recurs || count[k] > 1 && !s.Declares, h.routine || writes[k] > 1 && !s.Declares, h.ofApp || s.Who == App
 		h.goesRound = h.goesRound || len(asked[k]) > maxFresh && asked[k][s.Question] > 1
 		g.habits[s.Label] = h
 	}
@@ -78,6 +83,19 @@ func (g *Guesses) LearnHabits(app string, busy, idle []Sighting, checked gate.Fo
 	g.learnRounds(idle)
 }
 
+// Tolerate makes habits of what an app was seen to do by itself. They pass even where they conflict
+// with a step, which leaves some orders untried.
+func (g *Guesses) Tolerate(seen []Sighting) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, s := range seen {
+		h := cmp.Or(g.habits[s.Label], &habit{text: s.Text, touched: gate.Footprint{}, recurs: true, ofApp: true, passes: true, tolerated: true})
+		if g.habits[s.Label], g.restless = h, map[string]bool{App: true}; s.Wrote {
+			h.touched.Add(s.Touched)
+		}
+	}
+}
+
 func (g *Guesses) learnRounds(idle []Sighting) {
 	questions := map[string][]string{}
 	g.restless = map[string]bool{}
@@ -96,6 +114,9 @@ func (g *Guesses) learnRounds(idle []Sighting) {
 
 func (g *Guesses) see(s Sighting) (grew bool) {
 	touched, own := s.Touched, g.habits[s.Label]
+	if own != nil && own.tolerated {
+		return false
+	}
 	if own != nil && s.Who != "" {
 		grew = own.touched.Add(touched)
 	} else {
@@ -103,7 +124,7 @@ func (g *Guesses) see(s Sighting) (grew bool) {
 	}
 	// A lock is a step if its transaction can be held at a later one.
 	for _, label := range s.Under {
-		if h := g.habits[label]; h != nil {
+		if h := g.habits[label]; h != nil && !h.tolerated {
 			grew = h.touched.Add(touched) || grew
 		}
 	}
@@ -128,7 +149,7 @@ func (b *background) classify() (fewer bool) {
 		for label, h := range b.habits {
 			// An advisory lock may be held across steps. A trigger may notify, and the server does not say so.
 			always := h.touched[gate.Unknown] || h.touched[gate.AdvisoryLocks] || strings.HasPrefix(label, "listen ")
-			if !isStep[label] && (always || h.touched.Conflicts(steps)) {
+			if !isStep[label] && !h.tolerated && (always || h.touched.Conflicts(steps)) {
 				isStep[label], again = true, true
 				steps.Add(h.touched)
 			}

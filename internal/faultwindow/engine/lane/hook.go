@@ -23,6 +23,23 @@ func (l *Lane) setUp(ctx context.Context) error {
 	return l.hook(ctx, "the set-up", l.exp.Setup)
 }
 
+func (l *Lane) give(ctx context.Context) error {
+	if l.exp.Given == nil {
+		return nil
+	}
+	stored := make(chan map[string]string, 1)
+	err := l.hook(ctx, "a given request", func(ctx context.Context, env experiment.Env) error {
+		values, err := l.exp.Given(ctx, env)
+		stored <- values
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	l.given = <-stored
+	return gate.Pause(ctx, 5*l.exp.Timeouts.Quiet) // The app may answer first, and commit afterwards.
+}
+
 func (l *Lane) hook(ctx context.Context, what string, f func(context.Context, experiment.Env) error) error {
 	env, err := l.hookEnv()
 	if err != nil {

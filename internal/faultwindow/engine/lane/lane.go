@@ -20,6 +20,8 @@ type Lane struct {
 	Backends []backend.Backend
 	Database backend.Database // one of them
 	Broker   backend.Broker   // one of them, or nil
+	// Pinned makes Prepare fail where it would start again from the set-up.
+	Pinned bool
 
 	exp    *experiment.Experiment
 	stress bool
@@ -27,6 +29,7 @@ type Lane struct {
 	built  bool
 	app    *app // nil unless one is running
 	appURL string
+	given  map[string]string
 	notes  []string
 }
 
@@ -48,7 +51,7 @@ func (l *Lane) Prepare(ctx context.Context, thorough bool) error {
 	if l.built {
 		err = l.restore(ctx, thorough)
 	}
-	inexact := errors.Is(err, backend.ErrInexact)
+	inexact := errors.Is(err, backend.ErrInexact) && !l.Pinned
 	if inexact {
 		l.note("the set-up had to run again after a schedule, since %v", err)
 	}
@@ -96,6 +99,9 @@ func (l *Lane) build(ctx context.Context) error {
 	if err := l.startApp(ctx); err != nil {
 		return err
 	}
+	if err := l.give(ctx); err != nil {
+		return err
+	}
 	if err := l.each(func(b backend.Backend) error { return b.Mark(bounded) }); err != nil {
 		return cmp.Or(context.Cause(bounded), fmt.Errorf("remembering the state after the set-up: %w", err))
 	}
@@ -132,7 +138,7 @@ func (l *Lane) each(f func(backend.Backend) error) error {
 
 // EnvFor admits a source to the backends.
 func (l *Lane) EnvFor(source string) (experiment.Env, error) {
-	env := experiment.Env{Actor: source, AppURL: l.appURL, URLs: map[string]string{}}
+	env := experiment.Env{Actor: source, AppURL: l.appURL, Given: l.given, URLs: map[string]string{}}
 	return env, l.each(func(b backend.Backend) (err error) {
 		env.URLs[b.Name()], err = b.URL(source)
 		return err

@@ -19,7 +19,7 @@ import (
 )
 
 // App names the column of an app's own consumers, whose work no request set going.
-const App = "(app)"
+const App = idle.App
 
 // An actor is an Actor in one run.
 type actor struct {
@@ -185,7 +185,7 @@ func (r *run) retire(a *actor) error {
 		a.result.Error, _, _ = strings.Cut(a.result.Error, "\n")
 		return fmt.Errorf("%s: %w", a.Name, failure)
 	// An ack has no answer, so its sender cannot know that it was lost.
-	case a.Restart && a.struck != "" && (failure != nil || a.Worker || a.struck == history.BeforeAck):
+	case a.Restart && a.struck != "" && (failure != nil || a.result.HTTPStatus >= http.StatusInternalServerError || a.Worker || a.struck == history.BeforeAck):
 		a.result = history.ActorResult{Restarts: restarts + 1, Faulted: true}
 		return r.start(a)
 	case failure != nil && a.starved && a.Worker && a.struck == "" && r.IsGuessed():

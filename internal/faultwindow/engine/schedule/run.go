@@ -104,6 +104,9 @@ func Execute(ctx context.Context, exp *experiment.Experiment, l *lane.Lane, g *i
 	if exp.App != nil && plan.Mode == Stepwise && (errors.Is(err, ErrWrongGuess) || errors.As(err, new(StrayError))) {
 		r.unwind()
 	}
+	if l.Pinned && err != nil {
+		r.letGo()
+	}
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -180,6 +183,25 @@ func (r *run) unwind() {
 		_ = r.finish(r.defaultChoice) // the run has failed already
 	}
 	r.history, r.trail, r.turns = r.history[:steps], r.trail[:decisions], nil
+}
+
+// letGo lets the requests of a broken run end by themselves, for the sake of an app that is needed again.
+func (r *run) letGo() {
+	r.failure, r.lenient, r.probing = nil, true, false
+	_, _ = r.waitUntil(r.exp.Timeouts.Lock, func() bool { // The run has failed already.
+		for _, a := range r.actors {
+			for _, op := range a.held {
+				r.pass(op, passage{actor: a})
+			}
+			for _, f := range a.flights {
+				if !f.op.Replied() {
+					f.op.Reply()
+				}
+			}
+			a.held, a.flights = nil, nil
+		}
+		return !slices.ContainsFunc(r.actors, func(a *actor) bool { return a.running })
+	})
 }
 
 // stop ends whatever is still going on. The connections go first, so that nothing an actor does on

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -28,15 +29,23 @@ const (
 )
 
 // NewEnding gathers the tables and the results of a schedule.
-func NewEnding(tables []backend.Table, actors []experiment.Actor, results []history.ActorResult) Ending {
+func NewEnding(tables []backend.Table, exp *experiment.Experiment, results []history.ActorResult) Ending {
 	e := Ending{at: time.Now(), tables: map[string]backend.Table{}, actors: map[string]int{}}
 	for _, t := range tables {
 		e.tables[t.Name] = t
 	}
-	for i, spec := range actors {
+	if exp.RowsOnly {
+		e.guessReferences()
+	}
+	for i, spec := range exp.Actors {
 		// A worker has a result only if it has ended in an error.
 		t, a := backend.Table{Name: actorPrefix + spec.Name, Columns: []string{resultColumn, "output"}}, results[i]
-		if !spec.Worker {
+		if !spec.Worker && exp.RowsOnly {
+			t.Columns, t.Rows = t.Columns[:1], [][]string{{"success or a refusal"}}
+			if a.Err != nil || a.HTTPStatus >= http.StatusInternalServerError {
+				t.Rows[0][0] = resultText(a)
+			}
+		} else if !spec.Worker {
 			t.Rows = [][]string{{resultText(a), strings.TrimSpace(a.Output)}}
 		} else if a.Err != nil && !spec.MayFail {
 			t.Rows = [][]string{{resultText(a), ""}}

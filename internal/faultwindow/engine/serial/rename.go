@@ -3,6 +3,9 @@ package serial
 import (
 	"fmt"
 	"hash/maphash"
+	"maps"
+	"slices"
+	"strings"
 )
 
 // refinements is how many foreign keys away a row can tell two ids apart.
@@ -90,4 +93,35 @@ func (c *Comparison) idSources(e Ending) map[string]string {
 		}
 	}
 	return sources
+}
+
+// guessReferences takes a column such as order_id for a foreign key to the id of orders, since many
+// applications declare none.
+func (e Ending) guessReferences() {
+	var numbered []string
+	for _, name := range slices.Sorted(maps.Keys(e.tables)) {
+		if slices.Contains(e.tables[name].Counted, "id") {
+			numbered = append(numbered, name)
+		}
+	}
+	slices.SortStableFunc(numbered, func(a, b string) int { return len(a) - len(b) })
+	for name, t := range e.tables {
+		for _, column := range t.Columns {
+			stem, ok := strings.CutSuffix(column, "_id")
+			if !ok || t.References[column] != "" || slices.Contains(t.Counted, column) {
+				continue
+			}
+			stem = strings.TrimSuffix(stem, "y") // as in categories
+			named := func(table string) bool {
+				rest, ok := strings.CutPrefix(table, stem)
+				return ok && !strings.Contains(rest, "_")
+			}
+			if i := slices.IndexFunc(numbered, named); i >= 0 {
+				if t.References == nil {
+					t.References = map[string]string{}
+				}
+				t.References[column], e.tables[name] = numbered[i]+".id", t
+			}
+		}
+	}
 }

@@ -47,6 +47,7 @@ func LostRace(steps history.History) bool {
 type Comparison struct {
 	Actors []experiment.Actor
 	Ignore []string
+	RowsOnly bool
 	// Background has the tables that unscheduled work writes, which are not compared.
 	Background []string
 	// SkipsTime is set if a schedule may have moved the stored times.
@@ -88,7 +89,7 @@ func (c *Comparison) Judge(ctx context.Context, got Ending, s history.Schedule, 
 		if err != nil {
 			return err
 		}
-		c.start, c.endings, c.masks.clocks = new(NewEnding(tables, nil, nil)), map[string][]Ending{}, c.SkipsTime
+		c.start, c.endings, c.masks.clocks = new(NewEnding(tables, &experiment.Experiment{}, nil)), map[string][]Ending{}, c.SkipsTime
 	}
 	closest, err := c.match(ctx, got, s, wrote)
 	if closest == nil {
@@ -153,7 +154,11 @@ func (c *Comparison) excuses(s history.Schedule) (faulted, excused []int) {
 		refusal := lastRefusal(s.History.By(spec.Name))
 		handled := a.Err == nil && a.HTTPStatus < http.StatusInternalServerError
 		unhandled := !handled && (refusal == deadlock || refusal == uniqueViolation)
-		if failed := a.Err != nil || a.HTTPStatus >= http.StatusBadRequest; failed && (a.Faulted || refusal == serializationFailure || spec.MayFail && !unhandled) {
+		mendable := refusal == serializationFailure || spec.MayFail && !unhandled
+		if c.RowsOnly {
+			mendable = handled
+		}
+		if failed := a.Err != nil || a.HTTPStatus >= http.StatusBadRequest; failed && (a.Faulted || mendable) {
 			excused = append(excused, i)
 		}
 	}

@@ -15,6 +15,8 @@ import (
 
 func inexact(cause string) error { return fmt.Errorf("%w: %s", backend.ErrInexact, cause) }
 
+const outOfReach = "it has large objects, or rows that a policy hides"
+
 // thoroughEvery bounds the dead rows that pile up, slow the scans and sway the planner.
 const thoroughEvery = 250
 
@@ -40,6 +42,8 @@ type table struct {
 
 	copy        string
 	fingerprint string
+	saved       *contents // by the latest Save
+	loaded      *contents // in the copy, if that is known
 }
 
 const listTables = `
@@ -69,8 +73,8 @@ func Take(ctx context.Context, conn *pgx.Conn) (*Snapshot, error) {
 	}
 	// Writing to a large object shows in no catalog that every role may read, and nor does a
 	// change to a row that a policy hides.
-	const outOfReach = `SELECT EXISTS (SELECT FROM pg_largeobject_metadata) OR EXISTS (SELECT FROM pg_class WHERE relrowsecurity AND row_security_active(oid))`
-	if err := conn.QueryRow(ctx, outOfReach).Scan(&s.hopeless); err != nil || s.hopeless {
+	const isHopeless = `SELECT EXISTS (SELECT FROM pg_largeobject_metadata) OR EXISTS (SELECT FROM pg_class WHERE relrowsecurity AND row_security_active(oid))`
+	if err := conn.QueryRow(ctx, isHopeless).Scan(&s.hopeless); err != nil || s.hopeless {
 		return s, err
 	}
 	rows, _ := conn.Query(ctx, listTables, s.superuser) // CollectRows returns the error
@@ -91,7 +95,7 @@ func Take(ctx context.Context, conn *pgx.Conn) (*Snapshot, error) {
 		return nil, err
 	}
 	s.probe = "SELECT ARRAY[" + strings.Join(probes, ", ") + "]"
-	if err := s.takeSequences(ctx); err != nil {
+	if s.sequences, err = s.readSequences(ctx); err != nil {
 		return nil, err
 	}
 	var fingerprints []string
@@ -128,39 +132,50 @@ func schemaFingerprint() string {
 	return "(SELECT " + fingerprint + " FROM (SELECT xmin FROM " + strings.Join(sources, " UNION ALL SELECT xmin FROM ") + ") c)"
 }
 
-func (s *Snapshot) takeSequences(ctx context.Context) error {
+// readSequences returns SQL that sets them all to where they are now.
+func (s *Snapshot) readSequences(ctx context.Context) (sql string, err error) {
 	rows, _ := s.conn.Query(ctx, `
 		SELECT format('SELECT format(''setval(%s, %%s, %%L)'', last_value, is_called) FROM %s', oid, oid::regclass)
 		FROM pg_class WHERE relkind = 'S' AND relpersistence <> 't'`) // CollectRows returns the error
 	readers, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil || len(readers) == 0 {
-		return err
+		return "", err
 	}
-	return s.conn.QueryRow(ctx, "SELECT 'SELECT ARRAY[' || string_agg(call, ', ') || ']' FROM ("+
-		strings.Join(readers, " UNION ALL ")+") s (call)").Scan(&s.sequences)
+	err = s.conn.QueryRow(ctx, "SELECT 'SELECT ARRAY[' || string_agg(call, ', ') || ']' FROM ("+
+		strings.Join(readers, " UNION ALL ")+") s (call)").Scan(&sql)
+	return sql, err
+}
+
+// fingerprints returns those of the tables, unless the schema has changed.
+func (s *Snapshot) fingerprints(ctx context.Context) ([]string, error) {
+	var all []string
+	if err := s.conn.QueryRow(ctx, s.probe).Scan(&all); err != nil {
+		if s.conn.IsClosed() {
+			return nil, err
+		}
+		return nil, inexact("a table was dropped")
+	}
+	if all[0] != s.schema {
+		return nil, inexact("its schema was changed")
+	}
+	return all[1:], nil
 }
 
 // Restore returns tables and sequences to their remembered state, or fails with backend.ErrInexact. With
 // thorough, the tables also get new files, so that even the place of a new row is as it was.
 func (s *Snapshot) Restore(ctx context.Context, thorough bool) error {
 	if s.hopeless {
-		return inexact("it has large objects, or rows that a policy hides")
+		return inexact(outOfReach)
 	}
 	s.restores++
 	thorough = thorough || s.restores%thoroughEvery == 0
-	var fingerprints []string
-	if err := s.conn.QueryRow(ctx, s.probe).Scan(&fingerprints); err != nil {
-		if s.conn.IsClosed() {
-			return err
-		}
-		return inexact("a table was dropped")
-	}
-	if fingerprints[0] != s.schema {
-		return inexact("its schema was changed")
+	fingerprints, err := s.fingerprints(ctx)
+	if err != nil {
+		return err
 	}
 	var stale []*table
 	for i, t := range s.tables {
-		if fingerprints[i+1] != t.fingerprint {
+		if fingerprints[i] != t.fingerprint {
 			stale = append(stale, t)
 		}
 	}

@@ -1,0 +1,108 @@
+package expfile
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/tocsin/tocsin/faultwindow/history"
+)
+
+// shortestHidden keeps a password such as "a" from blotting out a report.
+const shortestHidden = 4
+
+// Secrets are the values of the variables that requests may use, by name.
+type Secrets map[string]string
+
+// readSecrets looks in the file's env, and then in the environment.
+func (r *reader) readSecrets(n *yaml.Node) {
+	for _, item := range items(n) {
+		name := r.text(item)
+		value, ok := r.secrets[name]
+		if !ok {
+			value, ok = lookUp(name, append(os.Environ(), r.env...))
+			value = expand(value, os.Environ())
+		}
+		if !variableName.MatchString(name) {
+			r.fail(item, "%.60q cannot be the name of a variable", name)
+		} else if !ok {
+			r.fail(item, "the variable %s is not set", name)
+		}
+		r.secrets[name], r.known[name] = value, true
+	}
+}
+
+// withSecrets turns each ${NAME} of a secret into a stored value, which is escaped for where it lands.
+func (r *reader) withSecrets(text string) string {
+	return variableReference.ReplaceAllStringFunc(text, func(reference string) string {
+		if name := strings.Trim(reference, "${}"); r.secrets[name] != "" {
+			return "[STORE].{" + name + "}"
+		}
+		return reference
+	})
+}
+
+// Hider returns a function that puts the names of the secrets in place of their values.
+func (s Secrets) Hider() func(string) string {
+	names := map[string]string{}
+	for name, value := range s {
+		forms := []string{value, url.QueryEscape(value), escapeJSON(value)}
+		if basic, err := base64.StdEncoding.DecodeString(value); err == nil {
+			_, password, _ := strings.Cut(string(basic), ":")
+			forms = append(forms, password)
+		}
+		for _, form := range forms {
+			if len(form) >= shortestHidden {
+				names[form] = "${" + name + "}"
+			}
+		}
+	}
+	var pairs []string
+	for _, form := range slices.SortedFunc(maps.Keys(names), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }) {
+		pairs = append(pairs, form, names[form])
+	}
+	return strings.NewReplacer(pairs...).Replace
+}
+
+// Hide takes the secrets out of a result.
+func (s Secrets) Hide(r *history.Result) {
+	if len(s) == 0 {
+		return
+	}
+	hider := s.Hider()
+	hide := func(texts ...*string) {
+		for _, text := range texts {
+			*text = hider(*text)
+		}
+	}
+	hideAll := func(lists ...[]string) {
+		for _, list := range lists {
+			for i := range list {
+				hide(&list[i])
+			}
+		}
+	}
+	hide(&r.Reason, &r.Pattern)
+	hideAll(r.Notes)
+	for i := range r.Actors {
+		a := &r.Actors[i]
+		hide(&a.Error, &a.Output, &a.Log, &a.StoppedAt)
+	}
+	for i := range r.History {
+		step := &r.History[i]
+		hide(&step.SQL, &step.Error)
+		hideAll(append(slices.Clip(step.Rows), step.Args)...)
+		if m := step.Message; m != nil {
+			hide(&m.Body)
+		}
+		if c := step.Call; c != nil {
+			hide(&c.Target, &c.Body, &c.Reply)
+		}
+	}
+}
