@@ -33,9 +33,9 @@ type job struct {
 // A search runs jobs on its lanes, cheapest first. Lanes may work ahead, but results are taken
 // strictly in order, so the verdict and its token do not depend on how many lanes there are.
 type search struct {
-	exp     *experiment.Experiment
-	guesses *idle.Guesses
-	runners []*runner
+	exp      *experiment.Experiment
+	guesses  *idle.Guesses
+	runners  []*runner
 	borrowed *lane.Lane // a stage's, which outlives the search
 
 	exploring, sampling, replaying, stress bool

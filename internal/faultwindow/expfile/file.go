@@ -44,7 +44,7 @@ func Load(path string) (*File, error) { return LoadWith(path, nil) }
 
 // LoadWith takes the values of some secrets from the caller, and not from the environment.
 func LoadWith(path string, secrets Secrets) (*File, error) {
-	return load(path, secrets, func(r *reader, f *File, root *yaml.Node) {
+	return read(path, secrets, func(r *reader, f *File, root *yaml.Node) {
 		if len(f.Experiment.Actors) == 0 {
 			r.fail(root, "an experiment needs actors or workers")
 		}
@@ -53,7 +53,7 @@ func LoadWith(path string, secrets Secrets) (*File, error) {
 
 // LoadApp reads a file that has an app, and no experiment on it.
 func LoadApp(path string) (*File, error) {
-	return load(path, nil, func(r *reader, f *File, root *yaml.Node) {
+	return read(path, nil, func(r *reader, f *File, root *yaml.Node) {
 		if f.Experiment.App == nil {
 			r.fail(root, "the file needs an app, with the command that starts it")
 		}
@@ -68,7 +68,7 @@ func LoadApp(path string) (*File, error) {
 // baseKeys are those that say nothing of the actors.
 var baseKeys = []string{"setup", "app", "env", "before-each", "queues", "amqp", "http", "ignore", "unscheduled", "timeouts", "reduce", "max-steps"}
 
-func load(path string, secrets Secrets, check func(*reader, *File, *yaml.Node)) (*File, error) {
+func read(path string, secrets Secrets, check func(*reader, *File, *yaml.Node)) (*File, error) {
 	r := newReader()
 	maps.Copy(r.secrets, secrets)
 	root, err := r.open(path)
@@ -132,7 +132,7 @@ func (r *reader) file(root *yaml.Node) *File {
 	f := &File{Expect: history.Held, Secrets: r.secrets, reader: r}
 	e := &f.Experiment
 	found := r.withBase(root, keys{
-		"compare": func(n *yaml.Node) { e.RowsOnly = r.comparesRows(n) },
+		"compare":       func(n *yaml.Node) { e.RowsOnly = r.comparesRows(n) },
 		"setup":         func(n *yaml.Node) { e.Setup = r.setup(n) },
 		"before-each":   func(n *yaml.Node) { e.BeforeEach, r.outside = r.command(n).succeed, "before-each" },
 		"env":           func(n *yaml.Node) { r.env = r.variables(n) },

@@ -34,7 +34,7 @@ type reader struct {
 	outside string
 
 	secrets Secrets
-	known map[string]bool // the names of those, and of what the given requests store
+	known   map[string]bool // the names of those, and of what the given requests store
 
 	assignments []yamltree.Pair // of every env in the file
 }

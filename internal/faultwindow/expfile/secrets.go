@@ -96,13 +96,7 @@ func (s Secrets) Hide(r *history.Result) {
 	}
 	for i := range r.History {
 		step := &r.History[i]
-		hide(&step.SQL, &step.Error)
+		hide(&step.SQL, &step.Error, &step.Message.Body, &step.Call.Target, &step.Call.Body, &step.Call.Reply)
 		hideAll(append(slices.Clip(step.Rows), step.Args)...)
-		if m := step.Message; m != nil {
-			hide(&m.Body)
-		}
-		if c := step.Call; c != nil {
-			hide(&c.Target, &c.Body, &c.Reply)
-		}
 	}
 }

@@ -178,7 +178,9 @@ func inJSON(value json.RawMessage, path []string) (text string, ok bool) {
 }
 
 func (v *visit) fill(text string, escape func(string) string) string {
-	return stored.ReplaceAllStringFunc(text, func(use string) string { return escape(v.values[strings.Trim(strings.TrimPrefix(use, "[STORE]."), "{}")]) })
+	return stored.ReplaceAllStringFunc(text, func(use string) string {
+		return escape(v.values[strings.Trim(strings.TrimPrefix(use, "[STORE]."), "{}")])
+	})
 }
 
 func (v *visit) fillPath(path string) string {

@@ -25,7 +25,7 @@ type suspect struct {
 	lineUp
 	statements string   // those that conflict
 	stale      []string // what the request that was overtaken had done by then
-	kind Kind
+	kind       Kind
 	others     []*suspect
 }
 

@@ -38,7 +38,7 @@ type Options struct {
 
 // Progress says how far a hunt is.
 type Progress struct {
-	Doing       string // unless it is racing the pairs
+	Doing       string        // unless it is racing the pairs
 	Done, Total int           // pairs
 	Left        time.Duration // an estimate, or 0
 	Findings    int

@@ -79,7 +79,7 @@ type Experiment struct {
 	RestartApp bool                                     // for each schedule
 	App        func(ctx context.Context, env Env) (App, error)
 	// Given runs once the app is ready, and leaves the state that each schedule starts from.
-	Given func(ctx context.Context, env Env) (map[string]string, error)
+	Given      func(ctx context.Context, env Env) (map[string]string, error)
 	BeforeEach func(ctx context.Context, env Env) error // after each reset, unscheduled
 	Actors     []Actor
 

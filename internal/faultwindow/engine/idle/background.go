@@ -17,7 +17,7 @@ type Sighting struct {
 	Who      string // a worker, or the app; empty for any other actor
 	Label    string
 	Text     string
-	Args []string
+	Args     []string
 	Question string // empty if it cannot be a poll
 	Touched  gate.Footprint
 	Wrote    bool

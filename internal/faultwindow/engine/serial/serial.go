@@ -45,8 +45,8 @@ func LostRace(steps history.History) bool {
 
 // A Comparison remembers how serial orders end. An order is run only when no earlier one explains a schedule.
 type Comparison struct {
-	Actors []experiment.Actor
-	Ignore []string
+	Actors   []experiment.Actor
+	Ignore   []string
 	RowsOnly bool
 	// Background has the tables that unscheduled work writes, which are not compared.
 	Background []string
