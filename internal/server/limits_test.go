@@ -83,7 +83,14 @@ func TestAnOutageIsAnnouncedWhileAnotherMemberIsAtEveryLimit(t *testing.T) {
 	t.Parallel()
 	storetest.EachDatabase(t, func(t *testing.T, database string) {
 		large := strings.Repeat("0", 4<<20)
-		target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, large) }))
+		begin := make(chan struct{})
+		target := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			select {
+			case <-begin:
+				_, _ = io.WriteString(w, large)
+			default: // The load begins once all is set up.
+			}
+		}))
 		t.Cleanup(target.Close)
 		hook := newReceiver(t)
 		instance := servertest.Start(t, database, fmt.Sprintf(`
@@ -92,6 +99,13 @@ network: { allow: [127.0.0.0/8] }
 channels: { ops: { webhook: %q } }
 defaults: { interval: 1s, timeout: 1s, alert: { channels: [ops], after-failures: 1 } }`, memberSecret, hook.url))
 		api := instance.URL + "/api/v1/monitoring/"
+
+		// A database may hold a window from before there was a limit.
+		stored := &monitor.Window{Name: "old", Cron: strings.Repeat("0,", 340_000) + "0 0 1 1 *", Duration: monitor.Duration(time.Second)}
+		stored.Meta.Source = monitor.FromAPI
+		if err := storetest.Open(t, database).CreateWindow(t.Context(), monitor.Actor{}, stored); err != nil {
+			t.Fatal(err)
+		}
 
 		headers := object{}
 		for _, name := range numbered(100, 55, "X-", "a", "") {
@@ -112,12 +126,7 @@ defaults: { interval: 1s, timeout: 1s, alert: { channels: [ops], after-failures:
 				"title": strings.Repeat("🔔", 200), "services": names, "duration": "1s", "cron": strings.Repeat("59,", 167) + "59 23 1 1 *",
 			})
 		}
-		// A database may hold a window from before there was a limit.
-		stored := &monitor.Window{Name: "old", Cron: strings.Repeat("0,", 340_000) + "0 0 1 1 *", Duration: monitor.Duration(time.Second)}
-		stored.Meta.Source = monitor.FromAPI
-		if err := storetest.Open(t, database).CreateWindow(t.Context(), monitor.Actor{}, stored); err != nil {
-			t.Fatal(err)
-		}
+		close(begin)
 
 		createAs(t, "bob", api+"services", object{"name": "shop", "url": target.URL, "timeout": "1m", "conditions": []string{"[BODY] == pat(*open*)"}})
 		testkit.Eventually(t, "the other member's outage is announced", func() bool { return hook.has(`"service.down"`, `"shop"`, "pat(*open*)") })

@@ -1,10 +1,5 @@
 # Two requests of one user that have nothing to do with each other.
-setup:
-  - command: ./run migrate
-  - command: ./run admin user create --username alice --password example-password --email alice@example.org --must-change-password=false
-app:
-  command: ./run web
-  ready: /api/healthz
+base: app.yaml
 actors:
   a:
     request: POST /api/v1/users/alice/tokens

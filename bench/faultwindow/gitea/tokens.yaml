@@ -1,10 +1,5 @@
 # Gitea looks for a token of the name and then inserts one, so two requests can both succeed.
-setup:
-  - command: ./run migrate
-  - command: ./run admin user create --username alice --password example-password --email alice@example.org --must-change-password=false
-app:
-  command: ./run web
-  ready: /api/healthz
+base: app.yaml
 actors:
   a: &token
     request: POST /api/v1/users/alice/tokens

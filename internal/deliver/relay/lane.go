@@ -80,7 +80,7 @@ func (r *Relay) Drain(ctx context.Context, channel string) error {
 			select {
 			case err = <-settled:
 				open--
-			case <-time.After(lookAgainAfter):
+			case <-time.After(l.LookAgainAfter):
 			}
 		}
 	}
@@ -89,9 +89,6 @@ func (r *Relay) Drain(ctx context.Context, channel string) error {
 	}
 	return err
 }
-
-// lookAgainAfter keeps one slow request from holding up the other subjects' events.
-const lookAgainAfter = 2 * time.Second
 
 // batch is the deliveries of one claim.
 type batch struct {

@@ -45,6 +45,8 @@ type Config struct {
 	// ClaimTerm replaces how long a claim keeps other relays away. An experiment
 	// shortens it, to see what a relay does once its claim is stale.
 	ClaimTerm time.Duration
+	// LookAgainAfter keeps one slow request from holding up the other subjects' events. The default is 2 s.
+	LookAgainAfter time.Duration
 }
 
 // Relay delivers events. Any number may share a database.
@@ -58,7 +60,7 @@ type Relay struct {
 
 // New returns a Relay that has not started.
 func New(c Config) *Relay {
-	c.ClaimTerm = cmp.Or(c.ClaimTerm, claimTerm)
+	c.ClaimTerm, c.LookAgainAfter = cmp.Or(c.ClaimTerm, claimTerm), cmp.Or(c.LookAgainAfter, 2*time.Second)
 	if c.Publisher == nil {
 		c.Publisher = func() *broker.Publisher { return nil }
 	}

@@ -125,7 +125,7 @@ func (flags *reportFlags) runFile(c *console, command, path string, execute func
 		file.Experiment.Progress = meter.show
 		run = execute(file)
 		meter.clear()
-		file.Secrets.Hide(&run.Result)
+		file.Hide(&run.Result)
 		run.Notes = append(run.Notes, failureNotes(file.Experiment.Actors, run.Result)...)
 		if file.Expect != history.Held && command != "replay" {
 			run.Expect = file.Expect

@@ -31,8 +31,6 @@ type File struct {
 	Script []schedule.Move
 	// Expect is the outcome that counts as a pass.
 	Expect history.Outcome
-	// Secrets are to be kept out of reports.
-	Secrets Secrets
 	// Env has the file's variables, as NAME=value.
 	Env []string
 
@@ -129,7 +127,7 @@ func (r *reader) withBase(root *yaml.Node, known keys) map[string]*yaml.Node {
 }
 
 func (r *reader) file(root *yaml.Node) *File {
-	f := &File{Expect: history.Held, Secrets: r.secrets, reader: r}
+	f := &File{Expect: history.Held, reader: r}
 	e := &f.Experiment
 	found := r.withBase(root, keys{
 		"compare":       func(n *yaml.Node) { e.RowsOnly = r.comparesRows(n) },

@@ -31,6 +31,9 @@ func (r *reader) given(n *yaml.Node) func(context.Context, experiment.Env) (map[
 			}
 			values = v.values
 		}
+		for name := range r.credentials {
+			r.handed.Store(values[name], name)
+		}
 		return values, nil
 	}
 }

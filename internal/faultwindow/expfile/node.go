@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"go.yaml.in/yaml/v4"
@@ -33,8 +34,10 @@ type reader struct {
 	// outside names a key which shows that the actors have effects outside the servers.
 	outside string
 
-	secrets Secrets
-	known   map[string]bool // the names of those, and of what the given requests store
+	secrets     Secrets
+	known       map[string]bool // the names of those, and of what the given requests store
+	credentials map[string]bool // of these, the ones that sign a request in
+	handed      sync.Map        // the name of each value that those have had
 
 	assignments []yamltree.Pair // of every env in the file
 }
@@ -43,7 +46,7 @@ type reader struct {
 const wholeFile = "the experiment"
 
 func newReader() *reader {
-	r := &reader{secrets: Secrets{}, known: map[string]bool{}}
+	r := &reader{secrets: Secrets{}, known: map[string]bool{}, credentials: map[string]bool{}}
 	r.Fail = func(n *yaml.Node, what string, err error) {
 		if what != "" && what != wholeFile {
 			err = fmt.Errorf("in %s: %w", what, err)

@@ -58,9 +58,10 @@ func (r *reader) request(line, headers, body *yaml.Node) request {
 	if headers != nil {
 		req.Header = r.headers(headers)
 	}
-	for _, values := range req.Header {
+	for name, values := range req.Header {
 		for i := range values {
 			values[i] = r.withSecrets(values[i])
+			r.noteCredentials(name, values[i])
 		}
 	}
 	if req.Header.Get("Content-Type") == "" && json.Valid([]byte(stored.ReplaceAllString(req.Body, "0"))) {

@@ -3,9 +3,11 @@ package expfile
 import (
 	"cmp"
 	"encoding/base64"
+	"fmt"
 	"maps"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -70,12 +72,32 @@ func (s Secrets) Hider() func(string) string {
 	return strings.NewReplacer(pairs...).Replace
 }
 
-// Hide takes the secrets out of a result.
-func (s Secrets) Hide(r *history.Result) {
-	if len(s) == 0 {
+// SecretName matches the headers and fields that hold credentials.
+var SecretName = regexp.MustCompile(`(?i)pass(word|wd|phrase|$)|secret|token|api.?key|access.?key|private.?key|credential|session|signature|^(x-)?auth(orization)?$|^(pwd|pin|otp|jwt|key)$`)
+
+// noteCredentials remembers which stored values a header uses to sign in.
+func (r *reader) noteCredentials(header, value string) {
+	if header == "Cookie" || SecretName.MatchString(header) {
+		for _, use := range stored.FindAllStringSubmatch(value, -1) {
+			r.credentials[strings.Trim(use[1], "{}")] = true
+		}
+	}
+}
+
+// Hide takes the secrets out of a result, and the credentials that the given requests were handed.
+func (f *File) Hide(r *history.Result) {
+	all := maps.Clone(f.reader.secrets)
+	for value, name := range f.reader.handed.Range {
+		key := fmt.Sprint(name)
+		for all[key] != "" && all[key] != value { // Each lane has its own.
+			key += "'"
+		}
+		all[key] = fmt.Sprint(value)
+	}
+	if len(all) == 0 {
 		return
 	}
-	hider := s.Hider()
+	hider := all.Hider()
 	hide := func(texts ...*string) {
 		for _, text := range texts {
 			*text = hider(*text)

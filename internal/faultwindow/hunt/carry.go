@@ -64,7 +64,7 @@ func generatedBy(x *exchange) (all []generated) {
 	if document, ok := parseJSON(x.reply.body); ok {
 		walk(document, "body", "[BODY]")
 	} else if text := strings.TrimSpace(x.reply.body); !strings.ContainsAny(text, " \n<") {
-		add(text, "body", "[BODY]")
+		add(text, "answer", "[BODY]")
 	}
 	for _, field := range formField.FindAllStringSubmatch(x.reply.body, maxGenerated) {
 		add(field[3], field[2], "regex("+regexp.QuoteMeta(field[1])+`([^"]+))`)

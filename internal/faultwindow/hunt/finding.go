@@ -23,41 +23,37 @@ const confirmLimit = 2 * time.Minute
 type suspect struct {
 	pair
 	lineUp
-	statements string   // those that conflict
-	stale      []string // what the request that was overtaken had done by then
+	statements []string // those that conflict
 	kind       Kind
 	others     []*suspect
 }
 
 // suspect files a violation, under an earlier one if it is the same race.
 func (h *hunter) suspect(p pair, l lineUp, result history.Result) {
-	s := &suspect{pair: p, lineUp: l}
-	var all []string
-	overtaken, switched := "", false
-	for _, step := range result.History {
-		if step.Folded || step.Kind == history.Prepare {
-			continue
-		}
+	s := &suspect{pair: p, lineUp: l, kind: kindOf(result)}
+	steps := slices.DeleteFunc(slices.Clone(result.History), func(step history.Step) bool { return step.Folded || step.Kind == history.Prepare })
+	// The request that was overtaken is the one that ends last.
+	var all, stale []string
+	overtaken, before := "", false
+	for _, step := range slices.Backward(steps) {
 		text := literal.ReplaceAllString(step.Text(), "?")
 		overtaken, all = cmp.Or(overtaken, step.Actor), append(all, text)
-		if switched = switched || step.Actor != overtaken; !switched {
-			s.stale = append(s.stale, text)
+		if before = before || step.Actor != overtaken; before && step.Actor == overtaken {
+			stale = append(stale, text)
 		}
 	}
 	slices.Sort(all)
-	s.statements = strings.Join(slices.Compact(all), "\x00")
+	s.statements = slices.Compact(all)
 	victim := l.entrants[max(0, slices.Index(actorNames, overtaken))].exchange
 	for _, earlier := range h.suspects {
 		// A request that races with itself also loses to a safe one, which is not to blame.
-		known := func(text string) bool { return slices.Contains(strings.Split(earlier.statements, "\x00"), text) }
-		sameGap := earlier.first == earlier.second && slices.Contains(earlier.first.requests, victim) &&
-			!slices.ContainsFunc(s.stale, func(text string) bool { return !known(text) }) && kindOf(result) == earlier.kind
-		if (earlier.second == nil) == (p.second == nil) && (earlier.statements == s.statements || p.second != nil && sameGap) {
+		isNew := func(text string) bool { return !slices.Contains(earlier.statements, text) }
+		sameGap := earlier.first == earlier.second && slices.Contains(earlier.first.requests, victim) && !slices.ContainsFunc(stale, isNew) && s.kind == earlier.kind
+		if (earlier.second == nil) == (p.second == nil) && (slices.Equal(earlier.statements, s.statements) || p.second != nil && sameGap) {
 			earlier.others = append(earlier.others, s)
 			return
 		}
 	}
-	s.kind = kindOf(result)
 	h.suspects = append(h.suspects, s)
 }
 
@@ -124,9 +120,10 @@ func (h *hunter) replay(ctx context.Context, s *suspect, whole bool) (run report
 	} else {
 		file.Experiment.MaxTime = confirmLimit
 		run.Result = engine.Explore(ctx, file.Experiment)
+		file.Hide(&run.Result)
 	}
 	run.Command, run.Duration = "explore", time.Since(began)
-	if script.secrets.Hide(&run.Result); run.Outcome != history.Violated {
+	if run.Outcome != history.Violated {
 		err = os.Remove(run.File)
 	}
 	return run, script.variables(), err

@@ -65,7 +65,8 @@ func (h *hunter) scriptFor(l lineUp, whole bool) *script {
 		if succeeded(x.reply.status) && (matters || stores[x] != nil || whole && (x.wrote || x.Method != http.MethodGet)) {
 			used.Add(x.touched)
 			r := rewrite(x.Request, x.index)
-			r.Store, s.given = stores[x], append(s.given, r)
+			r.Store = stores[x]
+			s.given = append(s.given, r)
 		}
 	}
 	slices.Reverse(s.given)

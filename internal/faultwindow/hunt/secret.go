@@ -11,9 +11,6 @@ import (
 	"github.com/tocsin/tocsin/internal/faultwindow/expfile"
 )
 
-// secretName matches the headers and fields that hold credentials.
-var secretName = regexp.MustCompile(`(?i)pass(word|wd|phrase|$)|secret|token|api.?key|access.?key|private.?key|credential|session|signature|^(x-)?auth(orization)?$|^(pwd|pin|otp|jwt|key)$`)
-
 var formPart = regexp.MustCompile(`name="([^"]+)"\r\n\r\n([^\r\n]+)`)
 
 // A credential is a secret value, and the header or field that had it.
@@ -21,7 +18,7 @@ type credential struct{ name, value string }
 
 func credentialsIn(r expfile.Request) (all []credential) {
 	add := func(name, value string) {
-		if secretName.MatchString(name) && value != "" {
+		if expfile.SecretName.MatchString(name) && value != "" {
 			all = append(all, credential{name, value})
 		}
 	}
@@ -35,7 +32,7 @@ func credentialsIn(r expfile.Request) (all []credential) {
 		}
 	}
 	for _, cookie := range (&http.Request{Header: r.Header}).Cookies() {
-		if secretName.MatchString(cookie.Name) || couldBeGenerated(cookie.Value) {
+		if expfile.SecretName.MatchString(cookie.Name) || couldBeGenerated(cookie.Value) {
 			all = append(all, credential{cookie.Name, cookie.Value})
 		}
 	}

@@ -112,6 +112,7 @@ func told(events ...monitor.EventType) faultwindow.Check {
 // relaying does what a running relay does each time that it is woken.
 func relaying(ctx context.Context, c relay.Config) error {
 	c.Log, c.Sender = quiet, func() *notify.Sender { return notify.NewSender("") }
+	c.LookAgainAfter = time.Hour // A request is slow here only because a step is held.
 	channels, err := c.Store.PendingChannels(ctx)
 	for _, channel := range channels {
 		err = errors.Join(err, relay.New(c).Drain(ctx, channel))

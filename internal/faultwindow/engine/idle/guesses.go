@@ -14,20 +14,21 @@ import (
 
 // Guesses is what the runs of one search have found out. It is safe for concurrent use.
 type Guesses struct {
-	mu      sync.Mutex
-	epoch   int
-	pauses  map[string]time.Duration // by place; 0 where nothing came
-	checked map[string]bool
-	repeats map[string]int // by worker
-	wait    time.Duration
-	flags   map[string]bool
+	mu       sync.Mutex
+	epoch    int
+	pauses   map[string]time.Duration // by place; 0 where nothing came
+	checked  map[string]bool
+	forgiven map[string]bool // by place
+	repeats  map[string]int  // by worker
+	wait     time.Duration
+	flags    map[string]bool
 	background
 }
 
 // New returns guesses that nothing has checked yet.
 func New() *Guesses {
 	return &Guesses{
-		pauses: map[string]time.Duration{}, checked: map[string]bool{}, repeats: map[string]int{}, flags: map[string]bool{},
+		pauses: map[string]time.Duration{}, checked: map[string]bool{}, forgiven: map[string]bool{}, repeats: map[string]int{}, flags: map[string]bool{},
 		background: background{habits: map[string]*habit{}, foreground: gate.Footprint{}},
 	}
 }
@@ -64,6 +65,15 @@ func (g *Guesses) Came(place string, pause time.Duration, late bool) {
 		g.epoch++
 	}
 	g.pauses[place] = max(before, pause)
+}
+
+// Forgive reports whether this is the first very late step at a place, which may be an accident.
+func (g *Guesses) Forgive(place string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	first := !g.forgiven[place]
+	g.forgiven[place] = true
+	return first
 }
 
 // Checked reports whether a long wait has confirmed each of these ways for a schedule to end.

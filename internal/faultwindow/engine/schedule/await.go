@@ -149,7 +149,12 @@ func (r *run) checkOnTime(a *actor, op *gate.Op) {
 	if r.lenient || a == r.awaited || len(a.flights) > 0 || slices.ContainsFunc(a.held, isAsync) || a.adrift() {
 		return
 	}
+	// If the machine stalled while a step was held, a timer has run out that no other run would see.
+	stalled := len(a.held) > 0 && time.Since(a.stoppedAt) > r.exp.Timeouts.Patience && r.guesses.Forgive(a.place)
 	for _, other := range r.actors {
+		if stalled {
+			break
+		}
 		// Nothing says for whom the app sent it.
 		if other == a || op.Conn.Source == gate.Shared && len(other.held) == 0 && other.place != "" {
 			r.guesses.Came(other.place, r.pauseAfter(other.stoppedAt), true)
