@@ -15,7 +15,8 @@ const (
 	timelineWidth = 116
 	minColumn     = 24
 	maxLines      = 6   // of one text in one cell
-	foldFrom      = 11  // steps; a shorter schedule is best read whole
+	foldFrom      = 11  // steps; a shorter schedule is best read whole,
+	worthFolding  = 5   // unless so many of its steps can be folded
 	maxShownRows  = 3   // of a query's answer
 	maxShownSteps = 200 // half from the start, half from the end
 	maxShownLog   = 20  // last lines of a failed actor's output
@@ -29,10 +30,11 @@ type entry struct {
 
 // Folds is how many steps a timeline only counts.
 func (s Schedule) Folds() int {
-	if s.Full || len(s.History) < foldFrom {
+	n := len(s.History.filter(func(step Step) bool { return step.Folded }))
+	if s.Full || len(s.History) < foldFrom && n < worthFolding {
 		return 0
 	}
-	return len(s.History.filter(func(step Step) bool { return step.Folded }))
+	return n
 }
 
 // Timeline draws the schedule for a terminal, with one column for each actor. If it folds some

@@ -21,6 +21,9 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asShop) != "" {
 		panic(serveShop())
 	}
+	if os.Getenv(asSite) != "" {
+		panic(serveSite())
+	}
 	os.Exit(m.Run())
 }
 

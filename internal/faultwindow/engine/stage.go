@@ -45,11 +45,28 @@ func OpenStage(ctx context.Context, e experiment.Experiment) (s *Stage, err erro
 // Close stops the app, and removes its database.
 func (s *Stage) Close(ctx context.Context) error { return s.lane.Close(ctx) }
 
-// Save returns the database's present state.
-func (s *Stage) Save(ctx context.Context) (backend.State, error) { return s.lane.Database.Save(ctx) }
+// Save returns the database's present state. It takes a change of schema, such as a new partition, as it comes.
+func (s *Stage) Save(ctx context.Context) (backend.State, error) {
+	state, err := s.lane.Database.Save(ctx)
+	if !errors.Is(err, backend.ErrInexact) {
+		return state, err
+	}
+	if err := s.lane.Database.Mark(ctx); err != nil {
+		return nil, err
+	}
+	return s.lane.Database.Save(ctx)
+}
 
-// Rewind returns to a saved state, from which the schedules then start.
+// Rewind returns to a saved state, from which the schedules then start. The schema stays as it is now.
 func (s *Stage) Rewind(ctx context.Context, to backend.State) error {
+	err := s.rewind(ctx, to)
+	if errors.Is(err, backend.ErrInexact) && s.lane.Database.Mark(ctx) == nil {
+		return s.rewind(ctx, to)
+	}
+	return err
+}
+
+func (s *Stage) rewind(ctx context.Context, to backend.State) error {
 	if err := s.lane.Database.Adopt(ctx, to); err != nil {
 		return err
 	}

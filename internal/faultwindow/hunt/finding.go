@@ -118,7 +118,7 @@ func (h *hunter) replay(ctx context.Context, s *suspect, whole bool) (run report
 	if file, err := expfile.LoadWith(run.File, script.secrets); err != nil {
 		run.Schedule, run.Verdict = engine.BrokenBy(err), history.Broken
 	} else {
-		file.Experiment.MaxTime = confirmLimit
+		file.Experiment.MaxTime, file.Experiment.Timeouts.Patience = confirmLimit, h.stage.Experiment().Timeouts.Patience
 		run.Result = engine.Explore(ctx, file.Experiment)
 		file.Hide(&run.Result)
 	}

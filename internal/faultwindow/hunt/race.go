@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/expfile"
 )
@@ -22,8 +23,9 @@ var (
 	actorNames   = []string{"a", "b"}
 	commitFaults = []history.Fault{history.BeforeCommit, history.AfterCommit}
 
-	errApart = errors.New("the requests cannot meet")
-	errEnded = errors.New("the app has ended")
+	errApart     = errors.New("the requests cannot meet")
+	errDisturbed = errors.New("the schema was changed during the race")
+	errEnded     = errors.New("the app has ended")
 )
 
 // An attempt is a request on its own, in the state before some request.
@@ -86,6 +88,10 @@ func (h *hunter) try(ctx context.Context, p pair) error {
 		err := h.rehearse(ctx, l)
 		switch {
 		case err == nil:
+			// The app's own background work may have got in the way.
+			if err := h.explore(ctx, p, l); !errors.Is(err, errDisturbed) {
+				return err
+			}
 			return h.explore(ctx, p, l)
 		case errors.Is(err, errEnded):
 			return err
@@ -173,7 +179,10 @@ func (h *hunter) explore(ctx context.Context, p pair, l lineUp) error {
 	case history.Violated:
 		h.suspect(p, l, result)
 	case history.Broken:
-		return errors.New(firstLine(result.Reason))
+		if strings.Contains(result.Reason, backend.ErrInexact.Error()) {
+			return errDisturbed
+		}
+		return errors.New(strings.Replace(firstLine(result.Reason), "the experiment needs a check of its own", "the requests depend on something outside the database", 1))
 	case history.Incomplete:
 		return fmt.Errorf("nothing showed in %d schedules, and the search was not complete: %s", result.Schedules, limitOf(result))
 	}

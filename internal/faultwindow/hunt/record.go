@@ -87,6 +87,9 @@ func (h *hunter) record(ctx context.Context) error {
 	if err := h.stage.Idle(ctx, idle); err != nil {
 		return err
 	}
+	if _, err := h.stage.Save(ctx); err != nil { // for the sake of the latest schema
+		return err
+	}
 	has := func(is func(*exchange) bool) bool { return slices.ContainsFunc(h.recorded, is) }
 	for _, x := range h.recorded {
 		x.footprint = newFootprint(slices.DeleteFunc(x.steps, h.stage.IsBackground))
@@ -95,7 +98,7 @@ func (h *hunter) record(ctx context.Context) error {
 	case len(h.recorded) == 0:
 		return errors.Join(errors.New("the client sent no request; it has to use the address in APP_URL"), clientErr)
 	case !has(func(x *exchange) bool { return len(x.steps) > 0 }):
-		return fmt.Errorf("the app never touched the database in %d requests; does it connect to DATABASE_URL, or to PGHOST and its kin? %s", len(h.recorded), h.firstAnswer())
+		return fmt.Errorf("the app never touched the database in %s; does it connect to DATABASE_URL, or to PGHOST and its kin? %s", count(len(h.recorded), "request"), h.firstAnswer())
 	case !has(func(x *exchange) bool { return x.wrote && succeeded(x.reply.status) }):
 		return fmt.Errorf("none of the %d requests wrote to the database and succeeded, so there is nothing to race. %s", len(h.recorded), h.firstAnswer())
 	case clientErr != nil:

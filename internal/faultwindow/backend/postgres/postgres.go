@@ -105,6 +105,12 @@ func (d *database) Refusal(ctx context.Context) error {
 }
 
 func (d *database) Mark(ctx context.Context) (err error) {
+	if d.keeper != nil { // Its copies must be gone before the schema is looked at.
+		if _, err := d.keeper.Exec(ctx, "DISCARD TEMP"); err != nil {
+			return err
+		}
+	}
+	d.disconnect(ctx)
 	if d.observer, err = d.connect(ctx); err != nil {
 		return err
 	}
@@ -151,12 +157,16 @@ func (d *database) Ping(ctx context.Context, quick bool) error {
 	return nil
 }
 
-func (d *database) Close(ctx context.Context) error {
+func (d *database) disconnect(ctx context.Context) {
 	for _, conn := range []*pgx.Conn{d.keeper, d.observer} {
 		if conn != nil {
 			_ = conn.Close(ctx) // fails only if the server has gone already
 		}
 	}
+}
+
+func (d *database) Close(ctx context.Context) error {
+	d.disconnect(ctx)
 	err := d.Proxy.Close()
 	ctx, cancel := experiment.CleanupContext(ctx)
 	defer cancel()

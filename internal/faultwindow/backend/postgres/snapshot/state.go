@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 
@@ -13,7 +14,7 @@ import (
 // A State is the database's contents at a later moment than the snapshot's. It shares the tables
 // that have not changed with the state before it.
 type State struct {
-	tables    []*contents
+	tables    map[string]*contents
 	sequences string
 	grew      int
 }
@@ -21,6 +22,7 @@ type State struct {
 // contents are a table's rows, as COPY writes them.
 type contents struct {
 	fingerprint string
+	columns     string
 	rows        []byte
 }
 
@@ -32,7 +34,7 @@ func (s *Snapshot) Save(ctx context.Context) (backend.State, error) {
 	if s.hopeless {
 		return nil, inexact(outOfReach)
 	}
-	state := &State{}
+	state := &State{tables: map[string]*contents{}}
 	err := pgx.BeginTxFunc(ctx, s.conn, pgx.TxOptions{IsoLevel: pgx.RepeatableRead}, func(pgx.Tx) error {
 		fingerprints, err := s.fingerprints(ctx)
 		if err != nil {
@@ -44,12 +46,12 @@ func (s *Snapshot) Save(ctx context.Context) (backend.State, error) {
 				if _, err := s.conn.PgConn().CopyTo(ctx, &rows, fmt.Sprintf("COPY (SELECT %s FROM ONLY %s) TO STDOUT", t.Stored, t.Name)); err != nil {
 					return err
 				}
-				t.saved, state.grew = &contents{fingerprints[i], rows.Bytes()}, state.grew+rows.Len()
+				t.saved, state.grew = &contents{fingerprints[i], t.Stored, rows.Bytes()}, state.grew+rows.Len()
 				if t.loaded == nil && fingerprints[i] == t.fingerprint {
 					t.loaded = t.saved
 				}
 			}
-			state.tables = append(state.tables, t.saved)
+			state.tables[t.Name] = t.saved
 		}
 		state.sequences, err = s.readSequences(ctx)
 		return err
@@ -57,21 +59,28 @@ func (s *Snapshot) Save(ctx context.Context) (backend.State, error) {
 	return state, err
 }
 
-// Adopt makes a saved state the one that Restore returns to.
+// empty is what a table had before it was made.
+var empty = &contents{}
+
+// Adopt makes a saved state the one that Restore returns to. It may be from an earlier snapshot.
 func (s *Snapshot) Adopt(ctx context.Context, saved backend.State) error {
 	state := saved.(*State) //nolint:forcetypeassert // Save made it.
-	for i, t := range s.tables {
-		if t.loaded == state.tables[i] {
+	for _, t := range s.tables {
+		want := cmp.Or(state.tables[t.Name], empty)
+		if t.loaded == want {
 			continue
+		}
+		if want != empty && want.columns != t.Stored {
+			return inexact("the columns of " + t.Bare + " were changed")
 		}
 		t.loaded, t.fingerprint = nil, ""
 		if _, err := s.conn.Exec(ctx, "TRUNCATE "+t.copy); err != nil {
 			return err
 		}
-		if _, err := s.conn.PgConn().CopyFrom(ctx, bytes.NewReader(state.tables[i].rows), "COPY "+t.copy+" FROM STDIN"); err != nil {
+		if _, err := s.conn.PgConn().CopyFrom(ctx, bytes.NewReader(want.rows), "COPY "+t.copy+" FROM STDIN"); err != nil {
 			return err
 		}
-		t.loaded = state.tables[i]
+		t.loaded = want
 	}
 	s.sequences = state.sequences
 	return nil
