@@ -103,6 +103,12 @@ func TestHuntFindsNoRaceInTheAPI(t *testing.T) {
   command: '%s serve --config tocsin.yaml --listen 127.0.0.1:$PORT --database $DATABASE_URL'
   ready: /readyz
   env: {%s: 1}
+# Tocsin keeps its definitions in memory, until their revision is lower than the one that it knows.
+before-each: psql -Xqc "UPDATE counters SET value = 1e13 - extract(epoch FROM clock_timestamp()) * 1000 WHERE name = 'catalog'"
+reduce: true
+# After an edit, its background work reads them again and sets the jobs' timers.
+unscheduled: [SELECT definition, FROM settings, heartbeat_timers]
+ignore: [heartbeat_timers.*]
 timeouts: {patience: 500ms, actor: 30s}`, os.Args[0], asTocsin),
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
