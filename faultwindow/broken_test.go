@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/url"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -132,7 +131,6 @@ func TestActorThatIgnoresItsContextIsNamed(t *testing.T) {
 func TestWhatBreaksAnExperimentIsNeverAViolation(t *testing.T) {
 	t.Parallel()
 	type experiment = *fw.Experiment
-	runs := 0
 	for want, spoil := range map[string]func(experiment){
 		"the set-up failed: ERROR: syntax error": func(e experiment) { e.Setup = "CRATE TABLE" },
 		`column "m" does not exist`:              func(e experiment) { e.Check = fw.Equal("SELECT m FROM stock", 12) },
@@ -154,37 +152,21 @@ func TestWhatBreaksAnExperimentIsNeverAViolation(t *testing.T) {
 		},
 		"lock timeout (200ms): a waits": func(e experiment) {
 			e.Timeouts.Lock, e.Timeouts.Statement = 200*time.Millisecond, time.Minute
-			e.BeforeEach = func(ctx context.Context, env fw.Env) error {
-				stranger, err := pgx.Connect(ctx, env.PostgresURL)
-				if err == nil {
-					t.Cleanup(func() { _ = stranger.Close(context.WithoutCancel(ctx)) })
+			var stranger *pgx.Conn
+			e.BeforeEach = func(ctx context.Context, env fw.Env) (err error) {
+				if stranger, err = pgx.Connect(ctx, env.PostgresURL); err == nil {
 					_, err = stranger.Exec(ctx, "BEGIN; LOCK stock")
 				}
 				return err
 			}
-		},
-		"not repeatable": func(e experiment) {
-			e.Actors["b"] = func(ctx context.Context, env fw.Env) error {
-				runs++
-				return errors.Join(statements("SELECT n AS "+strings.Repeat("x", runs)+" FROM stock")(ctx, env), adding(ctx, env))
-			}
-		},
-		"at the same time": func(e experiment) {
-			second := make(chan struct{})
+			a := e.Actors["a"]
 			e.Actors["a"] = func(ctx context.Context, env fw.Env) error {
-				var both sync.WaitGroup
-				defer both.Wait()
-				for range 2 {
-					conn, err := pgx.Connect(ctx, env.PostgresURL)
-					if err != nil {
-						return err
-					}
-					both.Go(func() { <-second; _, _ = conn.Exec(ctx, "SELECT pg_sleep(0.2)"); _, _ = conn.Exec(ctx, "TABLE stock") })
-				}
-				close(second)
-				return nil
+				defer stranger.Close(context.WithoutCancel(ctx)) // so that a void run can be tried again
+				return a(ctx, env)
 			}
 		},
+		"b took no step":                    func(e experiment) { e.Actors["b"], e.Check = statements("SET work_mem = '5MB'"), fw.All() },
+		"compared nothing that was written": func(e experiment) { e.Check, e.Ignore = nil, []string{"stock.n"} },
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()

@@ -15,7 +15,10 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/postgres"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/servers"
 )
 
@@ -35,32 +38,32 @@ func restock(ctx context.Context, tx pgx.Tx) error {
 	return err
 }
 
-func lostUpdate(shared bool) engine.Experiment {
+func lostUpdate(shared bool) experiment.Experiment {
 	var pools sync.Map // each lane has its own, under a made-up app URL
-	run := func(ctx context.Context, env engine.Env) history.ActorResult {
+	run := func(ctx context.Context, env experiment.Env) history.ActorResult {
 		work := func(tx pgx.Tx) error { return restock(ctx, tx) }
 		if pool, ok := pools.Load(env.AppURL); ok {
 			return history.ActorResult{Err: pgx.BeginFunc(ctx, pool.(*pgxpool.Pool), work)}
 		}
-		conn, err := pgx.Connect(ctx, env.PostgresURL)
+		conn, err := pgx.Connect(ctx, env.URLs[postgres.Name])
 		if err == nil {
 			err = errors.Join(pgx.BeginFunc(ctx, conn, work), conn.Close(ctx))
 		}
 		return history.ActorResult{Err: err}
 	}
-	e := engine.Experiment{
-		SetupSQL: "CREATE TABLE stock (n int); INSERT INTO stock VALUES (10)",
-		Actors:   []engine.Actor{{Name: "a", Run: run}, {Name: "b", Run: run}},
-		Check:    engine.Equal("SELECT n FROM stock", 12), KeepGoing: true,
+	e := experiment.Experiment{
+		Backends: []backend.Config{postgres.Config{Setup: "CREATE TABLE stock (n int); INSERT INTO stock VALUES (10)"}},
+		Actors:   []experiment.Actor{{Name: "a", Run: run}, {Name: "b", Run: run}},
+		Check:    postgres.Equal("SELECT n FROM stock", 12), KeepGoing: true,
 	}
 	if shared {
-		e.App = func(ctx context.Context, env engine.Env) (engine.App, error) {
-			pool, err := pgxpool.New(ctx, env.PostgresURL)
+		e.App = func(ctx context.Context, env experiment.Env) (experiment.App, error) {
+			pool, err := pgxpool.New(ctx, env.URLs[postgres.Name])
 			if err != nil {
-				return engine.App{}, err
+				return experiment.App{}, err
 			}
-			pools.Store(env.PostgresURL, pool)
-			return engine.App{URL: env.PostgresURL, Stop: pool.Close}, nil
+			pools.Store(env.URLs[postgres.Name], pool)
+			return experiment.App{URL: env.URLs[postgres.Name], Stop: pool.Close}, nil
 		}
 	}
 	return e
@@ -69,7 +72,7 @@ func lostUpdate(shared bool) engine.Experiment {
 // discover lets an exploration list the schedules.
 func discover(ctx context.Context) (schedules []history.Schedule, err error) {
 	e := lostUpdate(false)
-	e.Progress = func(p engine.Progress) { schedules = append(schedules, p.Last) }
+	e.Progress = func(p experiment.Progress) { schedules = append(schedules, p.Last) }
 	if result := engine.Explore(ctx, e); !result.Complete {
 		return nil, errors.New(result.String())
 	}

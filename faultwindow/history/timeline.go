@@ -15,6 +15,8 @@ const (
 	timelineWidth = 116
 	minColumn     = 24
 	maxLines      = 6   // of one text in one cell
+	foldFrom      = 11  // steps; a shorter schedule is best read whole,
+	worthFolding  = 5   // unless so many of its steps can be folded
 	maxShownRows  = 3   // of a query's answer
 	maxShownSteps = 200 // half from the start, half from the end
 	maxShownLog   = 20  // last lines of a failed actor's output
@@ -26,13 +28,29 @@ type entry struct {
 	texts        []string
 }
 
-// Timeline draws the schedule for a terminal, with one column for each actor.
+// Folds is how many steps a timeline only counts.
+func (s Schedule) Folds() int {
+	n := len(s.History.filter(func(step Step) bool { return step.Folded }))
+	if s.Full || len(s.History) < foldFrom && n < worthFolding {
+		return 0
+	}
+	return n
+}
+
+// Timeline draws the schedule for a terminal, with one column for each actor. If it folds some
+// steps, it gives each of the others one line.
 func (s Schedule) Timeline() string {
-	entries := s.entries()
+	busy, folded := map[string]bool{}, s.Folds()
+	for _, step := range s.History {
+		if folded == 0 || !step.Folded {
+			busy[step.Actor] = true
+		}
+	}
+	limit := max(timelineWidth/max(len(busy), min(len(s.Actors), 2), 1)-3, minColumn)
+	entries := s.entries(limit, folded)
 	if len(entries) == 0 {
 		return ""
 	}
-	limit := max(timelineWidth/max(len(s.Actors), 1)-3, minColumn)
 	widths := map[string]int{}
 	for _, a := range s.Actors {
 		widths[a.Actor] = uniseg.StringWidth(a.Actor)
@@ -58,11 +76,22 @@ func (s Schedule) Timeline() string {
 	}
 	row("", printable)
 	row("", func(actor string) string { return strings.Repeat("─", widths[actor]) })
+	ends, endLines := map[string][]string{}, 0
 	for _, e := range entries {
+		if e.label == "end" && folded > 0 {
+			ends[e.actor], endLines = e.texts, max(endLines, len(e.texts))
+			continue
+		}
 		for _, line := range e.texts {
 			row(e.label, func(actor string) string { return map[string]string{e.actor: line}[actor] })
 			e.label = ""
 		}
+	}
+	for i, label := 0, "end"; i < endLines; i, label = i+1, "" {
+		row(label, func(actor string) string { return append(ends[actor], make([]string, endLines)...)[i] })
+	}
+	if folded > 0 {
+		fmt.Fprintf(&b, "    and %s that conflict with nothing\n", count(folded, "step"))
 	}
 	for _, a := range s.Actors {
 		if log := strings.TrimSpace(a.Output + "\n" + a.Log); a.Error != "" && log != "" {
@@ -76,12 +105,24 @@ func (s Schedule) Timeline() string {
 	return b.String()
 }
 
-func (s Schedule) entries() []entry {
-	var entries []entry
+func (s Schedule) entries(width, folded int) (entries []entry) {
 	resumed := map[int][]entry{}
 	levels := map[string]string{} // an actor's isolation level is shown when it changes
 	for _, step := range s.History {
+		if folded > 0 && (step.Folded || len(step.WaitedFor) == 0 && step.Fault == "" && step.Error == "") {
+			if !step.Folded {
+				entries = append(entries, entry{fmt.Sprint(step.Number), step.Actor, []string{step.oneLine(width)}})
+			}
+			entries = append(entries, resumed[step.Number]...)
+			continue
+		}
+		if !s.Full {
+			step = step.shortened()
+		}
 		e := entry{fmt.Sprint(step.Number), step.Actor, []string{step.Text()}}
+		if step.Call.Body != "" {
+			e.texts = append(e.texts, "  with "+step.Call.Body)
+		}
 		if len(step.Args) > 0 {
 			e.texts = append(e.texts, "  with "+strings.Join(step.Args, ", "))
 		}
@@ -100,7 +141,7 @@ func (s Schedule) entries() []entry {
 		}
 		entries = append(append(entries, e), resumed[step.Number]...)
 	}
-	if n := len(entries); n > maxShownSteps {
+	if n := len(entries); n > maxShownSteps && !s.Full {
 		gap := entry{"⋮", entries[maxShownSteps/2].actor, []string{count(n-maxShownSteps, "step") + " not shown"}}
 		entries = slices.Replace(entries, maxShownSteps/2, n-maxShownSteps/2, gap)
 	}
@@ -109,6 +150,9 @@ func (s Schedule) entries() []entry {
 		if a.Restarts > 0 {
 			texts = append(texts, "after "+count(a.Restarts, "restart"))
 		}
+		if a.StoppedAt != "" {
+			texts = append(texts, "stopped "+a.StoppedAt)
+		}
 		if a.HTTPStatus != 0 {
 			texts = append(texts, fmt.Sprintf("HTTP %d", a.HTTPStatus))
 		}
@@ -116,6 +160,9 @@ func (s Schedule) entries() []entry {
 			texts = append(texts, "failed: "+a.Error)
 		} else if output := strings.TrimSpace(a.Output); output != "" {
 			texts = append(texts, "output: "+output)
+		}
+		if len(texts) > 0 && folded > 0 && a.Error == "" {
+			texts = []string{cut(strings.Join(texts, ", "), width)}
 		}
 		if len(texts) > 0 {
 			entries = append(entries, entry{"end", a.Actor, texts})
@@ -138,13 +185,16 @@ func (s Step) answer() []string {
 	add(len(s.Rows) > maxShownRows, "→ "+count(max(s.Affected, int64(len(s.Rows))), "row")+" in all")
 	add(len(s.Rows) == 0 && strings.ContainsAny(s.Tag, "0123456789"), "→ "+count(s.Affected, "row"))
 	add(s.Tag == "ROLLBACK" && s.Matches("commit"), "→ rolled back")
+	add(s.Call.Status != 0, strings.TrimSpace(fmt.Sprintf("→ %d %s", s.Call.Status, s.Call.Reply)))
 	add(s.Error != "", "→ "+strings.TrimSpace(s.SQLState+" "+s.Error))
 	add(s.Message.Redelivered && (s.Kind == Deliver || s.Kind == Get), "→ redelivered")
 	add(s.Empty, "→ empty")
 	add(s.Unrouted, "→ reached no queue")
 	add(s.Confirmed, "→ confirmed")
 	add(s.Requeued, "→ requeued")
-	add(s.Fault != "", "✂ "+string(s.Fault)+": connection cut")
+	add(s.Fault == Kill && s.Unsent, "✂ killed before this step")
+	add(s.Fault == Kill && !s.Unsent, "✂ killed before it heard the answer")
+	add(s.Fault != "" && s.Fault != Kill, "✂ "+string(s.Fault)+": connection cut")
 	return lines
 }
 

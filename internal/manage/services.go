@@ -31,6 +31,7 @@ func (s *accessScope) show(svc *monitor.Service, role monitor.Role) Service {
 	if svc.Body != "" && (role != monitor.Owner || Changeable(svc.Meta, AnyVersion) != nil) {
 		shown.Body = Mask
 	}
+	maskSteps(shown.Steps, svc, role)
 	if role != monitor.Owner {
 		shown.Service = secret.WithoutKeys(shown.Service)
 	}

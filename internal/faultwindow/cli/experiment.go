@@ -15,36 +15,43 @@ import (
 
 	"github.com/tocsin/tocsin/faultwindow/history"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/expfile"
 	"github.com/tocsin/tocsin/internal/faultwindow/report"
 	"github.com/tocsin/tocsin/internal/faultwindow/shell"
 )
 
-// experimentFlags are what explore, replay and stress have in common.
-type experimentFlags struct {
-	File   string `arg:"" help:"The experiment file."`
+// reportFlags say in which forms to report.
+type reportFlags struct {
 	JSON   bool   `help:"Print one JSON object instead of text."`
 	Report string `placeholder:"OUT.html" help:"Write the timeline as one HTML file."`
 	JUnit  string `name:"junit" placeholder:"OUT.xml" help:"Write the result as JUnit XML."`
+	Full   bool   `help:"Show every step of a long schedule, and not only those that conflict."`
 }
 
-type exploreCommand struct {
+func (flags *reportFlags) writeFiles(s report.Suite) error {
+	return errors.Join(writeFile(flags.Report, s.WriteHTML), writeFile(flags.JUnit, s.WriteJUnit))
+}
+
+// experimentFlags are what sample, replay and stress have in common.
+type experimentFlags struct {
+	File string `arg:"" help:"The experiment file."`
+	reportFlags
+}
+
+type sampleCommand struct {
 	experimentFlags
-	MaxSchedules int           `placeholder:"N" help:"Stop after this many schedules (default: the file's, or 10000)."`
-	MaxTime      time.Duration `placeholder:"DURATION" help:"Start no schedule later than this."`
-	Parallel     int           `placeholder:"N" help:"Run up to 16 schedules side by side."`
-	KeepGoing    bool          `help:"Go on after a violation, to count them."`
+	Runs     int           `default:"100" help:"How many schedules to run."`
+	Seed     uint64        `placeholder:"S" help:"Draw the schedules from this seed (default: a new one, which is printed)."`
+	MaxTime  time.Duration `placeholder:"DURATION" help:"Start no schedule later than this."`
+	Parallel int           `placeholder:"N" help:"Run up to 16 schedules side by side."`
 }
 
-func (e *exploreCommand) Run(ctx context.Context, c *console) error {
-	return e.conduct(c, "explore", func(f *expfile.File) report.Run {
+func (s *sampleCommand) Run(ctx context.Context, c *console) error {
+	return s.conduct(c, "sample", func(f *expfile.File) report.Run {
 		exp := f.Experiment
-		exp.MaxSchedules, exp.Parallel = cmp.Or(e.MaxSchedules, exp.MaxSchedules), cmp.Or(e.Parallel, exp.Parallel)
-		exp.MaxTime, exp.KeepGoing = e.MaxTime, e.KeepGoing
-		if f.Script != nil {
-			return report.Run{Result: engine.Script(ctx, exp, f.Script)}
-		}
-		return report.Run{Result: engine.Explore(ctx, exp)}
+		exp.MaxTime, exp.Parallel = s.MaxTime, cmp.Or(s.Parallel, exp.Parallel)
+		return report.Run{Result: engine.Sample(ctx, exp, s.Runs, s.Seed)}
 	})
 }
 
@@ -74,7 +81,7 @@ func (s *stressCommand) Run(ctx context.Context, c *console) error {
 		exp.KeepGoing, exp.Parallel = true, cmp.Or(s.Parallel, exp.Parallel)
 		stem := strings.TrimSuffix(filepath.Base(s.File), filepath.Ext(s.File)) + time.Now().Format("-20060102-150405")
 		var saveErr error
-		exp.Progress = func(p engine.Progress) {
+		exp.Progress = func(p experiment.Progress) {
 			f.Experiment.Progress(p)
 			if p.Last.Outcome == history.Held || saveErr != nil {
 				return
@@ -93,28 +100,10 @@ func (s *stressCommand) Run(ctx context.Context, c *console) error {
 	})
 }
 
-// conduct loads the file, has it run, and reports in every form that was asked
-// for. A fault in the file is a broken run too, since CI waits for those reports.
+// conduct runs one file, and reports in every form that was asked for.
 func (flags *experimentFlags) conduct(c *console, command string, execute func(*expfile.File) report.Run) error {
-	start := time.Now()
-	var run report.Run
-	file, loadErr := expfile.Load(flags.File)
-	if loadErr != nil {
-		run.Schedule = engine.BrokenBy(loadErr)
-	} else {
-		meter := newMeter(c.err)
-		file.Experiment.Progress = meter.show
-		run = execute(file)
-		meter.clear()
-		run.Notes = append(run.Notes, meter.idleNotes(run.Result)...)
-		run.Notes = append(run.Notes, failureNotes(file.Experiment.Actors, run.Result)...)
-	}
-	run.Command, run.File, run.Duration = command, flags.File, time.Since(start)
-	if run.Outcome == history.Held {
-		run.Token = ""
-	}
-	c.status = exitStatus(run)
-
+	run, loadErr := flags.runFile(c, command, flags.File, execute)
+	c.status = exitStatus(report.NewSuite(command, "", []report.Run{run}).Verdict)
 	var err error
 	switch {
 	case flags.JSON:
@@ -122,12 +111,36 @@ func (flags *experimentFlags) conduct(c *console, command string, execute func(*
 	case loadErr == nil:
 		_, err = io.WriteString(c.out, run.Text())
 	}
-	return errors.Join(loadErr, err, writeFile(flags.Report, run.WriteHTML), writeFile(flags.JUnit, run.WriteJUnit))
+	return errors.Join(loadErr, err, flags.writeFiles(report.Single(run)))
+}
+
+// runFile loads a file and has it run. A fault in the file is a broken run too, since CI waits for its report.
+func (flags *reportFlags) runFile(c *console, command, path string, execute func(*expfile.File) report.Run) (run report.Run, loadErr error) {
+	start := time.Now()
+	file, loadErr := expfile.Load(path)
+	if loadErr != nil {
+		run.Schedule, run.Verdict = engine.BrokenBy(loadErr), history.Broken
+	} else {
+		meter := newMeter(c.err)
+		file.Experiment.Progress = meter.show
+		run = execute(file)
+		meter.clear()
+		file.Hide(&run.Result)
+		run.Notes = append(run.Notes, failureNotes(file.Experiment.Actors, run.Result)...)
+		if file.Expect != history.Held && command != "replay" {
+			run.Expect = file.Expect
+		}
+	}
+	run.Command, run.File, run.Duration, run.Full = command, path, time.Since(start), flags.Full
+	if run.Outcome == history.Held {
+		run.Token = ""
+	}
+	return run, loadErr
 }
 
 // failureNotes says what to do about an actor that broke the run by an exit
 // status of its own choosing, which is how the loser of a race often ends.
-func failureNotes(actors []engine.Actor, result history.Result) (notes []string) {
+func failureNotes(actors []experiment.Actor, result history.Result) (notes []string) {
 	for _, actor := range actors {
 		ended := result.Actor(actor.Name)
 		chosen := ended.ExitStatus != 0 && !(&shell.ExitError{Status: ended.ExitStatus}).Crashed()
@@ -139,13 +152,13 @@ func failureNotes(actors []engine.Actor, result history.Result) (notes []string)
 	return notes
 }
 
-func exitStatus(run report.Run) int {
-	switch {
-	case run.Unfinished():
+func exitStatus(verdict history.Outcome) int {
+	switch verdict {
+	case history.Incomplete:
 		return exitIncomplete
-	case run.Outcome == history.Held:
+	case history.Held:
 		return exitHeld
-	case run.Outcome == history.Violated:
+	case history.Violated:
 		return exitViolated
 	}
 	return exitBroken

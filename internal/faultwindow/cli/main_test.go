@@ -18,6 +18,12 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) != "" {
 		cli.Exit()
 	}
+	if os.Getenv(asShop) != "" {
+		panic(serveShop())
+	}
+	if os.Getenv(asSite) != "" {
+		panic(serveSite())
+	}
 	os.Exit(m.Run())
 }
 

@@ -11,20 +11,22 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
-	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/postgres"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/rabbitmq"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/yamltree"
 )
 
 // checks reports every check that fails.
-func (r *reader) checks(n *yaml.Node, e *engine.Experiment) engine.Check {
-	var all []engine.Check
+func (r *reader) checks(n *yaml.Node, e *experiment.Experiment) experiment.Check {
+	var all []experiment.Check
 	for _, item := range items(n) {
 		all = append(all, r.check(item, e))
 	}
 	if len(all) == 0 {
 		r.fail(n, "check is empty; leave it out to compare with the serial orders")
 	}
-	return func(ctx context.Context, o *engine.Observer) (err error) {
+	return func(ctx context.Context, o *experiment.Observer) (err error) {
 		for _, check := range all {
 			err = errors.Join(err, check(ctx, o))
 		}
@@ -32,25 +34,25 @@ func (r *reader) checks(n *yaml.Node, e *engine.Experiment) engine.Check {
 	}
 }
 
-func (r *reader) check(n *yaml.Node, e *engine.Experiment) engine.Check {
+func (r *reader) check(n *yaml.Node, e *experiment.Experiment) experiment.Check {
 	if n.Kind == yaml.ScalarNode {
-		return r.command(n).judge
+		return r.commandCheck(n)
 	}
 	found := r.fields(n, "a check", keys{
 		"query": nil, "equals": nil, "queue": nil, "length": nil, "command": nil,
-		"actor": nil, "status": nil, "output": nil,
+		"actor": nil, "status": nil, "output": nil, "http": nil, "request": nil, "count": nil, "key": nil,
 	})
-	switch r.oneOf(n, "a check", found, "query", "queue", "actor", "command") {
+	switch r.oneOf(n, "a check", found, "query", "queue", "actor", "http", "command") {
 	case "query":
 		r.only(found, "query", "equals")
 		if r.oneOf(n, "query", found, "equals") != "" {
-			return engine.Equal(r.text(found["query"]), r.expected(found["equals"], 0))
+			return postgres.Equal(r.text(found["query"]), r.expected(found["equals"], 0))
 		}
 	case "queue":
 		r.only(found, "queue", "length")
-		e.AMQP = true
+		r.amqp = true
 		if r.oneOf(n, "queue", found, "length") != "" {
-			return queueLength(r.text(found["queue"]), r.integer(found["length"], 0, maxCount))
+			return rabbitmq.Length(r.text(found["queue"]), r.integer(found["length"], 0, maxCount))
 		}
 	case "actor":
 		r.only(found, "actor", "status", "output")
@@ -64,11 +66,21 @@ func (r *reader) check(n *yaml.Node, e *engine.Experiment) engine.Check {
 				return strings.TrimSpace(a.Output)
 			})
 		}
+	case "http":
+		r.only(found, "http", "request", "count", "key")
+		if r.oneOf(n, "http", found, "count") != "" {
+			return r.callCount(found)
+		}
 	case "command":
 		r.only(found, "command")
-		return r.command(found["command"]).judge
+		return r.commandCheck(found["command"])
 	}
 	return nil
+}
+
+func (r *reader) commandCheck(n *yaml.Node) experiment.Check {
+	r.outside = "a command as a check"
+	return r.command(n).judge
 }
 
 // number keeps every digit that was typed, and is still compared by value.
@@ -98,18 +110,8 @@ func (r *reader) expected(n *yaml.Node, depth int) any {
 	return r.scalar(n)
 }
 
-func queueLength(queue string, want int) engine.Check {
-	return func(ctx context.Context, o *engine.Observer) error {
-		messages, err := o.Messages(ctx, queue)
-		if err == nil && len(messages) != want {
-			return fmt.Errorf("messages in queue %s: expected %d, was %d", queue, want, len(messages))
-		}
-		return err
-	}
-}
-
-func actorHas(name, what, want string, get func(history.ActorResult) string) engine.Check {
-	return func(_ context.Context, o *engine.Observer) error {
+func actorHas(name, what, want string, get func(history.ActorResult) string) experiment.Check {
+	return func(_ context.Context, o *experiment.Observer) error {
 		if got := get(history.Schedule{Actors: o.Actors}.Actor(name)); got != want {
 			return fmt.Errorf("%s of %s: expected %.200q, was %.200q", what, name, want, got)
 		}
@@ -118,15 +120,15 @@ func actorHas(name, what, want string, get func(history.ActorResult) string) eng
 }
 
 // judge runs the command as a check, with the schedule in a file for it to read.
-func (c command) judge(ctx context.Context, o *engine.Observer) error {
+func (c command) judge(ctx context.Context, o *experiment.Observer) error {
 	file, err := os.CreateTemp("", "faultwindow-schedule-*.json")
 	if err != nil {
-		return engine.Break(err)
+		return experiment.Break(err)
 	}
 	defer os.Remove(file.Name())
 	err = json.NewEncoder(file).Encode(map[string]any{"history": o.History, "actors": o.Actors})
 	if err := errors.Join(err, file.Close()); err != nil {
-		return engine.Break(err)
+		return experiment.Break(err)
 	}
 	return c.succeedWith(ctx, o.Env, "FAULTWINDOW_SCHEDULE="+file.Name())
 }

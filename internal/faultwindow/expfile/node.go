@@ -6,10 +6,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/postgres"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/rabbitmq"
+	"github.com/tocsin/tocsin/internal/faultwindow/backend/service"
 	"github.com/tocsin/tocsin/internal/yamltree"
 )
 
@@ -23,14 +27,26 @@ type reader struct {
 	apps      *apps    // nil without an app
 	faults    []error
 
+	database postgres.Config
+	broker   rabbitmq.Config
+	amqp     bool // the broker is needed, even with nothing to declare
+	services []service.Config
+	// outside names a key which shows that the actors have effects outside the servers.
+	outside string
+
+	secrets     Secrets
+	known       map[string]bool // the names of those, and of what the given requests store
+	credentials map[string]bool // of these, the ones that sign a request in
+	handed      sync.Map        // the name of each value that those have had
+
 	assignments []yamltree.Pair // of every env in the file
 }
 
 // wholeFile is how a message names the top level.
 const wholeFile = "the experiment"
 
-func newReader(path, dir string) *reader {
-	r := &reader{path: path, dir: dir}
+func newReader() *reader {
+	r := &reader{secrets: Secrets{}, known: map[string]bool{}, credentials: map[string]bool{}}
 	r.Fail = func(n *yaml.Node, what string, err error) {
 		if what != "" && what != wholeFile {
 			err = fmt.Errorf("in %s: %w", what, err)

@@ -16,56 +16,67 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
-	"github.com/tocsin/tocsin/internal/faultwindow/engine"
+	"github.com/tocsin/tocsin/internal/faultwindow/engine/experiment"
 	"github.com/tocsin/tocsin/internal/faultwindow/shell"
 )
 
 // deathNotice is how long after a failed request the app may yet prove to have crashed.
 const deathNotice = 200 * time.Millisecond
 
-// request is an actor that asks the app once.
+// A Request is one question to the app.
+type Request struct {
+	Method, Path, Body string
+	Header             http.Header
+	Store              map[string]string // what to keep of the response, by name
+}
+
+// request is one that knows its file.
 type request struct {
-	method, path, body string
-	header             http.Header
-	apps               *apps
+	Request
+	file *reader
+}
+
+// Ask returns an actor that sends one request to the file's app.
+func (f *File) Ask(r Request) func(context.Context, experiment.Env) history.ActorResult {
+	return requests{{r, f.reader}}.act
 }
 
 func (r *reader) request(line, headers, body *yaml.Node) request {
-	req := request{header: http.Header{}, apps: r.apps}
+	req := request{Request{Header: http.Header{}}, r}
 	if parts := requestLine.FindStringSubmatch(strings.TrimSpace(line.Value)); parts != nil {
-		req.method, req.path = parts[1], parts[2]
+		req.Method, req.Path = parts[1], r.withSecrets(parts[2])
 	}
-	if _, err := url.ParseRequestURI(req.path); err != nil {
+	if _, err := url.ParseRequestURI(req.Path); err != nil {
 		r.fail(line, "a request is a method and a path, such as POST /orders?item=1")
 	}
 	if r.apps == nil {
 		r.fail(line, "a request needs an app to go to")
 	}
 	if body != nil {
-		req.body = r.scalar(body)
+		req.Body = r.withSecrets(r.scalar(body))
 	}
 	if headers != nil {
-		for _, pair := range r.pairs(headers, "headers") {
-			name, value := pair.Key.Value, r.scalar(pair.Value)
-			if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-				r.fail(pair.Key, "%.60q has a character that a header cannot have", name)
-			}
-			req.header.Add(name, value)
+		req.Header = r.headers(headers)
+	}
+	for name, values := range req.Header {
+		for i := range values {
+			values[i] = r.withSecrets(values[i])
+			r.noteCredentials(name, values[i])
 		}
 	}
-	if req.header.Get("Content-Type") == "" && json.Valid([]byte(req.body)) {
-		req.header.Set("Content-Type", "application/json")
+	if req.Header.Get("Content-Type") == "" && json.Valid([]byte(stored.ReplaceAllString(req.Body, "0"))) {
+		req.Header.Set("Content-Type", "application/json")
 	}
 	return req
 }
 
-func (r request) act(ctx context.Context, env engine.Env) history.ActorResult {
-	result := r.send(ctx, env.AppURL)
-	app := r.apps.at(env.AppURL)
+func (r request) ask(ctx context.Context, env experiment.Env, v *visit) history.ActorResult {
+	result := r.send(ctx, env.AppURL, v)
+	app := r.file.apps.at(env.AppURL)
 	if result.Err != nil {
 		select {
 		case <-app.ended:
-			result.Err = engine.Break(fmt.Errorf("the app has ended: %w", app.err))
+			result.Err = experiment.Break(fmt.Errorf("the app has ended: %w", app.err))
 		case <-ctx.Done():
 		case <-time.After(deathNotice):
 		}
@@ -77,19 +88,39 @@ func (r request) act(ctx context.Context, env engine.Env) history.ActorResult {
 }
 
 // send follows no redirect, and uses a new connection, on which net/http never repeats a request.
-func (r request) send(ctx context.Context, base string) history.ActorResult {
-	req, err := http.NewRequestWithContext(ctx, r.method, base+r.path, strings.NewReader(r.body))
+func (r Request) send(ctx context.Context, base string, v *visit) history.ActorResult {
+	req, err := http.NewRequestWithContext(ctx, r.Method, base+v.fillPath(r.Path), strings.NewReader(v.fillBody(r.Body, r.Header.Get("Content-Type"))))
 	if err != nil {
-		return history.ActorResult{Err: engine.Break(err)}
+		return history.ActorResult{Err: experiment.Break(err)}
 	}
-	if r.header != nil {
-		req.Header, req.Host = r.header.Clone(), cmp.Or(r.header.Get("Host"), req.Host)
+	for name, values := range r.Header {
+		for _, value := range values {
+			req.Header.Add(name, v.fill(value, func(text string) string { return text }))
+		}
+	}
+	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
+	for _, cookie := range v.jar.Cookies(req.URL) {
+		req.AddCookie(cookie)
 	}
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(req)
 	if err != nil {
 		return history.ActorResult{Err: err}
 	}
+	v.jar.SetCookies(req.URL, response.Cookies())
+	v.header = response.Header
 	var body shell.Tail
 	_, err = io.Copy(&body, response.Body)
 	return history.ActorResult{HTTPStatus: response.StatusCode, Output: body.String(), Err: errors.Join(err, response.Body.Close())}
+}
+
+func (r *reader) headers(n *yaml.Node) http.Header {
+	header := http.Header{}
+	for _, pair := range r.pairs(n, "headers") {
+		name, value := pair.Key.Value, r.scalar(pair.Value)
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			r.fail(pair.Key, "%.60q has a character that a header cannot have", name)
+		}
+		header.Add(name, value)
+	}
+	return header
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
 )
@@ -51,15 +52,21 @@ func (c *Conn) IsGone() bool {
 
 // An Op is a step on its way through a proxy.
 type Op struct {
-	Conn      *Conn
-	Step      history.Step    // as far as it is known beforehand
-	Windows   []history.Fault // the faults that can strike it
-	Async     bool            // the client may go on without waiting for an answer
-	Prepares  []string        // for a Prepare step, the statements parsed
-	InBatch   bool            // more statements of the same round trip follow
-	Continues bool            // an earlier step belongs to the same transaction
-	Timed     bool            // the client set a lock_timeout or statement_timeout
-	Noticed   bool            // a lock wait will show in Conn.Notices
+	Conn     *Conn
+	Step     history.Step    // as far as it is known beforehand
+	Label    string          // what it says, but for arguments and generated names
+	Windows  []history.Fault // the faults that can strike it
+	Polls    bool            // it is of a kind that looks for work
+	Locks    bool            // it may have to wait for another's lock
+	Queued   bool            // it goes to the broker
+	Async    bool            // the client may go on without waiting for an answer
+	Prepares []string        // for a Prepare step, the statements parsed
+	InBatch  bool            // more statements of the same round trip follow
+	Ends     bool            // it only ends a transaction
+	Lookup   bool            // a driver asks the catalogue about types
+	Settings string          // what the session has set, which can be as good as an argument
+	Timed    bool            // the client set a lock_timeout or statement_timeout
+	Noticed  bool            // a lock wait will show in Conn.Notices
 
 	// Result may be read once the gate has reported the op as finished.
 	Result Result
@@ -72,8 +79,32 @@ type Op struct {
 // A Result is what became of an Op.
 type Result struct {
 	Step    history.Step
-	Changed bool // another actor's poll could now find something new
-	Open    bool // the connection is left inside a transaction
+	Touched Footprint // the user's own tables, queues and services
+	// Accesses is all that another step could notice or change. Nil counts as unknown.
+	Accesses Accesses
+	Releases bool // it let go of locks that Accesses does not name
+	// ReadsStart is set if it used the time at which its transaction began.
+	ReadsStart bool
+	Listens    bool // from now on a commit can wake its sender
+	Defines    bool // it changed the schema
+	Wrote      bool // it changed rows or a queue, which a rollback may yet undo
+	Changed    bool // another actor's poll could now find something new
+	Open       bool // the connection is left inside a transaction
+}
+
+// A Delivery is a message that the broker has sent to a consumer, and that its proxy holds.
+type Delivery struct {
+	Step    history.Step
+	Label   string
+	Touched Footprint
+	Expired bool   // it comes from the end of a TTL, at a moment that the schedule did not choose
+	Deliver func() // passes it on
+}
+
+// A Wait is a session that waits for others.
+type Wait struct {
+	Blockers []int
+	Since    time.Time // tells one wait from the next; zero for one that has no deadlock check
 }
 
 // Release lets the step go to the server, with a fault or with none.
@@ -81,6 +112,12 @@ func (op *Op) Release(fault history.Fault) { op.release <- fault }
 
 // Reply lets the answer go to the client.
 func (op *Op) Reply() { close(op.reply) }
+
+// Pass lets a step and its answer through. The gate still reports it as finished.
+func (op *Op) Pass() {
+	op.Reply()
+	op.Release("")
+}
 
 // Replied reports whether the scheduler is done with an announced op.
 func (op *Op) Replied() bool {

@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -17,22 +18,26 @@ type Run struct {
 	// Saved names the files that hold the failing histories of a stress run.
 	Saved []string `json:"saved,omitempty"`
 
-	Command  string        `json:"-"` // explore, replay or stress
-	File     string        `json:"-"`
+	// Expect is the outcome that the file calls a pass, if that is not Held.
+	Expect history.Outcome `json:"expect,omitempty"`
+	File   string          `json:"file,omitempty"`
+	// Title names the run among others, if its file does not.
+	Title string `json:"-"`
+
+	Command  string        `json:"-"` // explore, sample, replay or stress
 	Duration time.Duration `json:"-"`
 }
 
-// Unfinished reports whether an exploration ended before it had a verdict on every schedule.
-func (r Run) Unfinished() bool {
-	return r.Outcome == history.Held && !r.Complete && r.Command != "stress"
-}
+// Unfinished reports whether a search ended before it had a verdict on all that was asked.
+func (r Run) Unfinished() bool { return r.Verdict == history.Incomplete }
 
-// Verdict is the outcome in one word, which for an unfinished exploration is not "held".
-func (r Run) Verdict() string {
-	if r.Unfinished() {
-		return "incomplete"
-	}
-	return string(r.Outcome)
+// Passed reports whether the verdict is the one that the file expects.
+func (r Run) Passed() bool { return r.Verdict == cmp.Or(r.Expect, history.Held) }
+
+// Headline is the verdict on one line.
+func (r Run) Headline() string {
+	line, _, _ := strings.Cut(r.Text(), "\n")
+	return line
 }
 
 var plainWord = regexp.MustCompile(`^[\w./][\w./-]*$`)
@@ -48,7 +53,7 @@ func (r Run) Again() string {
 		return ""
 	case r.Token != "":
 		return fmt.Sprintf("faultwindow replay %s %s", file, r.Token)
-	case r.Seed != 0 && r.Outcome == history.Violated:
+	case r.Command == "stress" && r.Outcome == history.Violated:
 		return fmt.Sprintf("faultwindow stress %s --runs %d --seed %d", file, r.Schedules, r.Seed)
 	}
 	return ""
@@ -57,6 +62,11 @@ func (r Run) Again() string {
 // Text is the report for a terminal.
 func (r Run) Text() string {
 	text := r.String()
+	if r.Expect != "" && r.Passed() {
+		text = "as expected, " + text
+	} else if r.Expect != "" {
+		text = fmt.Sprintf("expected to be %s, but %s", r.Expect, text)
+	}
 	if r.Command == "replay" && r.Outcome == history.Held {
 		text += "\n" + r.Timeline()
 	}
