@@ -20,9 +20,8 @@ func (e exitStatusError) Error() string { return "exit status " + strconv.Itoa(i
 
 func (c *runCommand) Run(term *terminal) error {
 	job := wrapper.Job{PingURL: c.URL, Command: c.Command, RetryFor: c.RetryFor.Std(), Stdin: term.stdin, Stdout: term.stdout, Stderr: term.stderr}
-	status, err := job.Run()
-	if err != nil || status == 0 {
-		return err
+	if status := job.Run(); status != 0 {
+		return exitStatusError(status)
 	}
-	return exitStatusError(status)
+	return nil
 }

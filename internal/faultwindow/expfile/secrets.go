@@ -5,11 +5,13 @@ import (
 	"encoding/base64"
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 
@@ -54,7 +56,7 @@ func (r *reader) withSecrets(text string) string {
 func (s Secrets) Hider() func(string) string {
 	names := map[string]string{}
 	for name, value := range s {
-		forms := []string{value, url.QueryEscape(value), escapeJSON(value)}
+		forms := []string{value}
 		if basic, err := base64.StdEncoding.DecodeString(value); err == nil {
 			_, password, _ := strings.Cut(string(basic), ":")
 			forms = append(forms, password)
@@ -65,11 +67,31 @@ func (s Secrets) Hider() func(string) string {
 			}
 		}
 	}
-	var pairs []string
-	for _, form := range slices.SortedFunc(maps.Keys(names), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) }) {
-		pairs = append(pairs, form, names[form])
+	forms := slices.SortedFunc(maps.Keys(names), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	patterns := make([]*regexp.Regexp, len(forms))
+	for i, form := range forms {
+		patterns[i] = anyEscaping(form)
 	}
-	return strings.NewReplacer(pairs...).Replace
+	return func(text string) string {
+		for i, pattern := range patterns {
+			text = pattern.ReplaceAllLiteralString(strings.ReplaceAll(text, forms[i], names[forms[i]]), names[forms[i]])
+		}
+		return text
+	}
+}
+
+// anyEscaping matches a value as SQL, JSON, a URL or HTML may write it. Of a long one it matches the start.
+func anyEscaping(value string) *regexp.Regexp {
+	const longest = 4096
+	var pattern strings.Builder
+	for _, c := range value[:min(len(value), longest)] {
+		if c < utf8.RuneSelf && (unicode.IsLetter(c) || unicode.IsDigit(c)) {
+			pattern.WriteRune(c)
+			continue
+		}
+		fmt.Fprintf(&pattern, `(?:(?:%%[[:xdigit:]]{2}){%d}|(?:\\u[[:xdigit:]]{4}){%d}|&#?\w+;|''|\\*%s|\+)`, utf8.RuneLen(c), utf16.RuneLen(c), regexp.QuoteMeta(string(c)))
+	}
+	return regexp.MustCompile(pattern.String())
 }
 
 // SecretName matches the headers and fields that hold credentials.

@@ -99,7 +99,7 @@ func generatedValues(recorded []*exchange) (all []generated) {
 			continue
 		}
 		for _, g := range generatedBy(x) {
-			if !seen[g.value] && !carries(sent.String(), g.value) {
+			if !seen[g.value] && !strings.Contains(sent.String(), g.value) {
 				all = append(all, g)
 			}
 			seen[g.value] = true

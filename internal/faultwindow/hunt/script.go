@@ -2,11 +2,9 @@ package hunt
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
-	"net/url"
 	"os"
 	"regexp"
 	"slices"
@@ -36,8 +34,9 @@ func (h *hunter) scriptFor(l lineUp, whole bool) *script {
 	s, values := h.newScript(), generatedValues(h.recorded[:l.at.index])
 	stores, names, used := map[*exchange]map[string]string{}, map[string]string{}, gate.Footprint{}
 	rewrite := func(r expfile.Request, index int) expfile.Request {
+		text := textOf(r)
 		for _, g := range values {
-			if g.by.index >= index || !carries(textOf(r), g.value) {
+			if g.by.index >= index || !strings.Contains(text, g.value) {
 				continue
 			}
 			if stores[g.by] == nil {
@@ -105,55 +104,3 @@ func (s *script) variableFor(c credential) string {
 }
 
 func (s *script) variables() []string { return slices.Sorted(maps.Keys(s.secrets)) }
-
-// textOf is all of a request that can carry a value.
-func textOf(r expfile.Request) string {
-	return fmt.Sprint(r.Path, "\n", r.Header, "\n", r.Body, "\n")
-}
-
-// spellings lists the ways in which a request may write a value.
-func spellings(value string) []string {
-	quoted, _ := json.Marshal(value) // A string always encodes.
-	return slices.Compact([]string{value, url.QueryEscape(value), url.PathEscape(value), string(quoted[1 : len(quoted)-1])})
-}
-
-func carries(text, value string) bool {
-	return slices.ContainsFunc(spellings(value), func(spelling string) bool { return strings.Contains(text, spelling) })
-}
-
-// replace puts a reference wherever a value stands as a word of its own.
-func replace(r expfile.Request, value, reference string) expfile.Request {
-	in := func(text string) string {
-		for _, spelling := range spellings(value) {
-			text = replaceWord(text, spelling, reference)
-		}
-		return text
-	}
-	r.Path, r.Body, r.Header = in(r.Path), in(r.Body), r.Header.Clone()
-	for _, values := range r.Header {
-		for i := range values {
-			values[i] = in(values[i])
-		}
-	}
-	return r
-}
-
-var wordCharacter = regexp.MustCompile(`^[\w{]`)
-
-func replaceWord(text, word, with string) string {
-	var b strings.Builder
-	for {
-		before, after, found := strings.Cut(text, word)
-		if b.WriteString(before); !found {
-			return b.String()
-		}
-		// A password such as "password" is also the name of its field.
-		isName := strings.HasPrefix(after, `":`) || strings.HasPrefix(after, "=")
-		if wordCharacter.MatchString(before[max(len(before)-1, 0):]) || wordCharacter.MatchString(after) || isName {
-			b.WriteString(word)
-		} else {
-			b.WriteString(with)
-		}
-		text = after
-	}
-}

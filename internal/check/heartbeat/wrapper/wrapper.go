@@ -3,7 +3,6 @@ package wrapper
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -25,10 +24,12 @@ type Job struct {
 
 // Run returns the command's exit status. The command runs whatever becomes of the
 // pings, and does not wait for them; what went wrong with those is written to Stderr.
-func (j Job) Run() (status int, _ error) {
+func (j Job) Run() int {
 	address, err := url.Parse(j.PingURL)
 	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return 0, errors.New("the first argument is the job's ping URL, such as https://tocsin.example.org/ping/TOKEN")
+		fmt.Fprintln(j.Stderr, "tocsin: the run is not reported: the first argument is the job's ping URL, such as https://tocsin.example.org/ping/TOKEN")
+		status, _ := j.execute()
+		return status
 	}
 	pings := pinger{address, uuid.NewString()}
 
@@ -47,5 +48,5 @@ func (j Job) Run() (status int, _ error) {
 	if err := pings.send(retrying, strconv.Itoa(status), output); err != nil {
 		fmt.Fprintf(j.Stderr, "tocsin: the run was not reported to %s: %v\n", address.Host, err)
 	}
-	return status, nil
+	return status
 }
