@@ -80,8 +80,8 @@ func TestTokensNeedASingleSignOnWithin30Days(t *testing.T) {
 		provider := oidctest.Start(t)
 		a := authority(t, storetest.Open(t, database), trusting(provider, ""))
 		anns := a.handOut(t, must(a.signInThrough(t, provider, person("ann", "", "ops"))), "x")
-		signedIn := func(days time.Duration) {
-			at := time.Now().Add(-days * 24 * time.Hour)
+		signedIn := func(days int) {
+			at := time.Now().AddDate(0, 0, -days)
 			value := map[bool]any{true: at, false: at.UnixMicro()}[store.IsPostgres(database)]
 			must(storetest.SQL(t, database).ExecContext(t.Context(), `UPDATE accounts SET signed_in_at = $1`, value))
 		}

@@ -86,7 +86,10 @@ func TestAPasswordThatIsAnOrdinaryWordIsMaskedOnlyInItsPlace(t *testing.T) {
 func FuzzHide(f *testing.F) {
 	f.Add(`a%2Fb\/&#x2F;\ud83d\udea8&amp;%`, "a/b//🚨", 5)
 	f.Fuzz(func(t *testing.T, text, value string, limit int) {
-		secret.Hider(nil).With(value).Hide(text, min(max(limit, 0), 1<<20))
+		const marker = "Zq7marker9Xk"
+		if hidden := secret.Hider(nil).With(value, marker).Hide(text+marker, min(max(limit, 0), 1<<20)); strings.Contains(hidden, marker) {
+			t.Errorf("%q has the secret", hidden)
+		}
 		secret.MaskArguments(text, []string{value})
 	})
 }

@@ -13,7 +13,7 @@ type AgentToken struct {
 	IssuedAt time.Time
 }
 
-const selectAgentTokens = `SELECT id, location, label, issued_by, issued_at FROM agent_tokens `
+const selectAgentTokens = `SELECT id, location, label, issued_by, issued_at FROM agent_tokens ` //nolint:gosec // It is SQL.
 
 func scanAgentToken(scan scanFunc) (t AgentToken, err error) {
 	err = scan(&t.ID, &t.Location, &t.Label, &t.IssuedBy, &t.IssuedAt)

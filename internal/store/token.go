@@ -20,7 +20,7 @@ type Token struct {
 	Digest string
 }
 
-const tokenColumns = `id, subject, scope, label, issued_at, expires_at, revoked_at, issued_by, parent, digest`
+const tokenColumns = `id, subject, scope, label, issued_at, expires_at, revoked_at, issued_by, parent, digest` //nolint:gosec // It is SQL.
 
 func (t *Token) columns() []any {
 	return []any{&t.ID, &t.Subject, &t.Scope, &t.Label, &t.IssuedAt, &t.ExpiresAt, &t.RevokedAt, &t.IssuedBy, &t.Parent, &t.Digest}

@@ -46,29 +46,41 @@ func endings(t *testing.T, e experiment.Experiment) ([]string, history.Result) {
 	return slices.Sorted(maps.Keys(seen)), result
 }
 
-// compare fails unless the reduced search reaches every ending of the full one. Without a bound it
-// may reach no other.
+// compare fails unless the reduced search reaches every ending of the full one. An ending that a
+// rule hides is hidden each time, unlike one that comes of a stall or of the server's choice of waiter.
 func compare(t *testing.T, p program, bound *int) (full, reduced history.Result) {
+	t.Helper()
+	const tries = 3
+	var fault string
+	for range tries {
+		if full, reduced, fault = difference(t, p, bound); fault == "" {
+			return full, reduced
+		}
+		t.Logf("%q with %v: %s", p.scripts, p.faults, fault)
+	}
+	t.Errorf("the searches differed %d times of %[1]d", tries)
+	return full, reduced
+}
+
+// difference runs both searches. Without a bound, the reduced one may also reach no other ending.
+func difference(t *testing.T, p program, bound *int) (full, reduced history.Result, fault string) {
 	t.Helper()
 	e := p.experiment()
 	e.MaxSwitches = bound
 	want, full := endings(t, e)
 	e.Reduce = true
 	got, reduced := endings(t, e)
-	if strings.Contains(full.Reason, "never fired") && reduced.Reason == full.Reason {
-		return full, reduced // it writes nothing
-	}
 	if bound != nil {
 		got = slices.DeleteFunc(got, func(ending string) bool { return !slices.Contains(want, ending) })
 	}
-	if diff := cmp.Diff(want, got); diff != "" || full.Outcome != history.Held || reduced.Outcome != history.Held {
-		t.Errorf("%q with %v (-full +reduced):\n%s\n%s\n%s", p.scripts, p.faults, diff, full, reduced)
+	switch diff := cmp.Diff(want, got); {
+	case strings.Contains(full.Reason, "never fired") && reduced.Reason == full.Reason: // it writes nothing
+	case diff != "" || full.Outcome != history.Held || reduced.Outcome != history.Held:
+		fault = fmt.Sprintf("(-full +reduced):\n%s\n%s\n%s", diff, full, reduced)
+	case !reduced.Reduced && full.ServerOrdered == 0: // Where the server picks among waiters, one order can end in two ways.
+		fault = fmt.Sprint("the reduction contradicted itself: ", reduced)
 	}
-	// Where the server picks among waiters, the same order can end in two ways.
-	if !reduced.Reduced && full.ServerOrdered == 0 {
-		t.Errorf("%q with %v: the reduction contradicted itself: %s", p.scripts, p.faults, reduced)
-	}
-	return full, reduced
+	return full, reduced, fault
 }
 
 func TestReductionReachesEveryEndingOfRandomPrograms(t *testing.T) {

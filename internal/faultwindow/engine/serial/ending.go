@@ -40,14 +40,15 @@ func NewEnding(tables []backend.Table, exp *experiment.Experiment, results []his
 	for i, spec := range exp.Actors {
 		// A worker has a result only if it has ended in an error.
 		t, a := backend.Table{Name: actorPrefix + spec.Name, Columns: []string{resultColumn, "output"}}, results[i]
-		if !spec.Worker && exp.RowsOnly {
+		switch {
+		case !spec.Worker && exp.RowsOnly:
 			t.Columns, t.Rows = t.Columns[:1], [][]string{{"success or a refusal"}}
 			if a.Err != nil || a.HTTPStatus >= http.StatusInternalServerError {
 				t.Rows[0][0] = resultText(a)
 			}
-		} else if !spec.Worker {
+		case !spec.Worker:
 			t.Rows = [][]string{{resultText(a), strings.TrimSpace(a.Output)}}
-		} else if a.Err != nil && !spec.MayFail {
+		case a.Err != nil && !spec.MayFail:
 			t.Rows = [][]string{{resultText(a), ""}}
 		}
 		e.actors[t.Name], e.tables[t.Name] = i, t
