@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"time"
 )
 
@@ -142,6 +143,10 @@ func scalar[T any](scan scanFunc) (T, error) {
 	return value, err
 }
 
+// IdleLimit is how long PostgreSQL lets a transaction wait for its next statement. A frozen instance
+// must lose its locks before its leases expire. Tests that hold a statement back raise it.
+var IdleLimit = 5 * time.Second
+
 // inTx runs work in one writing transaction, which commits if work succeeds. On
 // SQLite it holds the only writing connection, so work must use tx alone.
 func (s *Store) inTx(ctx context.Context, work func(tx conn) error) error {
@@ -151,8 +156,7 @@ func (s *Store) inTx(ctx context.Context, work func(tx conn) error) error {
 	}
 	defer tx.Rollback()
 	if s.postgres {
-		// A frozen instance must lose its locks before its leases expire.
-		if _, err := tx.ExecContext(ctx, `SET LOCAL idle_in_transaction_session_timeout = '5s'`); err != nil {
+		if _, err := tx.ExecContext(ctx, fmt.Sprint(`SET LOCAL idle_in_transaction_session_timeout = `, IdleLimit.Milliseconds())); err != nil {
 			return err
 		}
 	}

@@ -153,10 +153,10 @@ func TestAnOwnerRestoresWhatTheyArchivedAndItBlocksNoOtherEdit(t *testing.T) {
 
 func TestPeopleAreNamedAndWhatBecomesOfThemIsSaid(t *testing.T) {
 	t.Parallel()
-	s := start(t, "")
+	s := start(t, `auth: {issuer: "http://127.0.0.1:1", audience: tocsin}`)
 	s.add(monitor.Service{Name: "api"})
 	session := store.Ticket{Digest: "d", Kind: store.SessionTicket, Subject: "u-17", ExpiresAt: time.Now()}
-	s.check(s.store.SignInFromProvider(t.Context(), store.Account{Subject: "u-17", Name: "Ann Lee", ProviderID: "p"}, session))
+	s.check(s.store.SignInFromProvider(t.Context(), store.Account{Subject: "u-17", Name: "Ann Lee", ProviderID: "http://127.0.0.1:1 p"}, session))
 	s.check(s.store.AddAccount(t.Context(), "late", true))
 	admin := s.signIn("admin")
 	admin.post("/services/api/members", "subject", "u-17", "role", "owner").says("Ann Lee").hides("No account")

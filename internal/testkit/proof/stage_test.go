@@ -19,6 +19,9 @@ import (
 // the hour turned, and recent enough for the inbox.
 var start = time.Now().Add(-2 * time.Hour).Truncate(time.Hour)
 
+// The scheduler holds transactions open for as long as the other actors take.
+func init() { store.IdleLimit = time.Hour }
+
 var quiet = slog.New(slog.DiscardHandler)
 
 var (

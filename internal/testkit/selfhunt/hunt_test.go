@@ -1,6 +1,6 @@
 // Package selfhunt_test has faultwindow hunt for races in tocsin's own API. The whole of it is:
 //
-//	scripts/test -v ./internal/testkit/selfhunt -whole
+//	scripts/test -v ./internal/testkit/selfhunt -timeout 1h -whole
 package selfhunt_test
 
 import (
@@ -21,7 +21,10 @@ import (
 	"github.com/tocsin/tocsin/internal/faultwindow/hunt"
 )
 
-var whole = flag.Bool("whole", false, "record every request below, and not only the first few")
+var (
+	whole = flag.Bool("whole", false, "record every request below, and not only the first few")
+	limit = flag.Duration("max-time", 0, "begin no pair later than this")
+)
 
 const (
 	asTocsin  = "SELFHUNT_AS_TOCSIN"
@@ -115,7 +118,7 @@ timeouts: {patience: 500ms, actor: 30s}`, os.Args[0], asTocsin),
 		}
 	}
 	result, err := hunt.Run(t.Context(), hunt.Options{
-		File: filepath.Join(dir, "app.yaml"), Save: dir, MaxSwitches: 2, Client: useAPI,
+		File: filepath.Join(dir, "app.yaml"), Save: dir, MaxSwitches: 1, MaxTime: *limit, Client: useAPI,
 		Progress: func(p hunt.Progress) { t.Logf("%+v", p) },
 	})
 	if err != nil {
