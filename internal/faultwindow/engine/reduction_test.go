@@ -139,3 +139,11 @@ func TestStepsThatCommuteAreTriedInOneOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestAbandonedTransactionLeavesNoFootprintOnTheNextClient(t *testing.T) {
+	t.Parallel()
+	scripts := [][]string{{"BEGIN", "SELECT count(*) FROM own_a", "COMMIT"}, {"BEGIN", "INSERT INTO own_b VALUES (1)"}}
+	if _, reduced := compare(t, program{scripts: scripts, mode: pgx.QueryExecModeExec}, nil); reduced.Schedules != 1 {
+		t.Errorf("the actors have nothing in common: %s", reduced)
+	}
+}

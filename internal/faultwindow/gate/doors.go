@@ -7,6 +7,7 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Doors are a proxy's loopback listeners, one for each source, and the connections that came in
@@ -63,7 +64,12 @@ func (d *Doors) admit(source string, client net.Conn) {
 		_ = client.Close() // nothing was written
 		return
 	}
-	ctx, cut := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(context.Background())
+	// Writing ends first, or an answer that was being held could still reach the client.
+	cut := func() {
+		_ = client.SetWriteDeadline(time.Unix(1, 0)) // it fails if the connection has ended already
+		cancel()
+	}
 	gone, hangUp := context.WithCancel(ctx)
 	conn, done := &Conn{Source: source, Gone: gone.Done(), Cut: cut, door: d.doors[source]}, make(chan struct{})
 	d.visits[conn] = done

@@ -100,7 +100,7 @@ func (p *Proxy) release(s *session) {
 	s.released = true
 	defer p.gate.Poke()
 	b := s.backend
-	if s.busy || s.unsynced || s.spoiled || !p.reuse.Load() || b.discard(s.status != 'I') != nil {
+	if s.busy || s.unsynced || s.spoiled || !p.reuse.Load() || b.discard(s.status != 'I', s.traces()) != nil {
 		if p.signal("pg_terminate_backend", b.pid) == nil {
 			b.awaitExit()
 		}
@@ -121,11 +121,15 @@ func (p *Proxy) release(s *session) {
 	}
 }
 
-func (b *backend) discard(inTransaction bool) error {
-	queries := []pgproto3.Message{&pgproto3.Query{String: "DISCARD ALL"}}
+func (b *backend) discard(inTransaction, traced bool) error {
+	var queries []pgproto3.Message
 	if inTransaction {
-		queries = slices.Insert(queries, 0, pgproto3.Message(&pgproto3.Query{String: "ROLLBACK"}))
+		queries = append(queries, &pgproto3.Query{String: "ROLLBACK"})
 	}
+	if inTransaction && traced { // or the next client's first step would seem to touch what this one did
+		queries = append(queries, &pgproto3.Query{String: "SELECT" + forceReset})
+	}
+	queries = append(queries, &pgproto3.Query{String: "DISCARD ALL"})
 	if err := send(b.conn, queries...); err != nil {
 		return err
 	}
