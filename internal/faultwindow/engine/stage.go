@@ -132,8 +132,12 @@ func (s *Stage) Watch(ctx context.Context, do func()) (seen []idle.Sighting, err
 func (s *Stage) Idle(ctx context.Context, d time.Duration) error {
 	seen, err := s.Watch(ctx, func() { _ = gate.Pause(ctx, d) }) // Watch returns the context's error.
 	s.guesses.Tolerate(seen)
+	s.guesses.ForgetPauses() // They may have been waits for that work.
 	return err
 }
+
+// HasLateSteps reports whether the app has sent something long after a request seemed to be over.
+func (s *Stage) HasLateSteps() bool { return s.guesses.LongestPause() > s.exp.Timeouts.Patience }
 
 // Experiment returns what was given to OpenStage, to be filled in for Explore.
 func (s *Stage) Experiment() experiment.Experiment { return s.exp }

@@ -22,6 +22,9 @@ const (
 	idleTime     = 2 * time.Second
 )
 
+// longIdleTimes are for timers that idleTime is too short for. Each is waited at most once.
+var longIdleTimes = []time.Duration{12 * time.Second, 65 * time.Second}
+
 // Options say what to hunt in, and how.
 type Options struct {
 	File string // has the set-up and the app
@@ -53,6 +56,8 @@ type hunter struct {
 	outcomes map[attempt]outcome
 	suspects []*suspect
 	result   Result
+
+	longIdles int // so far
 }
 
 // Run hunts. An error means that nothing could be tried.

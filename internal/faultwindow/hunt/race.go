@@ -56,7 +56,7 @@ func (h *hunter) race(ctx context.Context) {
 		err := stop
 		if err == nil {
 			h.Progress(progress)
-			err = h.try(ctx, p)
+			err = h.tryAmidTimers(ctx, p)
 		}
 		switch {
 		case ctx.Err() != nil:
@@ -79,6 +79,22 @@ func (p pair) routes() []string {
 		return []string{p.first.route}
 	}
 	return []string{p.first.route, p.second.route}
+}
+
+// tryAmidTimers tries a pair. What comes late in it may be on a slow timer of the app's, for which
+// every later schedule would wait, and only a longer time with no request can show that.
+func (h *hunter) tryAmidTimers(ctx context.Context, p pair) error {
+	err := h.try(ctx, p)
+	if !h.stage.HasLateSteps() || h.longIdles == len(longIdleTimes) || errors.Is(err, errEnded) {
+		return err
+	}
+	wait := longIdleTimes[h.longIdles]
+	h.longIdles++
+	h.Progress(Progress{Doing: fmt.Sprintf("watching the app's timers for %s", wait)})
+	if failed := h.stage.Idle(ctx, wait); failed != nil || err == nil {
+		return failed
+	}
+	return h.tryAmidTimers(ctx, p)
 }
 
 // try races the first line-up of a pair in which each request succeeds on its own.

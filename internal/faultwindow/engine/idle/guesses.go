@@ -5,6 +5,7 @@
 package idle
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -65,6 +66,23 @@ func (g *Guesses) Came(place string, pause time.Duration, late bool) {
 		g.epoch++
 	}
 	g.pauses[place] = max(before, pause)
+}
+
+// LongestPause is the longest wait that any place is known to need.
+func (g *Guesses) LongestPause() (longest time.Duration) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, pause := range g.pauses {
+		longest = max(longest, pause)
+	}
+	return longest
+}
+
+// ForgetPauses has each place that needs a wait checked anew.
+func (g *Guesses) ForgetPauses() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	maps.DeleteFunc(g.pauses, func(_ string, pause time.Duration) bool { return pause > 0 })
 }
 
 // Forgive reports whether this is the first very late step at a place, which may be an accident.
