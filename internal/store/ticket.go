@@ -39,11 +39,16 @@ func scanTicket(scan scanFunc) (t Ticket, err error) {
 }
 
 // AddTicket stores a ticket that by has made, and drops those of its subject that have
-// expired. An invitation takes the place of the subject's earlier ones.
+// expired. An invitation takes the place of the subject's earlier ones, and returns
+// ErrNotFound unless the subject has a local account.
 func (s *Store) AddTicket(ctx context.Context, by Issuer, t Ticket) error {
 	t.IssuedBy, t.Parent = by.Subject, by.Token
 	return s.asIssuer(ctx, by, func(tx conn, _ []string) error {
 		if t.Kind == InvitationTicket {
+			// A removal that this does not see yet waits for the lock on issuing, and then takes the ticket along.
+			if _, err := scalar[int](tx.row(ctx, `SELECT 1 FROM accounts WHERE subject = $1 AND provider_id = ''`, t.Subject)); err != nil {
+				return err
+			}
 			if _, err := tx.exec(ctx, `DELETE FROM tickets WHERE subject = $1 AND kind = $2`, t.Subject, t.Kind); err != nil {
 				return err
 			}
