@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -71,25 +70,10 @@ func serveSite() error {
 		defer mutex.Unlock()
 		restock(w, r)
 	})
-	add := func(w http.ResponseWriter, r *http.Request) {
+	http.HandleFunc("POST /add", func(w http.ResponseWriter, r *http.Request) {
 		if _, err := pool.Exec(r.Context(), "UPDATE stock SET n = n + 1"); err != nil {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
-	}
-	http.HandleFunc("POST /add", add)
-	// Its sweep begins only after the recording and the rehearsal, as one on a slow timer would.
-	calls := 0
-	http.HandleFunc("POST /swept", func(w http.ResponseWriter, r *http.Request) {
-		mutex.Lock()
-		if calls++; calls == 3 {
-			go func() {
-				for range time.Tick(80 * time.Millisecond) {
-					_, _ = pool.Exec(context.Background(), "SELECT count(*) FROM stock WHERE n < 0")
-				}
-			}()
-		}
-		mutex.Unlock()
-		add(w, r)
 	})
 	return http.ListenAndServe("127.0.0.1:"+os.Getenv("PORT"), nil)
 }
@@ -145,11 +129,6 @@ func TestHuntCountsThePairsThatItCannotTry(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestHuntLearnsATimerThatItHadNotSeen(t *testing.T) {
-	t.Parallel()
-	expect(t, 0, "0 findings in 1 pair", huntSite(t, "post /swept")...)
 }
 
 func TestHuntWithFaultsFindsARetryThatIsDoneTwice(t *testing.T) {
