@@ -30,6 +30,7 @@ const schema = `
 	CREATE TABLE child (id int REFERENCES u ON DELETE CASCADE);
 	CREATE TABLE own_a (n int); CREATE TABLE own_b (n int); CREATE TABLE own_c (n int);
 	CREATE TABLE stamps_a (at timestamptz DEFAULT now()); CREATE TABLE stamps_b (LIKE stamps_a INCLUDING ALL); CREATE TABLE stamps_c (LIKE stamps_a INCLUDING ALL);
+	CREATE TABLE times_a (at timestamptz); CREATE TABLE times_b (at timestamptz);
 	CREATE SEQUENCE numbers;
 	CREATE TABLE parts (id int, n int) PARTITION BY LIST (id); CREATE TABLE part PARTITION OF parts DEFAULT;
 	CREATE VIEW total AS SELECT sum(n) FROM t;
@@ -43,12 +44,15 @@ const schema = `
 		BEGIN INSERT INTO u VALUES (k, 7); RETURN 1; EXCEPTION WHEN unique_violation THEN RETURN 0; END $$;
 	CREATE FUNCTION take_turn() RETURNS int LANGUAGE sql AS $$ SELECT pg_try_advisory_xact_lock(1)::int $$;
 	CREATE TABLE turns_a (got int DEFAULT take_turn()); CREATE TABLE turns_b (LIKE turns_a INCLUDING ALL); CREATE TABLE turns_c (LIKE turns_a INCLUDING ALL);
+	CREATE FUNCTION Ändern() RETURNS int LANGUAGE sql AS $$ SELECT take_turn() $$;
+	CREATE FUNCTION cursor_on_t(c refcursor) RETURNS text LANGUAGE plpgsql AS $$ BEGIN OPEN c FOR SELECT n FROM t WHERE id = 1; RETURN ''; END $$;
 	CREATE TABLE jobs (n int, done bool DEFAULT false)`
 
 // ending has every table, and of the stamps their order.
 const ending = `SELECT ARRAY(SELECT t FROM t ORDER BY 1), ARRAY(SELECT u FROM u ORDER BY 1), ARRAY(TABLE child ORDER BY 1),
 	ARRAY(TABLE own_a ORDER BY 1), ARRAY(TABLE own_b ORDER BY 1), ARRAY(TABLE own_c ORDER BY 1), ARRAY(SELECT p FROM parts p ORDER BY 1),
 	ARRAY(TABLE turns_a ORDER BY 1), ARRAY(TABLE turns_b ORDER BY 1), ARRAY(TABLE turns_c ORDER BY 1), ARRAY(TABLE orders ORDER BY 1), ARRAY(SELECT j FROM jobs j ORDER BY 1),
+	(SELECT count(*) FROM times_a a, times_b b WHERE a.at < b.at),
 	ARRAY(SELECT who FROM (SELECT 'a', at FROM stamps_a UNION ALL SELECT 'b', at FROM stamps_b UNION ALL SELECT 'c', at FROM stamps_c) s (who, at) ORDER BY at)`
 
 // themes are statements that tend to meet each other. $last is the value that the actor read last,
@@ -71,6 +75,8 @@ const (
 	publish = "PUBLISH"
 	poll    = "POLL"
 	consume = "CONSUME"
+	// readClock keeps the time for $then.
+	readClock = "READ CLOCK"
 )
 
 // A program is some actors, and the faults to try.
@@ -78,6 +84,8 @@ type program struct {
 	scripts [][]string
 	faults  []history.Fault
 	mode    pgx.QueryExecMode
+
+	unscheduled []string
 }
 
 func drawProgram(seed int) (p program) {
@@ -132,12 +140,15 @@ type player struct {
 	mode  pgx.QueryExecMode
 	last  string
 	heard string
+	then  string
 }
 
 func (p *player) do(ctx context.Context, move string) (found bool, err error) {
 	var values []any
 	switch move {
 	case "":
+	case readClock:
+		p.then = time.Now().Format(time.RFC3339Nano)
 	case "GET", "POST":
 		values, err = p.call(ctx, move)
 	case publish:
@@ -145,8 +156,12 @@ func (p *player) do(ctx context.Context, move string) (found bool, err error) {
 			return ch.PublishWithContext(ctx, "", "work", false, false, amqp.Publishing{})
 		})
 	default:
-		sql := strings.NewReplacer("$last", p.last, "$me", p.env.Actor, "$now", time.Now().Format("2006-01-02 15:04:05.000000Z07:00")).Replace(move)
-		rows, _ := p.conn.Query(ctx, sql, p.mode) // CollectRows returns the error
+		sql := strings.NewReplacer("$last", p.last, "$me", p.env.Actor, "$then", p.then, "$now", time.Now().Format("2006-01-02 15:04:05.000000Z07:00")).Replace(move)
+		args := []any{p.mode}
+		if strings.Contains(sql, "$1") {
+			args = append(args, "now")
+		}
+		rows, _ := p.conn.Query(ctx, sql, args...) // CollectRows returns the error
 		values, err = pgx.CollectRows(rows, pgx.RowTo[any])
 	}
 	if len(values) > 0 && values[0] != nil {
@@ -222,7 +237,7 @@ func (p program) experiment() experiment.Experiment {
 		}), nil, nil
 	}
 	e := experiment.Experiment{
-		Backends: []backend.Config{postgres.Config{Setup: schema}, service.Config{Name: "counter", Start: counter}},
+		Backends: []backend.Config{postgres.Config{Setup: schema, Unscheduled: p.unscheduled}, service.Config{Name: "counter", Start: counter}},
 		Faults:   p.faults, Timeouts: experiment.Timeouts{Quiet: 2 * time.Millisecond, Patience: 100 * time.Millisecond},
 	}
 	for i, script := range p.scripts {

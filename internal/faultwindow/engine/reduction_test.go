@@ -117,6 +117,12 @@ func TestReductionKeepsTheOrdersThatEachRuleIsFor(t *testing.T) {
 		"a trigger is deferred":       {{"BEGIN", "INSERT INTO orders VALUES (1)", "COMMIT"}, {"SELECT n FROM u"}},
 		"a read is by ctid":           {{"UPDATE u SET n = 0"}, {"SELECT count(*) FROM u WHERE ctid = '(0,1)'"}},
 		"clocks are compared":         {{"SELECT count(*) FROM own_a", "BEGIN", "INSERT INTO stamps_a DEFAULT VALUES", "COMMIT"}, {"SELECT count(*) FROM own_b", "INSERT INTO stamps_b VALUES ('$now')"}},
+		"a time is kept for later":    {{"TABLE own_a", readClock, "TABLE own_a", "INSERT INTO times_a VALUES ('$then'), ('$now')"}, {"TABLE own_b", "INSERT INTO times_b VALUES ('$now')"}},
+		"an argument says now":        {{"INSERT INTO times_a VALUES ($1)"}, {"INSERT INTO times_b VALUES ($1)"}},
+		"a worker process reads":      {{"SET debug_parallel_query = on", "SET max_parallel_workers_per_gather = 1", "TABLE total"}, {write}},
+		"counting is turned off":      {{"SET track_counts = off", "TABLE total"}, {write}},
+		"a function opens a cursor":   {{"BEGIN", "SELECT cursor_on_t('c')", "TABLE total", "FETCH c", "COMMIT"}, {write}},
+		"a name is not ASCII":         {{"BEGIN", "SELECT Ändern()", "COMMIT"}, {"SELECT Ändern()"}},
 		"a deadlock picks the last":   {{"BEGIN", write, "UPDATE u SET n = 1", "COMMIT"}, {"BEGIN", "UPDATE u SET n = 2", "UPDATE t SET n = 2", "COMMIT"}},
 		"a call changes a service":    {{"POST"}, {"GET"}},
 	} {
@@ -146,4 +152,10 @@ func TestAbandonedTransactionLeavesNoFootprintOnTheNextClient(t *testing.T) {
 	if _, reduced := compare(t, program{scripts: scripts, mode: pgx.QueryExecModeExec}, nil); reduced.Schedules != 1 {
 		t.Errorf("the actors have nothing in common: %s", reduced)
 	}
+}
+
+func TestUnscheduledStatementConflictsAsPartOfTheStepBeforeIt(t *testing.T) {
+	t.Parallel()
+	scripts := [][]string{{"TABLE own_a", "INSERT INTO child VALUES (1)"}, {"TABLE own_b", "SELECT count(*) FROM child"}}
+	compare(t, program{scripts: scripts, mode: pgx.QueryExecModeExec, unscheduled: []string{"INTO child"}}, nil)
 }

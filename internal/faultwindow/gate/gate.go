@@ -148,6 +148,12 @@ type Held struct{ Op *Op }
 // Finished is the event of a step that waits for Reply, or whose client left before Release.
 type Finished struct{ Op *Op }
 
+// Unscheduled is the event of a statement that the experiment has declared to be no step.
+type Unscheduled struct {
+	Conn     *Conn
+	Accesses Accesses
+}
+
 // A Gate lets everything pass until it is given an Inbox. The zero value is ready to use.
 type Gate struct{ inbox atomic.Pointer[Inbox] }
 
@@ -187,6 +193,13 @@ func (op *Op) Await() (history.Fault, error) {
 func (g *Gate) Fail(err error) {
 	if in := g.inbox.Load(); in != nil {
 		in.Post(err)
+	}
+}
+
+// Report tells the scheduler of a statement that has passed.
+func (g *Gate) Report(event Unscheduled) {
+	if in := g.inbox.Load(); in != nil {
+		in.Post(event)
 	}
 }
 

@@ -2,6 +2,7 @@ package idle
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,5 +27,27 @@ func MaskClocks(text string) string {
 			return found
 		}
 		return "…"
+	})
+}
+
+// preciseTime finds a timestamp's seconds and their fraction, or the same of a Unix time.
+var preciseTime = regexp.MustCompile(`(?::(\d\d)\.|^(\d{10})\.?)(\d{1,9})`)
+
+// HasReadingBetween reports whether a text has a time, finer than a second, that may have been read in
+// a span. Only its place in the minute counts, so that a zone or an added term changes nothing.
+func HasReadingBetween(text string, from, to time.Time) bool {
+	return slices.ContainsFunc(reading.FindAllString(text, -1), func(found string) bool {
+		parts := preciseTime.FindStringSubmatch(found)
+		if parts == nil {
+			return false
+		}
+		whole, _ := strconv.ParseInt(parts[1]+parts[2], 10, 64) // These are all digits.
+		fraction, _ := time.ParseDuration("0." + parts[3] + "s")
+		precision := time.Microsecond
+		if len(parts[3]) <= 3 {
+			precision = time.Millisecond
+		}
+		latest := time.Unix(whole, int64(fraction+precision))
+		return (latest.Sub(from)%time.Minute+time.Minute)%time.Minute <= to.Sub(from)+precision
 	})
 }

@@ -40,6 +40,7 @@ type run struct {
 	turns    []Turn
 	offered  []Choice        // for the next of them
 	answered []int           // the slots that have finished in this one
+	unnamed  gate.Accesses   // of the statements in it that are no steps
 	digest   uint32          // of the steps so far
 	labels   map[string]bool // of all that was held
 	faults   int             // chosen so far
@@ -136,6 +137,8 @@ func (r *run) collect() error {
 			r.arrive(event.Op)
 		case gate.Finished:
 			r.finished(event.Op)
+		case gate.Unscheduled:
+			r.noteUnscheduled(event)
 		case exit:
 			event.actor.running, event.actor.idle, event.actor.last = false, false, event.result
 		case error:

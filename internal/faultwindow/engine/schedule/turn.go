@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
+	"time"
 
 	"github.com/tocsin/tocsin/faultwindow/history"
 	"github.com/tocsin/tocsin/internal/faultwindow/engine/idle"
@@ -22,6 +23,8 @@ type Turn struct {
 
 	slots   []int // the steps that it released, or that it let finish
 	blocked bool  // its own step was left waiting for a lock
+
+	began, ended time.Time
 }
 
 // Names among the accesses that stand for the scheduler's own state.
@@ -45,8 +48,9 @@ func (r *run) beginTurn(c Choice, options []Choice) (end func()) {
 	}
 	t := Turn{Choice: c, Offered: r.offered, Options: options, Accesses: gate.Accesses{}}
 	first, changedAt := len(r.history), r.changedAt
-	r.answered = nil
+	t.began, r.answered, r.unnamed = time.Now(), nil, t.Accesses
 	return func() {
+		t.ended, r.unnamed = time.Now(), nil
 		for slot := first; slot < len(r.history); slot++ {
 			r.answered = append(r.answered, slot)
 		}
@@ -62,6 +66,14 @@ func (r *run) beginTurn(c Choice, options []Choice) (end func()) {
 			r.noteMover(&t, slot, t.blocked && slot >= first)
 		}
 		r.turns = append(r.turns, t)
+	}
+}
+
+// noteUnscheduled counts a statement that is no step with the turn in which its actor sent it. That
+// of an app or a worker may be on a timer, and so has no turn.
+func (r *run) noteUnscheduled(event gate.Unscheduled) {
+	if i := r.exp.ActorIndex(event.Conn.Source); i >= 0 && !r.actors[i].Worker && r.unnamed != nil {
+		r.unnamed.Add(event.Accesses)
 	}
 }
 
@@ -88,7 +100,7 @@ func (r *run) finishTurns() []Turn {
 	locked := map[int]gate.Accesses{}       // all that each actor has used
 	began := map[*gate.Conn]gate.Accesses{} // of the turn in which an open transaction began
 	previous := map[int]gate.Accesses{}
-	for _, t := range r.turns {
+	for i, t := range r.turns {
 		for _, slot := range t.slots {
 			m := r.marks[slot]
 			if t.Accesses.Add(m.accesses); m.accesses == nil {
@@ -116,8 +128,9 @@ func (r *run) finishTurns() []Turn {
 			if m.readsStart && began[m.conn] != nil && (m.open || m.ends) {
 				began[m.conn][gate.Clock] = gate.Write
 			}
-			if previous[m.actor] != nil && saysTime(r.history[slot]) {
+			if said := textOf(r.history[slot]); previous[m.actor] != nil && idle.MaskClocks(said) != said {
 				previous[m.actor][gate.Clock] = gate.Write
+				markReadings(r.turns[:i], m.actor, said)
 			}
 			if !m.open {
 				delete(began, m.conn)
@@ -128,8 +141,15 @@ func (r *run) finishTurns() []Turn {
 	return r.turns
 }
 
-// saysTime reports whether a step carries a reading of its sender's clock.
-func saysTime(step history.Step) bool {
-	said := fmt.Sprint(step.SQL, " ", step.Args, " ", step.Message.Body, " ", step.Call.Target, " ", step.Call.Body)
-	return idle.MaskClocks(said) != said
+// markReadings finds the turns in which an actor read the times that it sends only now.
+func markReadings(earlier []Turn, actor int, said string) {
+	for _, t := range earlier {
+		if slices.Contains(t.Moved, actor) && idle.HasReadingBetween(said, t.began, t.ended) {
+			t.Accesses[gate.Clock] = gate.Write
+		}
+	}
+}
+
+func textOf(step history.Step) string {
+	return fmt.Sprint(step.SQL, " ", step.Args, " ", step.Message.Body, " ", step.Call.Target, " ", step.Call.Body)
 }

@@ -2,6 +2,7 @@ package pgproxy
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/tocsin/tocsin/internal/faultwindow/gate"
@@ -97,6 +98,9 @@ func (p *piece) effect(code *effects) (found effect) {
 		for _, part := range p.statement.parts {
 			found |= code.ofStatement(part)
 		}
+	}
+	if slices.ContainsFunc(p.args, argumentNow.MatchString) {
+		found |= readsStart
 	}
 	rows := p.has(sqltext.Statement.TouchesRows)
 	if !rows || p.has(endsTransaction) {

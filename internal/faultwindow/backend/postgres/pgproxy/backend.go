@@ -44,7 +44,8 @@ func (p *Proxy) acquire(ctx context.Context, l *login) (*backend, error) {
 	}
 	p.mu.Unlock()
 
-	settings := map[string]string{}
+	// What a parallel worker reads is in no counter of its leader's.
+	settings := map[string]string{"max_parallel_workers_per_gather": "0"}
 	if !p.options.OwnCommitTiming {
 		settings["synchronous_commit"] = "off"
 	}

@@ -33,6 +33,7 @@ var (
 	harmless = regexp.MustCompile(`^pg_(catalog|temp|sleep\w*|typeof|backend_pid|get_serial_sequence|type|class|attribute|namespace|range|enum)$`)
 	// A literal can be read as the time, or can name the setting for the isolation level.
 	literalNow       = regexp.MustCompile(`(?i)'now'`)
+	argumentNow      = regexp.MustCompile(`(?i)^\W*now\W*$`)
 	literalIsolation = regexp.MustCompile(`(?i)'\w*transaction_isolation'`)
 )
 
@@ -58,13 +59,13 @@ func asVerb(word string) effect {
 	switch word {
 	case "create", "alter", "drop", "execute", "grant", "revoke":
 		return unknown | changesCode
-	case "truncate", "lock", "notify", "listen", "commit", "rollback", "refresh", "analyze", "cluster", "reindex", "comment", "constraints", "refcursor":
+	case "truncate", "lock", "notify", "listen", "commit", "rollback", "refresh", "analyze", "cluster", "reindex", "comment", "constraints", "refcursor", "open":
 		return unknown
 	}
 	return 0
 }
 
-// effects is what is known of a database's code, by the names of its objects without their schemas.
+// effects is what is known of a database's code, by the names of its objects, in lower case and without their schemas.
 type effects struct {
 	onUse    map[string]effect // of functions, views and policies; under "", of code that has no name
 	onWrite  map[string]effect // of a table's triggers, rules, defaults and constraints
@@ -111,8 +112,9 @@ func readEffects(ctx context.Context, conn *pgx.Conn) (*effects, error) {
 			case "opaque":
 				found = unknown
 			}
-			grew = grew || found&^into[c.Owner] != 0
-			into[c.Owner] |= found
+			owner := strings.ToLower(c.Owner)
+			grew = grew || found&^into[owner] != 0
+			into[owner] |= found
 		}
 	}
 	return e, conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_trigger WHERE tgdeferrable)").Scan(&e.deferred)
@@ -153,7 +155,7 @@ func (e *effects) ofNames(part sqltext.Statement, mayWrite bool) (found effect) 
 }
 
 func (e *effects) of(name string, mayWrite bool) effect {
-	if mayWrite {
+	if name = strings.ToLower(name); mayWrite {
 		return e.onUse[name] | e.onWrite[name]
 	}
 	return e.onUse[name]

@@ -194,13 +194,20 @@ func (st *statement) endsTransaction() bool {
 	return slices.ContainsFunc(st.parts, endsTransaction)
 }
 
-// passes reports whether a statement's place in the schedule cannot matter.
-func (s *session) passes(st *statement) bool {
+func (s *session) isUnscheduled(st *statement) bool {
 	for _, pattern := range s.proxy.options.Unscheduled {
 		if (history.Step{Kind: history.Statement, SQL: st.sql}).Matches(pattern) {
 			s.proxy.matched.Store(pattern, true)
 			return true
 		}
+	}
+	return false
+}
+
+// passes reports whether a statement's place in the schedule cannot matter.
+func (s *session) passes(st *statement) bool {
+	if s.isUnscheduled(st) {
+		return true
 	}
 	outside := s.status == 'I' && !s.stepped
 	for _, part := range st.parts {

@@ -152,6 +152,9 @@ func (s *session) servePiece(ctx context.Context, p *piece) error {
 	if op == nil {
 		defer s.conn.Work()()
 		err := s.execute(ctx, p, false)
+		if err == nil && p.statement != nil && s.isUnscheduled(p.statement) {
+			s.proxy.gate.Report(gate.Unscheduled{Conn: s.conn, Accesses: p.accesses})
+		}
 		s.advance(p, false)
 		if err != nil {
 			s.flush() // the server's last words, if the client is there to hear them

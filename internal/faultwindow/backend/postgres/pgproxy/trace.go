@@ -24,13 +24,15 @@ const (
 	trustFor   = 900 * time.Millisecond
 
 	traceName = "faultwindow_trace"
-	// Blocks count too, for a sequence or a read by ctid. The last row has the isolation level.
+	// Blocks count too, for a sequence or a read by ctid. The last row has the isolation level, and
+	// whether a setting keeps something out of the counters.
 	traceQuery = `SELECT oid, scans, writes, kind FROM (
 		SELECT oid, pg_stat_get_xact_numscans(oid) + CASE relkind WHEN 'i' THEN 0 ELSE pg_stat_get_xact_blocks_fetched(oid) END,
 		       pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid) + pg_stat_get_xact_tuples_deleted(oid), relkind::text
 		FROM pg_catalog.pg_class WHERE oid >= 16384 AND relpersistence <> 't') c (oid, scans, writes, kind)
 		WHERE scans + writes > 0
-		UNION ALL SELECT 0, 0, 0, current_setting('transaction_isolation')`
+		UNION ALL SELECT 0, (NOT current_setting('track_counts')::bool OR current_setting('max_parallel_workers_per_gather') <> '0')::int, 0,
+			current_setting('transaction_isolation')`
 	forceReset = ` FROM pg_stat_force_next_flush()`
 )
 
@@ -44,6 +46,7 @@ type counters struct {
 type tracer struct {
 	counted map[uint32]counters
 	resetAt time.Time
+	partial bool // at the last reading, a setting kept something out of them
 }
 
 // Trace says whether to ask the server what each statement touched. It costs a round trip a step.
@@ -102,7 +105,7 @@ func (s *session) trace(ctx context.Context, p *piece) error {
 	if err != nil {
 		return err
 	}
-	late = late && len(after) == 0 // a reset leaves nothing
+	late = late && len(after) == 0 || s.partial // a reset leaves nothing
 	p.level, p.late, p.traced, p.wrote = level, late, !late, late && p.has(sqltext.Statement.MayWrite)
 	locks := p.has(sqltext.Statement.LocksRows) && p.step.Affected > 0
 	for oid, now := range after {
@@ -169,7 +172,7 @@ func (s *session) readCounters() (read map[uint32]counters, level string, err er
 				return n
 			}
 			if kind := string(row.Values[3]); number(0) == 0 {
-				level = kind
+				level, s.partial = kind, number(1) != 0
 			} else {
 				read[uint32(number(0))] = counters{number(1), number(2), kind == "S"}
 			}
