@@ -34,6 +34,7 @@ type lane struct {
 	*Relay
 	channel string
 	sender  *notify.Sender
+	ration  *ration
 	// requests has an item for each that is under way.
 	requests chan struct{}
 	// failing counts the latest requests that have failed.
@@ -45,7 +46,7 @@ type lane struct {
 
 func (r *Relay) newLane(channel string) *lane {
 	return &lane{
-		Relay: r, channel: channel, sender: r.Sender().WithKeepAlive(requestsAtOnce),
+		Relay: r, channel: channel, ration: r.rationOf(channel), sender: r.Sender().WithKeepAlive(requestsAtOnce),
 		requests: make(chan struct{}, requestsAtOnce), limit: 4 * requestsAtOnce,
 	}
 }
@@ -95,6 +96,8 @@ type batch struct {
 	way     route
 	began   time.Time
 	claimed []store.Claimed
+	// shared is set if several members compete for a rationed channel.
+	shared bool
 	// outcomes has one for each of claimed, once sending is done.
 	outcomes []store.Outcome
 	sending  sync.WaitGroup
@@ -118,7 +121,10 @@ func (l *lane) claim(ctx context.Context) (*batch, error) {
 		l.after = ""
 		return nil, err
 	}
-	if !way.claim.Gather {
+	if way.memberOf != nil {
+		b.shared = l.ration.order(b.claimed, way.memberOf)
+	}
+	if !way.claim.Gather && !b.shared {
 		slices.SortFunc(b.claimed, func(a, b store.Claimed) int { return strings.Compare(a.Event.Subject(), b.Event.Subject()) })
 	}
 	return b, nil
@@ -155,12 +161,26 @@ func (l *lane) start(ctx context.Context, stop <-chan struct{}, b *batch) {
 			defer func() { <-l.requests }()
 			l.send(ctx, b, some)
 		})
+		if b.shared && started == 1 && !l.awaitFirst(b, some[0]) {
+			return
+		}
 	}
 	if len(b.claimed) < b.way.claim.Limit {
 		l.after = ""
 	} else {
 		l.limit = min(2*l.limit, maxClaimed)
 	}
+}
+
+// awaitFirst lets the member whose turn it is go alone, since any other request could take
+// the receiver's one free place. It reports whether the receiver may take more.
+func (l *lane) awaitFirst(b *batch, first int) bool {
+	b.sending.Wait()
+	if b.outcomes[first].Pause > 0 {
+		return false
+	}
+	l.ration.serve(b.way.memberOf(b.claimed[first]))
+	return true
 }
 
 // admit waits for room for another request of a batch.
@@ -209,6 +229,7 @@ func (l *lane) send(ctx context.Context, b *batch, some []int) {
 	switch o := b.outcomes[some[0]]; {
 	case o.Pause > 0:
 		l.failing.Store(requestsAtOnce)
+		l.ration.begin(o.Pause)
 	case o.State == monitor.DeliveryPending:
 		l.failing.Add(1)
 	default:

@@ -54,7 +54,9 @@ type Relay struct {
 	Config
 	metrics
 	// busy has the channels that are being drained.
-	busy    sync.Map
+	busy sync.Map
+	// rations has a *ration for each channel.
+	rations sync.Map
 	failing atomic.Bool
 }
 

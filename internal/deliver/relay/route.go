@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -24,6 +25,8 @@ type route struct {
 	// together is set if one request takes all of a claim, and patient if that may
 	// outlast the claim's term.
 	together, patient bool
+	// memberOf is set if the channel is rationed. It is empty for what no member made.
+	memberOf func(store.Claimed) string
 	// send has an error, or nil, for each delivery. It is nil for a channel that is
 	// gone, whose deliveries alerting hands to others.
 	send func(context.Context, []store.Claimed) []error
@@ -42,6 +45,11 @@ func (l *lane) route(ctx context.Context) (route, error) {
 	way := route{claim: store.Claim{Limit: l.limit, ChannelVersion: channel.Meta.Version}, patient: channel.SMTP != ""}
 	if wait, gathers := notify.Gathers(channel); gathers {
 		way.claim.Limit, way.claim.Gather, way.claim.Wait, way.together = maxGathered, true, wait, true
+	} else if l.ration.isOn() {
+		way.claim.Limit = maxClaimed
+		way.memberOf = func(d store.Claimed) string {
+			return cmp.Or(catalog.Services[d.Event.Service], &monitor.Service{}).Meta.Creator
+		}
 	}
 	way.send = func(ctx context.Context, claimed []store.Claimed) []error {
 		reached := map[string][]string{}
