@@ -18,8 +18,11 @@ func (s *Server) openStore(ctx context.Context) (restoring bool, _ error) {
 		return false, err
 	}
 	// Several instances may be started with --restore, and only the first has anything to do.
-	restoring = s.options.Restore && (!found.Live || !store.IsPostgres(database))
+	restoring = s.options.Restore && !found.Live
 	switch {
+	case s.options.Restore && found.Live && !store.IsPostgres(database):
+		return false, fmt.Errorf("%s is being served, and a restore would discard its waiting alerts: name the backup with --database, "+
+			"or, if this is a snapshot that was taken just now, try again in a few seconds", store.Describe(database))
 	case restoring && !found.Exists:
 		return false, fmt.Errorf("there is nothing to restore at %s: name the backup with --database", store.Describe(database))
 	case !restoring && found.Kind == store.FromBackup:
