@@ -119,12 +119,26 @@ func TestOnlyAnAdminPutsAServiceOnTheStatusPage(t *testing.T) {
 	read := r.ann.add("api").data()
 	r.ann.want(403, "PUT "+api, changed(read, object{"public": true}))
 	read = r.admin.want(200, "PUT "+api, changed(read, object{"public": true})).data()
+	r.ann.want(403, "PUT "+api, changed(read, object{"title": "Public API"})).says("only an admin")
+	r.ann.want(403, "PUT "+api, changed(read, object{"group": "Company"}))
 	r.ann.want(200, "PUT "+api, changed(read, object{"interval": "5m"})).has("public", "true")
 
 	r.admin.want(200, "DELETE "+api)
 	r.admin.want(200, "POST "+api+"/restore").has("public", "true")
 	r.admin.want(200, "DELETE "+api)
 	r.ann.want(200, "POST "+api+"/restore").has("public", "<nil>")
+}
+
+func TestAKeyAsTheUserIsMaskedAndKept(t *testing.T) {
+	r := onSQLite(t)
+	const key = "ak7Hq2Zx9Lm4Pw8Rt5"
+	read := r.ann.add("api", object{"username": key, "password": "X"}).has("username", "********").data()
+	r.ann.want(200, "PUT "+services+"/api", changed(read, object{"interval": "5m"})).has("username", "********")
+	catalog, err := r.store.Catalog(t.Context())
+	if r.check(err); catalog.Services["api"].Username != key {
+		t.Errorf("the user is now %q", catalog.Services["api"].Username)
+	}
+	r.ann.add("web", object{"username": "ann", "password": "a long one"}).has("username", "ann")
 }
 
 func TestAViewerReadsNoKeyInAnAddress(t *testing.T) {

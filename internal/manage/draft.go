@@ -32,6 +32,9 @@ func (s *accessScope) prepare(draft, stored *monitor.Service) (*monitor.Service,
 	if svc.Public && !before.Public && !AbilitiesOf(s.Principal).Publish {
 		return nil, refuse(ErrForbidden, "only an admin may put a service on the public status page")
 	}
+	if svc.Public && (svc.Title != before.Title || svc.Group != before.Group) && !AbilitiesOf(s.Principal).Publish {
+		return nil, refuse(ErrForbidden, "only an admin may change the title or the group of a service on the public status page")
+	}
 	if s.Admin {
 		return svc, invalidIf(config.CheckService(svc, s.Catalog))
 	}

@@ -225,3 +225,8 @@ func (s *Service) Thresholds() (failures, successes int) {
 	}
 	return cmp.Or(s.Alert.AfterFailures, DefaultAfterFailures), cmp.Or(s.Alert.AfterSuccesses, DefaultAfterSuccesses)
 }
+
+// SecretFields has the user, if that is an API key.
+func (s *Service) SecretFields() map[string]*string {
+	return secret.LoginFields(&s.Username, s.Password)
+}

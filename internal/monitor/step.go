@@ -27,3 +27,6 @@ type Step struct {
 
 // ItemName implements secret.Item.
 func (s Step) ItemName() string { return s.Name }
+
+// SecretFields has the user, if that is an API key.
+func (s *Step) SecretFields() map[string]*string { return secret.LoginFields(&s.Username, s.Password) }

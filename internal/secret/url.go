@@ -59,6 +59,14 @@ func replaceUser(key, scheme, info string, f replacer) string {
 	return user + ":" + f(slot{place{key, "password"}, password, true, true})
 }
 
+// LoginFields is SecretFields for a user that stands beside its password, and may be an API key.
+func LoginFields(user *string, password Text) map[string]*string {
+	if *user == Mask || looksLikeKey(*user) || password != "" && len(password) < shortest {
+		return map[string]*string{"username": user}
+	}
+	return nil
+}
+
 // WithoutKeys is String, and masks more, as the function of this name does.
 func (u URL) WithoutKeys() string { return string(u.replaceKeys("", maskKeys).replace("", mask)) }
 

@@ -57,11 +57,6 @@ func WithoutKeys[T any](v *T) *T { return replaced(v, maskKeys) }
 func replaced[T any](v *T, f replacer) *T {
 	clone := new(*v)
 	walk(reflect.ValueOf(clone).Elem(), "", f)
-	if holder, ok := any(clone).(Holder); ok {
-		for key, field := range holder.SecretFields() {
-			walk(reflect.ValueOf((*Text)(field)).Elem(), key, f)
-		}
-	}
 	return clone
 }
 
@@ -89,6 +84,11 @@ func walk(v reflect.Value, key string, f replacer) {
 		}
 		if key != "" {
 			key += "."
+		}
+		if holder, ok := v.Addr().Interface().(Holder); ok {
+			for name, field := range holder.SecretFields() {
+				walk(reflect.ValueOf((*Text)(field)).Elem(), key+name, f)
+			}
 		}
 		for _, field := range fieldsOf(v.Type()) {
 			walk(v.Field(field.index), key+field.key, f)

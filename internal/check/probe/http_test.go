@@ -244,6 +244,16 @@ func TestReasonsAreShortCleanTextWithoutSecrets(t *testing.T) {
 	}
 }
 
+func TestAnEchoOfTheBodyOrOfAKeyAsTheUserIsHidden(t *testing.T) {
+	t.Parallel()
+	const key, body = "ak7Hq2Zx9Lm4Pw8Rt5", `{"pin":"horsebattery"}`
+	mirror := serveHTTP(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(key + " sent " + body)) })
+	result := expect(t, service{URL: secret.URL(mirror), Method: "POST", Body: body, Username: key, Password: "X", Conditions: list("[BODY] == ok")}, monitor.Down)
+	if saw := result.Detail.Conditions[0].Value; !strings.Contains(saw, "[hidden] sent [hidden]") {
+		t.Errorf("it saw %s", saw)
+	}
+}
+
 func TestOAuth2TokenIsBoughtOnceAndAgainWhenRefused(t *testing.T) {
 	t.Parallel()
 	var issued, accepted atomic.Int32

@@ -69,9 +69,9 @@ func (a *attempt) hiderWithLearned() secret.Hider {
 
 // newHider adds to the service's secrets the forms in which a check sends them.
 func (p *Probe) newHider() secret.Hider {
-	sent := secret.NamedIn(p.service.Body)
+	sent := secretsOfBody(p.service.Body)
 	for _, s := range p.service.Steps {
-		sent = append(sent, secret.NamedIn(s.Body)...)
+		sent = append(sent, secretsOfBody(s.Body)...)
 		if s.Password != "" {
 			sent = append(sent, secret.Basic(url.UserPassword(s.Username, string(s.Password))))
 		}
@@ -83,6 +83,16 @@ func (p *Probe) newHider() secret.Hider {
 	}
 	// A reference to a stored value is no secret, and reasons name it.
 	return slices.DeleteFunc(secret.HiderOf(p.service).With(sent...), func(s string) bool { return strings.Contains(strings.ToUpper(s), "[STORE].") })
+}
+
+// secretsOfBody has the whole of a request's body too, which viewers may not read, unless it
+// is as short as a PING.
+func secretsOfBody(body string) []string {
+	const shortest = 16
+	if len(body) < shortest {
+		return secret.NamedIn(body)
+	}
+	return append(secret.NamedIn(body), body)
 }
 
 // reasonFor describes the error that ended an exchange. A failed connection is
