@@ -45,11 +45,16 @@ func (u URL) replace(key string, f replacer) URL {
 	}))
 }
 
-// replaceUser takes the user for an API key if it looks like one, if the password is a
-// dummy such as the X that some APIs ask for, or if a web address has no password.
+// isKeyLogin takes the user for an API key if it looks like one, or if the password is a
+// dummy such as the X that some APIs ask for.
+func isKeyLogin(user, password string) bool {
+	return looksLikeKey(user) || password != "" && len(password) < shortest
+}
+
+// replaceUser also takes the user for a key if a web address has no password.
 func replaceUser(key, scheme, info string, f replacer) string {
 	user, password, _ := strings.Cut(info, ":")
-	isKey := looksLikeKey(user) || len(password) < shortest && (password != "" || webScheme.MatchString(scheme))
+	isKey := isKeyLogin(user, password) || password == "" && webScheme.MatchString(scheme)
 	if password == "" {
 		return f(slot{place{key, "user"}, info, isKey, true})
 	}
@@ -61,7 +66,7 @@ func replaceUser(key, scheme, info string, f replacer) string {
 
 // LoginFields is SecretFields for a user that stands beside its password, and may be an API key.
 func LoginFields(user *string, password Text) map[string]*string {
-	if *user == Mask || looksLikeKey(*user) || password != "" && len(password) < shortest {
+	if *user == Mask || isKeyLogin(*user, string(password)) {
 		return map[string]*string{"username": user}
 	}
 	return nil
