@@ -190,23 +190,17 @@ func (op *Op) Await() (history.Fault, error) {
 }
 
 // Fail tells the scheduler that the experiment is broken.
-func (g *Gate) Fail(err error) {
-	if in := g.inbox.Load(); in != nil {
-		in.Post(err)
-	}
-}
+func (g *Gate) Fail(err error) { g.post(err) }
 
 // Report tells the scheduler of a statement that has passed.
-func (g *Gate) Report(event Unscheduled) {
-	if in := g.inbox.Load(); in != nil {
-		in.Post(event)
-	}
-}
+func (g *Gate) Report(event Unscheduled) { g.post(event) }
 
 // Poke wakes the scheduler, to look again at what it waits for.
-func (g *Gate) Poke() {
+func (g *Gate) Poke() { g.post(nil) }
+
+func (g *Gate) post(event any) {
 	if in := g.inbox.Load(); in != nil {
-		in.Post(nil)
+		in.Post(event)
 	}
 }
 
