@@ -2,7 +2,6 @@ package idle
 
 import (
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,13 +32,18 @@ func MaskClocks(text string) string {
 // preciseTime finds a timestamp's seconds and their fraction, or the same of a Unix time.
 var preciseTime = regexp.MustCompile(`(?::(\d\d)\.|^(\d{10})\.?)(\d{1,9})`)
 
-// HasReadingBetween reports whether a text has a time, finer than a second, that may have been read in
-// a span. Only its place in the minute counts, so that a zone or an added term changes nothing.
-func HasReadingBetween(text string, from, to time.Time) bool {
-	return slices.ContainsFunc(reading.FindAllString(text, -1), func(found string) bool {
+// A Reading is a time that is finer than a second.
+type Reading struct {
+	latest    time.Time // that it can stand for
+	precision time.Duration
+}
+
+// Readings lists those in a text.
+func Readings(text string) (readings []Reading) {
+	for _, found := range reading.FindAllString(text, -1) {
 		parts := preciseTime.FindStringSubmatch(found)
 		if parts == nil {
-			return false
+			continue
 		}
 		whole, _ := strconv.ParseInt(parts[1]+parts[2], 10, 64) // These are all digits.
 		fraction, _ := time.ParseDuration("0." + parts[3] + "s")
@@ -47,7 +51,13 @@ func HasReadingBetween(text string, from, to time.Time) bool {
 		if len(parts[3]) <= 3 {
 			precision = time.Millisecond
 		}
-		latest := time.Unix(whole, int64(fraction+precision))
-		return (latest.Sub(from)%time.Minute+time.Minute)%time.Minute <= to.Sub(from)+precision
-	})
+		readings = append(readings, Reading{time.Unix(whole, int64(fraction+precision)), precision})
+	}
+	return readings
+}
+
+// MayBeBetween reports whether it may have been read in a span. Only its place in the minute counts,
+// so that a zone or an added term changes nothing.
+func (r Reading) MayBeBetween(from, to time.Time) bool {
+	return (r.latest.Sub(from)%time.Minute+time.Minute)%time.Minute <= to.Sub(from)+r.precision
 }

@@ -130,7 +130,7 @@ func (r *run) finishTurns() []Turn {
 			}
 			if said := textOf(r.history[slot]); previous[m.actor] != nil && idle.MaskClocks(said) != said {
 				previous[m.actor][gate.Clock] = gate.Write
-				markReadings(r.turns[:i], m.actor, said)
+				markReadings(r.turns[:i], m.actor, idle.Readings(said))
 			}
 			if !m.open {
 				delete(began, m.conn)
@@ -142,9 +142,10 @@ func (r *run) finishTurns() []Turn {
 }
 
 // markReadings finds the turns in which an actor read the times that it sends only now.
-func markReadings(earlier []Turn, actor int, said string) {
+func markReadings(earlier []Turn, actor int, readings []idle.Reading) {
 	for _, t := range earlier {
-		if slices.Contains(t.Moved, actor) && idle.HasReadingBetween(said, t.began, t.ended) {
+		during := func(r idle.Reading) bool { return r.MayBeBetween(t.began, t.ended) }
+		if slices.Contains(t.Moved, actor) && slices.ContainsFunc(readings, during) {
 			t.Accesses[gate.Clock] = gate.Write
 		}
 	}
