@@ -31,30 +31,19 @@ func (b *bench) outage(ctx context.Context, e *engine) error {
 	probes := fleet{services: services, interval: loadInterval, more: b.alerted(), defaults: alertAtOnce, memory: 300 * megabyte}
 	jobs := probes
 	jobs.service = func(i int) string { return fmt.Sprintf("heartbeat: {every: 30s, grace: 1s, token: token-%d}", i) }
-	onFleet := func(f fleet, work func(*daemon, *database, *distance) error) error {
-		if err := b.targets.reset(); err != nil {
-			return err
-		}
-		return e.with(ctx, func(db *database) error {
-			return db.from(farAway, func(far *database, link *distance) error {
-				return b.serve(ctx, far, f, func(d *daemon) error { return work(d, db, link) })
-			})
-		})
-	}
 	downs, ups := func(v visits) int { return v.Downs }, func(v visits) int { return v.Ups }
-	order := func(order string) func() error { return func() error { return second(b.targets.ask(order)) } }
 
-	err := onFleet(probes, func(d *daemon, db *database, link *distance) error {
+	err := b.serveFromAfar(ctx, e, probes, func(d *daemon, db *database, link *distance) error {
 		return b.punctuality(d, db, probes, "meanwhile", func() error {
 			return errors.Join(
-				b.timeAlerts(d, e, link, whole(services)+" services fail at once", 2*services, downs, order("fail")),
-				b.timeAlerts(d, e, link, "they recover at once", 2*services, ups, order("mend")))
+				b.timeAlerts(d, e, link, whole(services)+" services fail at once", 2*services, downs, b.order("fail")),
+				b.timeAlerts(d, e, link, "they recover at once", 2*services, ups, b.order("mend")))
 		})
 	})
 	if err != nil {
 		return err
 	}
-	return onFleet(jobs, func(d *daemon, db *database, link *distance) error {
+	return b.serveFromAfar(ctx, e, jobs, func(d *daemon, db *database, link *distance) error {
 		var deadline int64
 		err := until(d.ctx, "the timers are set", func() (_ bool, err error) {
 			deadline, err = db.number(ctx, `SELECT coalesce(`+choose(e, "min(look_at)", "(extract(epoch FROM min(look_at)) * 1e6)::bigint")+`, 0) FROM heartbeat_timers`)
@@ -64,6 +53,22 @@ func (b *bench) outage(ctx context.Context, e *engine) error {
 			b.timeAlerts(d, e, link, whole(services)+" heartbeats go late together", 2*services, downs, func() error { return nil }),
 			b.timeAlerts(d, e, link, "they all ping", 2*services, ups, func() error { return pingAll(d, services) }))
 	})
+}
+
+// serveFromAfar is serve on a new database that is farAway, with targets that are well.
+func (b *bench) serveFromAfar(ctx context.Context, e *engine, f fleet, work func(*daemon, *database, *distance) error) error {
+	if err := b.targets.reset(); err != nil {
+		return err
+	}
+	return e.with(ctx, func(db *database) error {
+		return db.from(farAway, func(far *database, link *distance) error {
+			return b.serve(ctx, far, f, func(d *daemon) error { return work(d, db, link) })
+		})
+	})
+}
+
+func (b *bench) order(order string) func() error {
+	return func() error { return second(b.targets.ask(order)) }
 }
 
 // timeAlerts measures from the cause until the receiver has so many alerts.

@@ -52,7 +52,7 @@ func (s *service) due(at time.Time, checked bool) monitor.EventType {
 		return ""
 	case s.state.Outage == nil && s.degradationIsNews(at):
 		return monitor.ServiceDegraded
-	case remindsAt(s.def, s.state, at) && !s.Holds.Acknowledged[s.state.Outage.Incident]:
+	case remindsAt(s.def, s.state, at) && !s.state.Outage.Acknowledged():
 		return monitor.ServiceReminder
 	default:
 		return ""
@@ -61,19 +61,6 @@ func (s *service) due(at time.Time, checked bool) monitor.EventType {
 
 func (s *service) isUnannounced() bool {
 	return s.state.Outage != nil && !s.state.Outage.Announced() && s.state.Status == monitor.Down
-}
-
-func remindsAt(def *monitor.Service, state *monitor.State, at time.Time) bool {
-	every := def.Alert.RemindEvery.Std()
-	if every == 0 || !state.Outage.Announced() || state.Status != monitor.Down {
-		return false
-	}
-	if def.Heartbeat == nil {
-		// A probe that starts a moment sooner in its slot than the one that alerted
-		// would otherwise put the reminder off by a whole interval.
-		every -= min(every/10, time.Second/2)
-	}
-	return at.Sub(state.Outage.ToldAt).Abs() >= every
 }
 
 func (s *service) degradationIsNews(at time.Time) bool {
@@ -91,7 +78,7 @@ func (s *service) degradationIsNews(at time.Time) bool {
 	if known := s.state.Degradation; known != nil {
 		return warning > known.CertificateWarning
 	}
-	return s.def.Alert.Degraded || warning > 0
+	return s.def.Alert.Degraded || warning > 0 || len(s.Catalog.RoutesFor(s.def, monitor.OnDegraded)) > 0
 }
 
 // certificateWarning numbers the warning that is due at a time, and is 0 for none.
@@ -121,6 +108,7 @@ func (s *service) announceOutage(at time.Time, unheardParents []string) {
 	if degradation := s.state.Degradation; degradation != nil {
 		// The outage takes the degradation over, so that one service.up ends both.
 		outage.Told, outage.Degraded, s.state.Degradation = degradation.Told, true, nil
+		outage.Owed, outage.Escalations = degradation.Owed, degradation.Escalations
 	}
 	if len(unheardParents) > 0 {
 		reason += " (it depends on " + strings.Join(unheardParents, " and ") + ", down too)"
@@ -134,31 +122,20 @@ func (s *service) announceDegradation(at time.Time) {
 	}
 	degradation := s.state.Degradation
 	degradation.CertificateWarning = s.certificateWarning(at)
+	degradation.RoutesOnly = !s.def.Alert.Degraded && degradation.CertificateWarning == 0
 	s.announce(degradation, s.event(monitor.ServiceDegraded, degradation, s.state.Reason, at))
 }
 
 func (s *service) announce(episode *monitor.Episode, event monitor.Event) {
+	own := s.audienceOf(episode)
+	if len(episode.Escalations)+len(s.Catalog.Routes) > 0 { // The routes start again, with their own hours and steps.
+		routed := without(episode.Told, own)
+		episode.Told, episode.Owed, episode.Escalations = without(episode.Told, routed), union(episode.Owed, routed), nil
+	}
 	// Those who heard of it while it was less bad are owed its end, so they get this too.
-	channels := union(s.audience(), s.Catalog.Existing(episode.Told))
+	channels := union(own, s.Catalog.Existing(episode.Told))
 	episode.Announcement, episode.ToldAt, episode.Told = &event, event.At, union(episode.Told, channels)
 	s.publish(event, channels)
-}
-
-func (s *service) remind(at time.Time) {
-	s.dropReminders(s.def.Name)
-	if s.lastReminder == nil {
-		s.lastReminder = map[string]int{}
-	}
-	s.lastReminder[s.def.Name], s.state.Outage.ToldAt = len(s.out.Dispatches), at
-	s.publish(s.event(monitor.ServiceReminder, s.state.Outage, s.state.Reason, at), s.audience())
-}
-
-// dropReminders withdraws a service's reminders, also one that this decision has made.
-func (d *decision) dropReminders(name string) {
-	d.out.DropReminders = append(d.out.DropReminders, name)
-	if i, made := d.lastReminder[name]; made {
-		d.out.Dispatches[i].Channels = nil
-	}
 }
 
 func (s *service) clearDegradation(at time.Time) {
@@ -179,15 +156,19 @@ func (s *service) endDegradation(ended, at time.Time, reason string) {
 func (s *service) announceEnd(episode *monitor.Episode, ended, at time.Time, reason string) {
 	event := s.event(monitor.ServiceUp, episode, reason, at)
 	event.Until, event.EndsDegradation, event.Interrupted = ended, episode.Degraded, episode.Interrupted
-	s.publish(event, s.reachable(episode.Told))
+	s.publish(event, s.reachable(union(episode.Told, episode.Owed)))
 }
 
 // event makes the service's next event.
 func (s *service) event(kind monitor.EventType, episode *monitor.Episode, reason string, at time.Time) monitor.Event {
 	s.state.Sequence++
 	s.state.Restored = s.state.Restored && kind != monitor.ServiceDown && kind != monitor.ServiceUp
+	labels := s.def.Labels
+	if episode.Announcement != nil {
+		labels = episode.Announcement.Labels
+	}
 	return monitor.Event{
-		ID: s.NewEventID(), Type: kind, At: at, Service: s.def.Name, Title: s.def.Title, Group: s.def.Group,
+		ID: s.NewEventID(), Type: kind, At: at, Service: s.def.Name, Title: s.def.Title, Group: s.def.Group, Labels: labels, Runbook: s.def.Runbook,
 		Sequence: s.state.Sequence, Incident: episode.Incident, Reason: reason, Since: episode.Since,
 	}
 }

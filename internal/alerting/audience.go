@@ -6,15 +6,34 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
-// hasChannel reports whether the service's news would go to some channel that exists.
+// hasChannel reports whether the service names some channel that exists, or has a stand-in.
 func hasChannel(catalog *monitor.Catalog, def *monitor.Service) bool {
-	exists := func(name string) bool { return catalog.Channels[name] != nil }
 	named := def.Alert.Channels
-	return slices.ContainsFunc(named, exists) || len(named) > 0 && slices.ContainsFunc(catalog.Notices, exists)
+	return slices.ContainsFunc(named, catalog.IsTarget) || len(named) > 0 && slices.ContainsFunc(catalog.Notices, catalog.IsTarget)
 }
 
-// audience are the channels that get the service's bad news now.
-func (s *service) audience() []string { return s.reachable(s.def.Alert.Channels) }
+// isAudible reports whether somebody would hear of the service's outage now.
+func (d *decision) isAudible(def *monitor.Service) bool {
+	return hasChannel(d.Catalog, def) || slices.ContainsFunc(d.Catalog.RoutesFor(def, monitor.OnDown), func(route *monitor.Route) bool {
+		return route.Hours.Covers(d.Now) && len(d.Catalog.Reachable(route.Steps[0].To, d.Now)) > 0
+	})
+}
+
+// audience are the service's own channels, as they get its bad news now.
+func (s *service) audience() []string {
+	return s.reachable(s.Catalog.Resolve(s.def.Alert.Channels, s.Now))
+}
+
+// audienceOf is audience, unless the episode is for routes alone.
+func (s *service) audienceOf(episode *monitor.Episode) []string {
+	if episode.RoutesOnly && !s.def.Alert.Degraded {
+		return nil
+	}
+	return s.audience()
+}
+
+// noticeChannels are those that hear of tocsin's own problems now.
+func (d *decision) noticeChannels() []string { return d.Catalog.Reachable(d.Catalog.Notices, d.Now) }
 
 // reachable replaces each channel that is gone with its stand-ins. One that has none
 // stays, so that its deliveries are parked where people see them.
@@ -35,11 +54,12 @@ func (s *service) reachable(channels []string) []string {
 // standIns take over from a channel that is gone: the service's present channels, and
 // those of the notices unless the service has been given another in its place.
 func (s *service) standIns(gone string) []string {
-	present := s.Catalog.Existing(s.def.Alert.Channels)
-	if len(present) > 0 && !slices.Contains(s.def.Alert.Channels, gone) {
+	named := s.Catalog.Resolve(s.def.Alert.Channels, s.Now)
+	present := s.Catalog.Existing(named)
+	if len(present) > 0 && !slices.Contains(named, gone) {
 		return present
 	}
-	return union(present, s.Catalog.Existing(s.Catalog.Notices))
+	return union(present, s.noticeChannels())
 }
 
 // announced is the episode that the channels last heard of, or nil if that has ended.
@@ -50,16 +70,27 @@ func (s *service) announced() *monitor.Episode {
 	return s.state.Degradation
 }
 
+// standing is the announced episode while the last check still bears it out, and otherwise nil.
+func (s *service) standing() *monitor.Episode {
+	episode := s.announced()
+	if episode == s.state.Outage && s.state.Status == monitor.Down || s.state.Outage == nil && s.state.Status == monitor.Degraded {
+		return episode
+	}
+	return nil
+}
+
 // untold are the channels that were attached after the announcement, while it still holds.
+// So is whoever has come on call since, unless the outage has been taken on.
 func (s *service) untold() []string {
-	switch episode := s.announced(); {
-	case episode == nil:
-		return nil
-	case episode == s.state.Outage && s.state.Status == monitor.Down, s.state.Outage == nil && s.state.Status == monitor.Degraded:
-		return without(s.audience(), episode.Told)
-	default:
+	episode := s.standing()
+	if episode == nil {
 		return nil
 	}
+	if episode.Acknowledged() {
+		named := slices.DeleteFunc(slices.Clone(s.def.Alert.Channels), func(name string) bool { return s.Catalog.Rotations[name] != nil })
+		return without(s.reachable(named), episode.Told)
+	}
+	return without(s.audienceOf(episode), episode.Told)
 }
 
 func (s *service) repeatAnnouncement(channels []string) {

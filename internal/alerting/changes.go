@@ -2,6 +2,7 @@ package alerting
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,7 +12,8 @@ import (
 // changesAlerts reports whether an edit has any effect before the service's next result.
 func changesAlerts(c monitor.Change[monitor.Service]) bool {
 	return c.Before != nil && (startsOver(c) || c.Before.Paused != c.After.Paused || c.Before.Validity() != c.After.Validity() ||
-		c.Before.Alert.RecoverFor != c.After.Alert.RecoverFor || !slices.Equal(c.Before.Alert.Channels, c.After.Alert.Channels))
+		c.Before.Alert.RecoverFor != c.After.Alert.RecoverFor || !slices.Equal(c.Before.Alert.Channels, c.After.Alert.Channels) ||
+		c.Before.Alert.AcknowledgeFor != c.After.Alert.AcknowledgeFor || c.Before.Group != c.After.Group || !maps.Equal(c.Before.Labels, c.After.Labels))
 }
 
 // startsOver is true of an edit after which the results so far say nothing.
@@ -45,15 +47,22 @@ func (d *decision) followChannels(renames map[string]string) {
 		if episode == nil {
 			return
 		}
-		for i, name := range episode.Told {
-			episode.Told[i] = cmp.Or(renames[name], name)
+		lists := []*[]string{&episode.Told, &episode.Owed}
+		for i := range episode.Escalations {
+			lists = append(lists, &episode.Escalations[i].Heard, &episode.Escalations[i].Awaited)
 		}
-		episode.Told = union(episode.Told)
+		for _, list := range lists {
+			for i, name := range *list {
+				(*list)[i] = cmp.Or(renames[name], name)
+			}
+			*list = union(*list)
+		}
 	}
 	for name := range d.States {
 		if s := d.service(name); s != nil {
 			rename(s.state.Outage)
 			rename(s.state.Degradation)
+			rename(s.state.Maintenance)
 		}
 	}
 	for _, notice := range d.Notices.Standing {
@@ -68,6 +77,7 @@ func (s *service) startOver(reason string) {
 	if s.state.Degradation != nil {
 		s.endDegradation(s.Now, s.Now, reason)
 	}
+	s.endMaintenance()
 	*s.state = monitor.State{Service: s.def.Name, Status: monitor.Unknown, Sequence: s.state.Sequence, RecoveredAt: s.state.RecoveredAt}
 }
 

@@ -34,8 +34,11 @@ type Inputs struct {
 	Changes monitor.Changes
 	// Restored are the services of a database that has just been restored from a backup.
 	Restored []string
-	// Held are the services that someone has just silenced or acknowledged.
-	Held []string
+	// Replanned is what the function of that name returns for the Changes.
+	Replanned []string
+	// Held are the services that someone has just silenced.
+	Held             []string
+	Acknowledgements []Acknowledgement
 	// Results are in the order in which they came.
 	Results []monitor.Result
 	// Review are services to look at without a result, since their state is Waiting.
@@ -60,6 +63,10 @@ type Effects struct {
 	Closed, Opened []*monitor.Incident
 	// DropReminders are the services whose reminders in the outbox are no longer wanted.
 	DropReminders []string
+	// Replaced are the lines in which a newer reminder takes the place of those that wait.
+	Replaced []Line
+	// Log has what happened to incidents, in order.
+	Log []monitor.Entry
 	// Requeue are deliveries to make pending again. Forward and Park are those of a
 	// channel that is gone, with and without another to take them over.
 	Requeue, Forward, Park []int64
@@ -85,6 +92,14 @@ func Decide(snapshot Snapshot, in Inputs) Effects {
 	for _, name := range in.Held {
 		d.dropReminders(name)
 	}
+	for _, name := range in.Replanned {
+		d.service(name)
+	}
+	for _, a := range in.Acknowledgements {
+		if s := d.service(a.Service); s != nil {
+			s.acknowledge(a)
+		}
+	}
 	for _, r := range in.Results {
 		d.applyResult(r)
 	}
@@ -93,7 +108,7 @@ func Decide(snapshot Snapshot, in Inputs) Effects {
 			s.review()
 		}
 	}
-	d.escalate(in.Stuck)
+	d.forward(in.Stuck)
 	d.resend(in.Resend)
 	if in.Troubles != nil {
 		d.reviewNotices(*in.Troubles)
@@ -107,8 +122,8 @@ type decision struct {
 	out Effects
 	// services has a working copy of each state that has been touched.
 	services map[string]*service
-	// lastReminder is the place in out.Dispatches of each service's reminder.
-	lastReminder map[string]int
+	// reminders has the places in out.Dispatches of each service's reminders.
+	reminders map[string][]int
 	// accounted remembers accountedFor, until a state changes.
 	accounted map[string]bool
 }
@@ -139,7 +154,7 @@ func (d *decision) service(name string) *service {
 func (d *decision) finish(before Snapshot) Effects {
 	for _, name := range slices.Sorted(maps.Keys(d.services)) {
 		s := d.services[name]
-		s.state.Waiting = s.isWaiting()
+		s.planReview()
 		if s.changed || !reflect.DeepEqual(s.state, before.States[name]) {
 			d.out.States = append(d.out.States, s.state)
 		}
@@ -163,6 +178,9 @@ func (e *Effects) NumberIncidents(ids []int64) {
 	}
 	for i := range e.Dispatches {
 		number(&e.Dispatches[i].Event.Incident)
+	}
+	for i := range e.Log {
+		number(&e.Log[i].Incident)
 	}
 	for _, state := range e.States {
 		if outage := state.Outage; outage != nil {
@@ -191,6 +209,14 @@ func later(a, b time.Time) time.Time {
 		return a
 	}
 	return b
+}
+
+// earlier takes the zero time for never.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }
 
 func fromMicros(t int64) time.Time { return time.UnixMicro(t).UTC() }

@@ -36,8 +36,8 @@ func (s *service) dependencyVerdict(name string, at time.Time) dependencyVerdict
 	status, _ := state.Current(parent, at)
 	switch back := answeringSince(state); {
 	case isFailing(parent, state, at):
-		if !hasChannel(s.Catalog, s.def) || s.accountedFor(parent, state, at) ||
-			hasChannel(s.Catalog, parent) && at.Sub(failedAt).Abs() < TimeToOpen(parent) {
+		if !s.isAudible(s.def) || s.accountedFor(parent, state, at) ||
+			s.isAudible(parent) && at.Sub(failedAt).Abs() < TimeToOpen(parent) {
 			return parentHolds
 		}
 		return parentUnheard
@@ -74,11 +74,11 @@ func isFailing(def *monitor.Service, state *monitor.State, at time.Time) bool {
 // accountedFor reports whether somebody hears of a failing service, has put it on
 // hold, or does so of one that it depends on.
 func (d *decision) accountedFor(def *monitor.Service, state *monitor.State, at time.Time) bool {
-	outage, audible := state.Outage, hasChannel(d.Catalog, def)
+	outage, audible := state.Outage, d.isAudible(def)
 	switch {
 	case d.isMuted(def, at):
 		return true
-	case outage != nil && (d.Holds.Acknowledged[outage.Incident] || len(d.Catalog.Existing(outage.Told)) > 0):
+	case outage != nil && (outage.Acknowledged() || len(d.Catalog.Existing(outage.Told)) > 0):
 		return true
 	case audible:
 		// If it is held back in turn, that is by a service which is accounted for.

@@ -10,8 +10,9 @@ import (
 type Holds struct {
 	// Silenced has the services and the groups under a silence.
 	Silenced map[Target]bool
-	// Acknowledged has the open incidents that someone has taken on.
-	Acknowledged map[int64]bool
+	// Undelivered has the sequence of the newest bad news that is pending or parked in each
+	// line of the services that Awaiting lists.
+	Undelivered map[Line]int64
 	// Parents has the states that Parents lists, unless they are locked.
 	Parents map[string]*monitor.State
 }

@@ -80,6 +80,7 @@ func (s *service) endOutage(ended, at time.Time, reason string) {
 
 // review acts on the passing of time, for a service that has no new result.
 func (s *service) review() {
+	s.followMaintenance()
 	if !s.isWatched() {
 		return
 	}
@@ -94,6 +95,7 @@ func (s *service) review() {
 		s.out.CheckNow = append(s.out.CheckNow, s.def.Name)
 	}
 	s.tell(s.Now, false)
+	s.escalate()
 }
 
 // awaitsRecovery is true of a job that has reported a success, while recover-for
@@ -110,8 +112,20 @@ func (s *service) awaitsIncident() bool {
 		s.isFailing(s.state.CheckedAt, monitor.Local)
 }
 
-func (s *service) isWaiting() bool {
-	return s.isWatched() && (s.awaitsRecovery() || s.awaitsIncident() || s.isUnannounced() || len(s.untold()) > 0)
+// planReview notes whether, and from when, the state is to be reviewed without a result.
+func (s *service) planReview() {
+	due := s.maintenanceDueAt()
+	switch {
+	case !s.isWatched():
+	case s.awaitsRecovery() || s.awaitsIncident() || s.isUnannounced() || len(s.untold()) > 0:
+		due = s.Now
+	default:
+		due = earlier(due, s.escalatesAt())
+	}
+	s.state.Waiting, s.state.ReviewAt = !due.IsZero(), time.Time{}
+	if due.After(s.Now) {
+		s.state.ReviewAt = fromMicros(due.UnixMicro())
+	}
 }
 
 // AwaitsResult reports whether a failure that a job reported must be restated, because

@@ -11,7 +11,10 @@ import (
 
 // Services lists those whose states must be locked, by name.
 func (in Inputs) Services() []string {
-	names := slices.Concat(in.Restored, in.Held, in.Review)
+	names := slices.Concat(in.Restored, in.Replanned, in.Held, in.Review)
+	for _, a := range in.Acknowledgements {
+		names = append(names, a.Service)
+	}
 	for i := range in.Results {
 		names = append(names, in.Results[i].Service)
 	}
@@ -28,11 +31,11 @@ func (in Inputs) Services() []string {
 	return union(names)
 }
 
-// NeedTold reports whether every state that has told some channel must be locked too,
+// NeedTold reports whether every state that has told some channel, or has an outage, must be locked too,
 // since who should hear may have changed for any of them.
 func (in Inputs) NeedTold() bool {
 	comesOrGoes := func(c monitor.Change[monitor.Channel]) bool { return c.Before == nil || c.After == nil }
-	return in.Changes.Notices || slices.ContainsFunc(in.Changes.Channels, comesOrGoes)
+	return in.Changes.Notices || len(in.Changes.Routes)+len(in.Changes.Rotations) > 0 || slices.ContainsFunc(in.Changes.Channels, comesOrGoes)
 }
 
 // NeedNotices reports whether the notices must be locked.
@@ -74,4 +77,18 @@ func Parents(catalog *monitor.Catalog, names []string) []string {
 		}
 	}
 	return slices.Sorted(maps.Keys(parents))
+}
+
+// Awaiting lists those of the services whose last step may have failed by now.
+func (s Snapshot) Awaiting(names []string) []string {
+	overdue := func(e monitor.Escalation) bool {
+		return len(e.Awaited) > 0 && s.Now.Sub(e.AwaitedSince) >= stepFailsAfter
+	}
+	awaits := func(e *monitor.Episode) bool {
+		return e != nil && !e.Acknowledged() && slices.ContainsFunc(e.Escalations, overdue)
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		state := s.States[name]
+		return state == nil || !awaits(state.Outage) && !awaits(state.Degradation)
+	})
 }

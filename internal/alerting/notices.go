@@ -88,7 +88,7 @@ func (d *decision) raise(found *monitor.Notice) {
 		d.Notices.Standing[notice.Subject()] = notice
 	}
 	notice.Reason = found.Reason
-	if untold := without(exceptAbout(d.Catalog.Existing(d.Catalog.Notices), notice.Problem, notice.About), notice.Told); len(untold) > 0 {
+	if untold := without(exceptAbout(d.noticeChannels(), notice.Problem, notice.About), notice.Told); len(untold) > 0 {
 		notice.Told = union(notice.Told, untold)
 		d.dispatch(*notice.Announcement, union(untold)...)
 	}
@@ -98,7 +98,7 @@ func (d *decision) resolve(notice *monitor.Notice) {
 	delete(d.Notices.Standing, notice.Subject())
 	channels := d.Catalog.Existing(notice.Told)
 	if len(channels) < len(notice.Told) {
-		channels = union(channels, exceptAbout(d.Catalog.Existing(d.Catalog.Notices), notice.Problem, notice.About))
+		channels = union(channels, exceptAbout(d.noticeChannels(), notice.Problem, notice.About))
 	}
 	event := d.noticeEvent(monitor.ProblemResolved, notice, "")
 	event.Until = d.Now

@@ -12,11 +12,13 @@ import (
 const stuckAfter = 5 * time.Minute
 
 // Patience is how long a delivery to a channel may wait before others are told.
-func Patience(c *monitor.Channel) time.Duration {
-	if c != nil && c.GroupWait != nil {
-		return stuckAfter + c.GroupWait.Std()
+func Patience(c *monitor.Channel) time.Duration { return stuckAfter + groupWait(c) }
+
+func groupWait(c *monitor.Channel) time.Duration {
+	if c == nil || c.GroupWait == nil {
+		return 0
 	}
-	return stuckAfter
+	return c.GroupWait.Std()
 }
 
 // Delivery is one event in the outbox, for one channel.
@@ -44,12 +46,12 @@ func (d Delivery) FindEnd(ends []Delivery) (end *Delivery) {
 	return end
 }
 
-// line is a subject's events for one channel, which arrive in order.
-type line struct{ subject, channel string }
+// Line is a subject's events for one channel, which arrive in order.
+type Line struct{ Subject, Channel string }
 
-// escalate gives what a channel has not taken to its fallback, or to its stand-ins if
+// forward gives what a channel has not taken to its fallback, or to its stand-ins if
 // it is gone.
-func (d *decision) escalate(stuck []Delivery) {
+func (d *decision) forward(stuck []Delivery) {
 	r := redelivery{decision: d}
 	for _, delivery := range stuck {
 		channels := d.substitutes(delivery)
@@ -58,6 +60,12 @@ func (d *decision) escalate(stuck []Delivery) {
 			d.out.Forward = append(d.out.Forward, delivery.ID)
 		case gone && !delivery.Parked:
 			d.out.Park = append(d.out.Park, delivery.ID)
+		}
+		// A shared alert is its own channel's.
+		delivery.Event.Shared = monitor.SharedAlert{}
+		if delivery.End != nil {
+			delivery.End = new(*delivery.End)
+			delivery.End.Event.Shared = monitor.SharedAlert{}
 		}
 		for _, channel := range without(channels, delivery.Holders) {
 			if r.append(delivery.Event, channel) {
@@ -72,11 +80,11 @@ func (d *decision) substitutes(delivery Delivery) []string {
 	event := delivery.Event
 	var channels []string
 	switch own := d.Catalog.Channels[delivery.Channel]; {
-	case delivery.Channel == monitor.BrokerChannel:
+	case delivery.Channel == monitor.BrokerChannel, event.IsAside():
 	case own != nil:
-		channels = d.Catalog.Existing([]string{own.Fallback})
+		channels = d.Catalog.Reachable([]string{own.Fallback}, d.Now)
 	case event.Problem != "":
-		channels = d.Catalog.Existing(d.Catalog.Notices)
+		channels = d.noticeChannels()
 	case d.service(event.Service) != nil:
 		channels = d.service(event.Service).standIns(delivery.Channel)
 	}
@@ -89,7 +97,7 @@ func (d *decision) resend(deliveries []Delivery) {
 	requeued := map[int64]Delivery{}
 	for _, delivery := range deliveries {
 		requeued[delivery.ID] = delivery
-		if end := delivery.End; !delivery.Event.Ends() && end != nil && end.Parked && end.Channel == delivery.Channel && end.ID > delivery.ID {
+		if end := delivery.End; !delivery.Event.Ends() && !delivery.Event.IsAside() && end != nil && end.Parked && end.Channel == delivery.Channel && end.ID > delivery.ID {
 			requeued[end.ID] = *end
 		}
 	}
@@ -98,7 +106,7 @@ func (d *decision) resend(deliveries []Delivery) {
 		r.note(requeued[id].Event, requeued[id].Channel)
 	}
 	for _, delivery := range deliveries {
-		if end := delivery.End; end == nil || end.ID < delivery.ID || requeued[end.ID].Channel != delivery.Channel {
+		if end := delivery.End; end == nil || end.ID < delivery.ID || requeued[end.ID].Channel != delivery.Channel || end.Event.Shared.Continues || delivery.Event.IsAside() {
 			r.follow(delivery, delivery.Channel)
 		}
 	}
@@ -108,15 +116,18 @@ func (d *decision) resend(deliveries []Delivery) {
 // redelivery sends old events so that each line still ends on the present state.
 type redelivery struct {
 	*decision
-	lines []line
+	lines []Line
 	// queued has the events that each line is given, in the order of their arrival.
-	queued map[line][]monitor.Event
+	queued map[Line][]monitor.Event
 }
 
 func (r *redelivery) note(event monitor.Event, channel string) {
-	l := line{event.Subject(), channel}
+	if event.IsAside() {
+		return
+	}
+	l := Line{event.Subject(), channel}
 	if r.queued == nil {
-		r.queued = map[line][]monitor.Event{}
+		r.queued = map[Line][]monitor.Event{}
 	}
 	if r.queued[l] == nil {
 		r.lines = append(r.lines, l)
@@ -126,7 +137,7 @@ func (r *redelivery) note(event monitor.Event, channel string) {
 
 // append adds an event to the end of a line, unless it has just been added.
 func (r *redelivery) append(event monitor.Event, channel string) bool {
-	if slices.ContainsFunc(r.queued[line{event.Subject(), channel}], func(e monitor.Event) bool { return e.ID == event.ID }) {
+	if slices.ContainsFunc(r.queued[Line{event.Subject(), channel}], func(e monitor.Event) bool { return e.ID == event.ID }) {
 		return false
 	}
 	r.repeat(event, channel)
@@ -142,7 +153,9 @@ func (r *redelivery) repeat(event monitor.Event, channel string) {
 func (r *redelivery) follow(delivery Delivery, channel string) {
 	event := delivery.Event
 	switch {
-	case event.Ends():
+	case event.Ends(), event.Type == monitor.ServiceAcknowledged:
+	case event.IsAside():
+		r.restateMaintenance(event, channel)
 	case delivery.End != nil:
 		r.repeat(delivery.End.Event, channel)
 	case r.episodeOf(event) == nil:
@@ -156,6 +169,19 @@ func (r *redelivery) follow(delivery Delivery, channel string) {
 	}
 }
 
+// restateMaintenance follows an old start or end of maintenance with what holds now.
+func (r *redelivery) restateMaintenance(event monitor.Event, channel string) {
+	switch s := r.service(event.Service); {
+	case s != nil && s.state.Maintenance != nil && slices.Contains(s.state.Maintenance.Told, channel):
+		if present := *s.state.Maintenance.Announcement; present.ID != event.ID {
+			r.dispatch(present, channel)
+		}
+	case event.Type == monitor.MaintenanceStarted:
+		event.ID, event.Type, event.Until = event.ID+"_end", monitor.MaintenanceEnded, earlier(event.Until, r.Now)
+		r.dispatch(event, channel)
+	}
+}
+
 // finish ends each line whose subject has bad news now on that news, and sees to it
 // that the line gets its end.
 func (r *redelivery) finish() {
@@ -165,17 +191,17 @@ func (r *redelivery) finish() {
 		if episode == nil {
 			continue
 		}
-		upToDate := endsOn(r.queued[l], episode, l.channel)
-		if l.channel != monitor.BrokerChannel {
-			episode.Told = union(episode.Told, []string{l.channel})
+		upToDate := endsOn(r.queued[l], episode, l.Channel)
+		if l.Channel != monitor.BrokerChannel {
+			episode.Told = union(episode.Told, []string{l.Channel})
 		}
 		if upToDate {
 			continue
 		}
 		if last.Problem != "" {
-			r.repeat(*episode.Announcement, l.channel)
+			r.repeat(*episode.Announcement, l.Channel)
 		} else {
-			r.repeat(r.service(last.Service).announcement(), l.channel)
+			r.repeat(r.service(last.Service).announcement(), l.Channel)
 		}
 	}
 }

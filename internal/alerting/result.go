@@ -37,6 +37,7 @@ func (d *decision) applyResult(r monitor.Result) {
 	s.restate(s.state.From(r.Location), r.CheckedAt)
 	s.clearDegradation(r.CheckedAt)
 	s.tell(r.CheckedAt, true)
+	s.escalate()
 }
 
 // expects is false for a check that was in flight while its service was edited.

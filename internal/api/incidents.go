@@ -11,26 +11,27 @@ import (
 )
 
 type incident struct {
-	ID             string            `json:"id"`
-	Service        string            `json:"service"`
-	StartedAt      instant           `json:"startedAt"`
-	EndedAt        *instant          `json:"endedAt"                  nullable:"true" doc:"Null while it is open."`
-	Unwatched      bool              `json:"unwatched,omitempty" doc:"It ended because the service was no longer watched, and not by a recovery."`
-	DownMs         int64             `json:"downMs" doc:"How much of it counts as down in the uptime."`
-	MaintenanceMs  int64             `json:"maintenanceMs"`
-	UnknownMs      int64             `json:"unknownMs" doc:"How much of it nobody watched."`
-	Reason         string            `json:"reason"`
-	AcknowledgedBy string            `json:"acknowledgedBy,omitempty"`
-	AcknowledgedAt *instant          `json:"acknowledgedAt,omitempty"`
-	Notes          []note            `json:"notes"                    nullable:"false"`
-	Evidence       *monitor.Evidence `json:"evidence,omitempty" doc:"What the check that opened it saw. Only an owner gets the body."`
+	ID                 string            `json:"id"`
+	Service            string            `json:"service"`
+	StartedAt          instant           `json:"startedAt"`
+	EndedAt            *instant          `json:"endedAt"                  nullable:"true" doc:"Null while it is open."`
+	Unwatched          bool              `json:"unwatched,omitempty" doc:"It ended because the service was no longer watched, and not by a recovery."`
+	DownMs             int64             `json:"downMs" doc:"How much of it counts as down in the uptime."`
+	MaintenanceMs      int64             `json:"maintenanceMs"`
+	UnknownMs          int64             `json:"unknownMs" doc:"How much of it nobody watched."`
+	Reason             string            `json:"reason"`
+	AcknowledgedBy     string            `json:"acknowledgedBy,omitempty"`
+	AcknowledgedByLink bool              `json:"acknowledgedByLink,omitempty" doc:"acknowledgedBy is no subject, but the channel whose link was used."`
+	AcknowledgedAt     *instant          `json:"acknowledgedAt,omitempty"`
+	Notes              []note            `json:"notes"                    nullable:"false"`
+	Evidence           *monitor.Evidence `json:"evidence,omitempty" doc:"What the check that opened it saw. Only an owner gets the body."`
 }
 
 func showIncident(i manage.Incident) incident {
 	return incident{
 		id(i.ID), i.Service, instant(i.StartedAt), when(i.EndedAt), i.Unwatched,
 		i.Spent.Down.Milliseconds(), i.Spent.Maintenance.Milliseconds(), i.Spent.Unknown.Milliseconds(),
-		i.Reason, i.AcknowledgedBy, when(i.AcknowledgedAt), each(i.Notes, showNote), i.Evidence,
+		i.Reason, i.AcknowledgedBy, i.AcknowledgedByLink, when(i.AcknowledgedAt), each(i.Notes, showNote), i.Evidence,
 	}
 }
 
@@ -61,7 +62,7 @@ func (s *server) incidentRoutes() {
 			found, err := s.manage.Incidents(ctx, p, in.ID, manage.Paging(in.Paged))
 			return pageOf(found, showIncident), err
 		})
-	route(s, op{id: "acknowledge-incident", route: "POST /monitoring/services/{id}/incidents/{incident}/acknowledge", summary: "Take on an open incident, which stops its reminders"},
+	route(s, op{id: "acknowledge-incident", route: "POST /monitoring/services/{id}/incidents/{incident}/acknowledge", summary: "Take on an open incident, which stops its steps and its reminders"},
 		func(ctx context.Context, p auth.Principal, in *OfIncident) (nothing, error) {
 			return nothing{}, s.manage.Acknowledge(ctx, p, in.ID, in.Incident.number())
 		})

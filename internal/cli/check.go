@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -54,10 +53,7 @@ func (c *checkCommand) Run(ctx context.Context, term *terminal) error {
 		return err
 	}
 	if c.JSON {
-		encoder := json.NewEncoder(term.stdout)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(results)
+		err = printJSON(term.stdout, results)
 	} else {
 		err = printChecked(term.stdout, results, c.Verbose)
 	}

@@ -34,7 +34,8 @@ type commands struct {
 	SigninLink signinLinkCommand `cmd:"" help:"Print a link that signs in once."`
 	Check      checkCommand      `cmd:"" help:"Run the checks once, and show each condition with the value it saw."`
 
-	Job runCommand `cmd:"" name:"run" help:"Run a job's command, and report it to a heartbeat."`
+	Explain explainCommand `cmd:"" help:"Show who would be told of a service's outage, when, and by which route."`
+	Job     runCommand     `cmd:"" name:"run" help:"Run a job's command, and report it to a heartbeat."`
 
 	History    historyCommand     `cmd:"" help:"Import or export checks."`
 	Report     reportCommand      `cmd:"" help:"Sum up availability, incidents and time to recover for a period."`

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -48,4 +49,19 @@ func printError(w io.Writer, err error, args []string) {
 
 type spoolFlag struct {
 	Spool string `help:"The folder that keeps results across a restart, if they could not be handed on. Default: the working directory." placeholder:"FOLDER" type:"existingdir"`
+}
+
+type zoneFlag struct {
+	Timezone string `default:"UTC" help:"The zone of dates, and of times that have no offset." placeholder:"ZONE"`
+}
+
+type jsonFlag struct {
+	JSON bool `help:"Print JSON."`
+}
+
+func printJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
 }

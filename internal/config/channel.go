@@ -18,6 +18,12 @@ func (x *index) checkChannel(channel *monitor.Channel) []Problem {
 		return p
 	}
 	p.name(channel.Name)
+	if x.Rotations[channel.Name] != nil && channel.Meta.Source != monitor.FromFile {
+		p.add("name", "a rotation has this name")
+	}
+	if channel.GroupBy != "" {
+		p.labelName("group-by", channel.GroupBy)
+	}
 	err := notify.Check(channel)
 	if keyed, ok := errors.AsType[*notify.KeyError](err); ok {
 		p.check(keyed.Key, keyed.Err)

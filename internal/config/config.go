@@ -4,6 +4,7 @@ package config
 
 import (
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -33,6 +34,9 @@ type Config struct {
 	Defaults    monitor.Service    `yaml:"defaults"`
 	Services    []*monitor.Service `yaml:"services"`
 	Maintenance []*monitor.Window  `yaml:"maintenance"`
+	Routes      []*monitor.Route   `yaml:"routes"`
+	// Rotations is written as Channels is.
+	Rotations []*monitor.Rotation `yaml:"rotations"`
 
 	// Warnings are what is allowed, but could leave an outage unheard.
 	Warnings Faults `yaml:"-"`
@@ -98,6 +102,25 @@ func (c *Config) Path() string { return c.origin.path }
 // Blank reports whether there was no file or nothing in it. A failed command
 // leaves an empty file behind, so that is no request to remove anything.
 func (c *Config) Blank() bool { return c.origin.path == "" || c.origin.empty }
+
+// Catalog has the config's definitions. Of two with one name it has the first.
+func (c *Config) Catalog() *monitor.Catalog {
+	return &monitor.Catalog{
+		Services:  byName(c.Services, func(s *monitor.Service) string { return s.Name }),
+		Channels:  byName(c.Channels, func(c *monitor.Channel) string { return c.Name }),
+		Routes:    byName(c.Routes, func(r *monitor.Route) string { return r.Name }),
+		Rotations: byName(c.Rotations, func(r *monitor.Rotation) string { return r.Name }),
+		Windows:   c.Maintenance, Notices: c.Notices.Channels, Publish: c.Broker.URL != "",
+	}
+}
+
+func byName[T any](items []*T, name func(*T) string) map[string]*T {
+	named := make(map[string]*T, len(items))
+	for _, item := range slices.Backward(items) {
+		named[name(item)] = item
+	}
+	return named
+}
 
 func builtIn() *Config {
 	return &Config{

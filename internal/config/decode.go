@@ -79,12 +79,18 @@ func (d *decoder) list(n *yaml.Node, v reflect.Value, key string) {
 	}
 }
 
+// texts merges by name, and a null takes a default away.
 func (d *decoder) texts(n *yaml.Node, texts *map[string]string, key string) {
-	*texts = map[string]string{}
+	inherited := *texts
+	*texts = make(map[string]string, len(inherited)+len(n.Content)/2)
+	maps.Copy(*texts, inherited)
 	for _, pair := range d.Pairs(n) {
 		var value string
 		d.decode(pair.Value, reflect.ValueOf(&value).Elem(), key+"."+pair.Key.Value)
 		(*texts)[pair.Key.Value] = value
+		if _, had := inherited[pair.Key.Value]; had && yamltree.IsNull(pair.Value) {
+			delete(*texts, pair.Key.Value)
+		}
 	}
 }
 

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v4"
-
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/yamltree"
 )
@@ -145,21 +143,33 @@ func unreadablePEM(file string, err error) error {
 	return err
 }
 
-func (l *loader) addChannels(n *yaml.Node) {
-	if !l.Expect(n, yaml.MappingNode, "channels", "a name for each channel, as in ops: {slack: URL}") {
-		return
-	}
-	for _, pair := range l.Pairs(n) {
-		l.config.Channels = append(l.config.Channels, &monitor.Channel{Name: pair.Key.Value})
-		l.channels = append(l.channels, place{l.file, pair.Value})
+func (l *loader) readChannels() {
+	for _, at := range l.channels {
+		channel := &monitor.Channel{}
+		l.decodeAt(at.place, channel)
+		channel.Name, channel.Meta.Source = at.name, monitor.FromFile
+		l.config.Channels = append(l.config.Channels, channel)
 	}
 }
 
-func (l *loader) readChannels() {
-	for i, channel := range l.config.Channels {
-		name := channel.Name
-		l.decodeAt(l.channels[i], channel)
-		channel.Name, channel.Meta.Source = name, monitor.FromFile
+func (l *loader) readRoutes() {
+	for _, at := range l.routes {
+		route := &monitor.Route{}
+		l.decodeAt(at, route)
+		for i, kind := range route.Events {
+			route.Events[i] = monitor.RouteEvent(strings.ToLower(string(kind)))
+		}
+		route.Meta.Source = monitor.FromFile
+		l.config.Routes = append(l.config.Routes, route)
+	}
+}
+
+func (l *loader) readRotations() {
+	for _, at := range l.rotations {
+		rotation := &monitor.Rotation{}
+		l.decodeAt(at.place, rotation)
+		rotation.Name, rotation.Start, rotation.Meta.Source = at.name, inZone(rotation.Start, rotation.Timezone), monitor.FromFile
+		l.config.Rotations = append(l.config.Rotations, rotation)
 	}
 }
 

@@ -27,6 +27,12 @@ type place struct {
 	*yaml.Node
 }
 
+// namedPlace is a definition that stands under its name.
+type namedPlace struct {
+	name string
+	place
+}
+
 func (p place) String() string { return fmt.Sprintf("%s:%d", p.file, p.Line) }
 
 type loader struct {
@@ -35,7 +41,8 @@ type loader struct {
 	// sections has the document that set each top-level key, of those that only one may set.
 	sections map[string]place
 	// The places of the definitions, in the order of the config's lists.
-	services, channels, windows []place
+	services, windows, routes []place
+	channels, rotations       []namedPlace
 	// pems has the text of each file named under tls, unless offline forbids reading them.
 	pems    map[string]string
 	offline bool
@@ -91,6 +98,8 @@ func (l *loader) interpret(documents []place) {
 	l.readChannels()
 	l.readServices()
 	l.readWindows()
+	l.readRoutes()
+	l.readRotations()
 	l.lookup = lookup
 	l.config.ExternalURL = strings.TrimRight(l.config.ExternalURL, "/")
 	l.checkAll()
@@ -174,8 +183,12 @@ func (l *loader) topLevel(document place) {
 			l.services = append(l.services, l.items(pair)...)
 		case key == "maintenance":
 			l.windows = append(l.windows, l.items(pair)...)
+		case key == "routes":
+			l.routes = append(l.routes, l.items(pair)...)
 		case key == "channels":
-			l.addChannels(pair.Value)
+			l.channels = append(l.channels, l.named(pair, "a name for each channel, as in ops: {slack: URL}")...)
+		case key == "rotations":
+			l.rotations = append(l.rotations, l.named(pair, "a name for each rotation, as in primary: {members: [ann, bob]}")...)
 		case taken:
 			first.Node = yamltree.Find(first.Node, key).Key
 			l.fail(pair.Key, "", fmt.Errorf("%q is already set at %s; keep it in one place", key, first))
@@ -196,6 +209,15 @@ func (l *loader) items(list yamltree.Pair) []place {
 	for _, n := range list.Value.Content {
 		if l.Expect(n, yaml.MappingNode, list.Key.Value, "an item with keys, such as name") {
 			places = append(places, place{l.file, n})
+		}
+	}
+	return places
+}
+
+func (l *loader) named(mapping yamltree.Pair, wanted string) (places []namedPlace) {
+	if l.Expect(mapping.Value, yaml.MappingNode, mapping.Key.Value, wanted) {
+		for _, pair := range l.Pairs(mapping.Value) {
+			places = append(places, namedPlace{pair.Key.Value, place{l.file, pair.Value}})
 		}
 	}
 	return places

@@ -110,9 +110,14 @@ func InCircle(archived *monitor.Service, catalog *monitor.Catalog) bool {
 	return slices.Contains(newIndex(catalog).circle(archived), archived.Name)
 }
 
+// needChannel accepts a rotation too, which stands wherever a channel can.
 func (x *index) needChannel(p *problems, key, name string) {
-	if x.Channels[name] == nil {
+	switch {
+	case x.IsTarget(name):
+	case len(x.Rotations) == 0:
 		p.add(key, "there is no channel %.60q%s", name, suggest(x, name, x.Channels))
+	default:
+		p.add(key, "there is no channel or rotation %.60q%s", name, cmp.Or(suggest(x, name, x.Channels), suggest(x, name, x.Rotations)))
 	}
 }
 

@@ -8,42 +8,30 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/yamltree"
 )
 
 // checkAll runs the checks that the API shares, and finds each problem's line.
 func (l *loader) checkAll() {
 	c := l.config
-	catalog := &monitor.Catalog{
-		Services: make(map[string]*monitor.Service, len(c.Services)), Channels: map[string]*monitor.Channel{},
-		Notices: c.Notices.Channels, Publish: c.Broker.URL != "",
-	}
+	catalog := c.Catalog()
 	seen := map[[2]string]place{}
-	unique := func(kind, name string, at place) bool {
+	unique := func(kind, name string, at place) {
 		first, taken := seen[[2]string{kind, name}]
 		if taken && name != "" {
 			l.report(at, Problem{"name", fmt.Sprintf("the %s at %s is already named %.60q", kind, first, name)})
 		} else {
 			seen[[2]string{kind, name}] = at
 		}
-		return !taken
-	}
-	for i, channel := range c.Channels {
-		unique("channel", channel.Name, l.channels[i])
-		catalog.Channels[channel.Name] = channel
-	}
-	for i, service := range c.Services {
-		if unique("service", service.Name, l.services[i]) {
-			catalog.Services[service.Name] = service
-		}
 	}
 	others := newIndex(catalog)
 	others.suggestions = maxSuggestions
 	for i, channel := range c.Channels {
-		l.report(l.channels[i], others.checkChannel(channel)...)
+		unique("channel", channel.Name, l.channels[i].place)
+		l.report(l.channels[i].place, others.checkChannel(channel)...)
 	}
 	for i, service := range c.Services {
+		unique("service", service.Name, l.services[i])
 		for _, problem := range others.checkService(service) {
 			l.reportService(l.services[i], problem)
 		}
@@ -51,6 +39,14 @@ func (l *loader) checkAll() {
 	for i, window := range c.Maintenance {
 		unique("window", window.Name, l.windows[i])
 		l.report(l.windows[i], others.checkWindow(window)...)
+	}
+	for i, route := range c.Routes {
+		unique("route", route.Name, l.routes[i])
+		l.report(l.routes[i], others.checkRoute(route)...)
+	}
+	for i, rotation := range c.Rotations {
+		unique("rotation", rotation.Name, l.rotations[i].place)
+		l.report(l.rotations[i].place, others.checkRotation(rotation)...)
 	}
 	for _, problem := range others.checkSettings(c) {
 		l.report(l.sections[steps(problem.Key)[0]], problem)

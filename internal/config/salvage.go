@@ -61,12 +61,11 @@ func salvage(path string) *Config {
 	if _, named := l.sections["listen"]; !named || !isAddress(l.config.Listen) {
 		l.config.Listen = ""
 	}
-	l.config.Channels = nil
 	return l.config
 }
 
 var (
-	keyOfDefinitions = regexp.MustCompile(`^(services|channels|maintenance|defaults):`)
+	keyOfDefinitions = regexp.MustCompile(`^(services|channels|maintenance|routes|rotations|defaults):`)
 	keyOfDatabase    = regexp.MustCompile(`(?m)(^|[{,])\s*["']?database\b`)
 )
 
@@ -85,6 +84,7 @@ const wasSet = "set"
 func (c *Config) Settings() ([]byte, error) {
 	kept := *c
 	kept.Services, kept.Channels, kept.Maintenance, kept.Warnings, kept.Database = nil, nil, nil, nil, ""
+	kept.Routes, kept.Rotations = nil, nil
 	for _, key := range []*secret.Text{&kept.Auth.JWTSecret, &kept.Auth.ClientSecret} {
 		if *key != "" {
 			*key = wasSet

@@ -60,6 +60,8 @@ func generateSchema(t *testing.T) string {
 		"service":  g.object("Service keys", "", reflect.TypeFor[monitor.Service]()),
 		"channel":  channel,
 		"window":   window,
+		"route":    requiring(g.object("Route keys", "", reflect.TypeFor[monitor.Route]()), "name", "steps"),
+		"rotation": requiring(g.object("Rotation keys", "", reflect.TypeFor[monitor.Rotation]()), "members", "start", "shift"),
 		"text":     object{"type": []string{"string", "number", "boolean", "null"}},
 		"name":     object{"type": []string{"string", "integer"}, "pattern": monitor.NamePattern + "|" + variable},
 		"flag":     object{"type": []string{"boolean", "string", "null"}, "pattern": `^([Yy]es|[Nn]o|[Oo]n|[Oo]ff|true|false)$|` + variable},
@@ -74,6 +76,11 @@ func generateSchema(t *testing.T) string {
 		t.Fatal(err)
 	}
 	return string(text) + "\n"
+}
+
+func requiring(o object, keys ...string) object {
+	o["required"] = keys
+	return o
 }
 
 func (g generator) object(table, prefix string, t reflect.Type) object {
@@ -98,6 +105,9 @@ func (g generator) object(table, prefix string, t reflect.Type) object {
 func (g generator) value(table, key string, t reflect.Type) object {
 	ref := func(name string) object { return object{"$ref": "#/definitions/" + name} }
 	mapping := []string{"object", "null"}
+	named := func(name string) object {
+		return object{"type": mapping, "propertyNames": object{"pattern": monitor.NamePattern}, "additionalProperties": ref(name)}
+	}
 	switch t {
 	case reflect.TypeFor[monitor.Service]():
 		return ref("service")
@@ -105,8 +115,12 @@ func (g generator) value(table, key string, t reflect.Type) object {
 		return object{"allOf": []object{ref("service")}, "required": []string{"name"}}
 	case reflect.TypeFor[*monitor.Window]():
 		return ref("window")
+	case reflect.TypeFor[*monitor.Route]():
+		return ref("route")
 	case reflect.TypeFor[[]*monitor.Channel]():
-		return object{"type": mapping, "propertyNames": object{"pattern": monitor.NamePattern}, "additionalProperties": ref("channel")}
+		return named("channel")
+	case reflect.TypeFor[[]*monitor.Rotation]():
+		return named("rotation")
 	case reflect.TypeFor[monitor.Duration]():
 		return ref("duration")
 	case reflect.TypeFor[time.Time](), reflect.TypeFor[netip.Prefix]():

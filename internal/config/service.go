@@ -1,6 +1,7 @@
 package config
 
 import (
+	"net/url"
 	"strings"
 	"time"
 	"unicode"
@@ -14,6 +15,7 @@ const MaxTimeout = monitor.Duration(10 * time.Minute)
 
 const (
 	maxTitle     = 200
+	maxRunbook   = 500
 	maxListItems = 100
 	maxThreshold = 10_000
 	maxOutOf     = 100
@@ -35,6 +37,12 @@ func (x *index) checkService(s *monitor.Service) []Problem {
 	p.name(s.Name)
 	p.line("title", s.Title, maxTitle)
 	p.line("group", s.Group, maxTitle)
+	p.labels("labels", s.Labels)
+	if u, err := url.Parse(s.Runbook); s.Runbook != "" && (err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" || u.User != nil) {
+		p.add("runbook", "write a link that starts with https:// or http://, with no password: it goes out with every alert")
+	}
+	p.line("runbook", s.Runbook, maxRunbook)
+	p.between("alert.acknowledge-for", s.Alert.AcknowledgeFor, second, maxInterval)
 	p.between("interval", s.Interval, second, maxInterval)
 	p.between("timeout", s.Timeout, monitor.Duration(time.Millisecond), MaxTimeout)
 	p.between("alert.remind-every", s.Alert.RemindEvery, second, maxInterval)

@@ -89,7 +89,7 @@ func (p *problems) crontab(expression string) {
 // takes reports whether a default for the key means anything to this kind of service.
 func takes(s *monitor.Service, key string) bool {
 	if s.Heartbeat != nil {
-		return slices.Contains([]string{"title", "group", "heartbeat", "alert", "depends-on", "public", "paused"}, key)
+		return slices.Contains([]string{"title", "group", "labels", "runbook", "heartbeat", "alert", "depends-on", "public", "paused"}, key)
 	}
 	if len(s.Steps) > 0 && (key == "method" || key == "body") {
 		return false

@@ -16,11 +16,11 @@ func Warnings(s *monitor.Service, catalog *monitor.Catalog) []Problem {
 	if s.Paused || s.Meta.Archived {
 		return nil
 	}
-	if len(s.Alert.Channels) == 0 && catalog.AlertsAnyone() {
+	if len(s.Alert.Channels) == 0 && catalog.AlertsAnyone() && len(catalog.RoutesFor(s, monitor.OnDown)) == 0 {
 		p.add("alert.channels", "no channel hears of this service, while others have channels")
 	}
 	for _, name := range s.Alert.Channels {
-		if catalog.Channels[name] == nil {
+		if !catalog.IsTarget(name) {
 			p.add("alert.channels", "the channel %s no longer exists: choose another", name)
 		}
 	}
@@ -55,10 +55,7 @@ func (l *loader) warn(catalog *monitor.Catalog) {
 		return
 	}
 	for i, window := range l.config.Maintenance {
-		warn := func(key, message string) {
-			line, _, _ := locate(l.windows[i].Node, key)
-			l.config.Warnings = append(l.config.Warnings, Fault{File: l.windows[i].file, Line: line, Problem: Problem{Key: key, Message: message}})
-		}
+		warn := func(key, message string) { l.warnAt(l.windows[i], Problem{key, message}) }
 		if gap := window.ShortestGap(time.Now()); gap > 0 && window.Duration.Std() > gap {
 			warn("duration", "the window starts again before it has ended, so it may hold alerts back for good")
 		}
@@ -67,10 +64,20 @@ func (l *loader) warn(catalog *monitor.Catalog) {
 		}
 	}
 	for i, service := range l.config.Services {
-		for _, problem := range Warnings(service, catalog) {
-			line, n, _ := locate(l.services[i].Node, problem.Key)
-			problem.Message = l.conceal(problem.Message, n)
-			l.config.Warnings = append(l.config.Warnings, Fault{File: l.services[i].file, Line: line, Problem: problem})
-		}
+		l.warnAt(l.services[i], Warnings(service, catalog)...)
+	}
+	others := newIndex(catalog)
+	others.suggestions = maxSuggestions
+	ofRoutes := others.routeWarnings()
+	for i, route := range l.config.Routes {
+		l.warnAt(l.routes[i], ofRoutes[route.Name]...)
+	}
+}
+
+func (l *loader) warnAt(at place, problems ...Problem) {
+	for _, problem := range problems {
+		line, n, _ := locate(at.Node, problem.Key)
+		problem.Message = l.conceal(problem.Message, n)
+		l.config.Warnings = append(l.config.Warnings, Fault{File: at.file, Line: line, Problem: problem})
 	}
 }

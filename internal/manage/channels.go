@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/config"
@@ -110,18 +108,8 @@ func (m *Manager) UpdateChannel(ctx context.Context, p auth.Principal, draft *mo
 // would fail with nobody told.
 func (m *Manager) DeleteChannel(ctx context.Context, p auth.Principal, name string, version int64) error {
 	return m.changeChannel(ctx, p, name, version, func(stored *monitor.Channel, catalog *monitor.Catalog) error {
-		if users := usersOf(catalog)[name]; len(users) > 0 {
-			const named = 10
-			list := strings.Join(users[:min(len(users), named)], ", ")
-			if len(users) > named {
-				list += fmt.Sprintf(" and %d more", len(users)-named)
-			}
-			return refuse(ErrConflict, "services still alert this channel: take it out of %s first", list)
-		}
-		for _, other := range catalog.Channels {
-			if other.Fallback == name {
-				return refuse(ErrConflict, "this channel is the fallback of %s: give that another first", other.Name)
-			}
+		if err := targetInUse(catalog, name); err != nil {
+			return err
 		}
 		return m.done(ctx, p, "deleted", "channel", name, m.store.DeleteChannel(ctx, p.Actor(), name, stored.Meta.Version))
 	})

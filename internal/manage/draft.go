@@ -107,7 +107,7 @@ func sameRequest(a, b *monitor.Service) bool {
 		s.Name, s.Title, s.Group, s.Aliases, s.Meta = "", "", "", nil, monitor.Meta{}
 		s.Interval, s.Timeout, s.KeepAlive, s.Heartbeat = 0, 0, false, nil
 		s.Conditions, s.Warn, s.Alert, s.DependsOn, s.Quorum = nil, nil, monitor.Alert{}, nil, 0
-		s.Public, s.Paused = false, false
+		s.Public, s.Paused, s.Labels, s.Runbook = false, false, nil, ""
 		// A form spells out what the stored service may have left to the default.
 		s.Method, s.Locations = cmp.Or(strings.ToUpper(s.Method), "GET"), s.CheckedFrom()
 		s.FollowRedirects = new(s.FollowRedirects == nil || *s.FollowRedirects)
@@ -125,6 +125,7 @@ func withDefaults(draft, defaults *monitor.Service) *monitor.Service {
 		svc.Alert.Channels = defaults.Alert.Channels
 	}
 	svc.Alert.RemindEvery = cmp.Or(svc.Alert.RemindEvery, defaults.Alert.RemindEvery)
+	svc.Alert.AcknowledgeFor = cmp.Or(svc.Alert.AcknowledgeFor, defaults.Alert.AcknowledgeFor)
 	if svc.Heartbeat == nil {
 		svc.Interval, svc.Timeout = cmp.Or(svc.Interval, defaults.Interval), cmp.Or(svc.Timeout, defaults.Timeout)
 		svc.Alert.AfterFailures = cmp.Or(svc.Alert.AfterFailures, defaults.Alert.AfterFailures)

@@ -60,25 +60,13 @@ func evidenceFor(role monitor.Role, evidence *monitor.Evidence) *monitor.Evidenc
 	return evidence
 }
 
-// Acknowledge lets an owner take on an open incident, which stops its reminders.
-func (m *Manager) Acknowledge(ctx context.Context, p auth.Principal, name string, id int64) error {
-	incident, err := m.ownIncident(ctx, p, name, id)
-	if err != nil {
-		return err
-	}
-	if !incident.EndedAt.IsZero() {
-		return refuse(ErrConflict, "the incident is over")
-	}
-	return m.done(ctx, p, "acknowledged", "incident", fmt.Sprint(name, "/", id), m.store.Acknowledge(ctx, name, id, p.Subject))
-}
-
 // AddNote lets an owner write about an incident: for members, or for the status page too.
 func (m *Manager) AddNote(ctx context.Context, p auth.Principal, name string, id int64, text string, public bool) (store.Note, error) {
 	if err := pace(m.paces.changes, p); err != nil {
 		return store.Note{}, err
 	}
 	note := store.Note{Incident: id, Author: p.Subject, Text: strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), Public: public}
-	_, err := m.ownIncident(ctx, p, name, id)
+	_, err := m.incident(ctx, p, name, id, monitor.Owner)
 	if err := cmp.Or(err, checkText("text", note.Text, maxNote)); err != nil {
 		return note, err
 	}
@@ -94,14 +82,14 @@ func (m *Manager) AddNote(ctx context.Context, p auth.Principal, name string, id
 
 // DeleteNote lets an owner remove a note.
 func (m *Manager) DeleteNote(ctx context.Context, p auth.Principal, name string, id, note int64) error {
-	if _, err := m.ownIncident(ctx, p, name, id); err != nil {
+	if _, err := m.incident(ctx, p, name, id, monitor.Owner); err != nil {
 		return err
 	}
 	return m.done(ctx, p, "deleted", "note", fmt.Sprint(name, "/", id, "/", note), m.store.DeleteNote(ctx, id, note))
 }
 
-func (m *Manager) ownIncident(ctx context.Context, p auth.Principal, name string, id int64) (monitor.Incident, error) {
-	if _, err := m.need(ctx, p, name, monitor.Owner); err != nil {
+func (m *Manager) incident(ctx context.Context, p auth.Principal, name string, id int64, role monitor.Role) (monitor.Incident, error) {
+	if _, err := m.need(ctx, p, name, role); err != nil {
 		return monitor.Incident{}, err
 	}
 	incident, err := m.store.Incident(ctx, name, id)

@@ -13,7 +13,7 @@ import (
 
 // Abilities are the rights that do not depend on any service.
 type Abilities struct {
-	// Channels covers changing and testing them, and seeing what waits for each.
+	// Channels covers changing and testing them, seeing what waits for each, and routes and rotations.
 	Channels bool
 	People   bool
 	// Locations covers seeing the agents, and making and revoking their tokens.

@@ -84,6 +84,9 @@ func (m *Manager) warnings(ctx context.Context, catalog *monitor.Catalog, svc *m
 	for _, warning := range config.Warnings(svc, catalog) {
 		warnings = append(warnings, warning.Message)
 	}
+	if gap := config.Unattended(svc, catalog); gap != "" && !svc.Paused {
+		warnings = append(warnings, gap)
+	}
 	remote := slices.DeleteFunc(slices.Clone(svc.Locations), func(l string) bool { return l == monitor.Local || !svc.IsProbedFrom(l) })
 	if len(remote) == 0 {
 		return warnings, nil

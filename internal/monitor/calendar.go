@@ -79,6 +79,18 @@ func (c *Calendar) Until(svc *Service, t time.Time) (end time.Time, inside bool)
 	return end, inside
 }
 
+// Earliest returns the first moment from t on at which the service is in some window.
+func (c *Calendar) Earliest(svc *Service, t time.Time) (first time.Time, found bool) {
+	for _, list := range [...][]*scheduled{c.everything, c.byService[svc.Name], c.byGroup[svc.Group]} {
+		for _, s := range list {
+			if o := s.around(t); o.exists && (!found || o.start.Before(first)) {
+				first, found = o.start, true
+			}
+		}
+	}
+	return Span{From: first}.Within(t, time.Time{}).From, found
+}
+
 func (s *scheduled) active(t time.Time) bool { return s.around(t).covers(t) }
 
 func (o occurrence) covers(t time.Time) bool { return o.exists && !o.start.After(t) }

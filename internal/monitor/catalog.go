@@ -13,13 +13,17 @@ import (
 type Catalog struct {
 	Revision int64
 	// Services includes the archived ones, whose history can still be read.
-	Services map[string]*Service
-	Channels map[string]*Channel
-	Windows  []*Window
+	Services  map[string]*Service
+	Channels  map[string]*Channel
+	Windows   []*Window
+	Routes    map[string]*Route
+	Rotations map[string]*Rotation
+	Overrides map[string]*Override
 	// Notices are the channels that hear of tocsin's own problems.
 	Notices []string
 	// Publish says whether services' events also go to the broker.
 	Publish bool
+	LinkKey LinkKey
 
 	// edits has the services that have changed since the revision editsFrom.
 	edits     []serviceEdit
@@ -30,6 +34,7 @@ type Catalog struct {
 	calendar lazy[*Calendar]
 	circles  lazy[map[string]int]
 	usage    lazy[usage]
+	routing  lazy[routing]
 }
 
 // lazy is an index that is built when it is first needed.
@@ -69,8 +74,10 @@ func (c *Catalog) RemoteLocations() map[string]time.Duration {
 // MissingChannels has each channel that is named and does not exist, with who names it.
 func (c *Catalog) MissingChannels() map[string][]string { return c.usage.get(c.findUsage).missing }
 
-// AlertsAnyone reports whether some service names a channel.
-func (c *Catalog) AlertsAnyone() bool { return c.usage.get(c.findUsage).alerts }
+// AlertsAnyone reports whether some service names a channel, or some route asks for outages.
+func (c *Catalog) AlertsAnyone() bool {
+	return c.usage.get(c.findUsage).alerts || len(c.RoutesAsking(OnDown)) > 0
+}
 
 // Existing returns those of the channels that exist.
 func (c *Catalog) Existing(channels []string) []string {
@@ -87,7 +94,7 @@ func (c *Catalog) findUsage() usage {
 	u := usage{intervals: map[string]time.Duration{}, missing: map[string][]string{}}
 	named := func(by string, channels ...string) {
 		for _, name := range channels {
-			if name != "" && c.Channels[name] == nil {
+			if name != "" && !c.IsTarget(name) {
 				u.missing[name] = append(u.missing[name], by)
 			}
 		}
@@ -106,6 +113,12 @@ func (c *Catalog) findUsage() usage {
 	}
 	for _, channel := range c.Channels {
 		named("the fallback of "+channel.Name, channel.Fallback)
+	}
+	for _, route := range c.Routes {
+		named("the route "+route.Name, route.Targets()...)
+	}
+	for _, rotation := range c.Rotations {
+		named("the rotation "+rotation.Name, rotation.Members...)
 	}
 	named("notices", c.Notices...)
 	for _, users := range u.missing {

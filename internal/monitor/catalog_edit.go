@@ -27,7 +27,9 @@ func (c *Catalog) Inherit(earlier *Catalog, edited []*Service) {
 		c.Services = maps.Clone(earlier.Services)
 	}
 	sameParents, sameUsage := true, slices.Equal(c.Notices, earlier.Notices) &&
-		maps.EqualFunc(c.Channels, earlier.Channels, func(a, b *Channel) bool { return a.Fallback == b.Fallback })
+		maps.EqualFunc(c.Channels, earlier.Channels, func(a, b *Channel) bool { return a.Fallback == b.Fallback }) &&
+		maps.EqualFunc(c.Routes, earlier.Routes, func(a, b *Route) bool { return slices.Equal(a.Targets(), b.Targets()) }) &&
+		maps.EqualFunc(c.Rotations, earlier.Rotations, func(a, b *Rotation) bool { return slices.Equal(a.Members, b.Members) })
 	known := earlier.usage.value.Load()
 	for _, svc := range edited {
 		old := cmp.Or(c.Services[svc.Name], &Service{})
@@ -68,4 +70,29 @@ func (c *Catalog) EditedSince(earlier *Catalog) (names []string, ok bool) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names), true
+}
+
+// Declaring returns the catalog as it would be if a config's definitions took the place of the file's.
+func (c *Catalog) Declaring(file *Catalog) *Catalog {
+	windows := slices.DeleteFunc(slices.Clone(c.Windows), func(w *Window) bool {
+		return w.Meta.Source == FromFile || slices.ContainsFunc(file.Windows, func(declared *Window) bool { return declared.Name == w.Name })
+	})
+	return &Catalog{
+		Services:  declaring(c.Services, file.Services, func(s *Service) Meta { return s.Meta }),
+		Channels:  declaring(c.Channels, file.Channels, func(c *Channel) Meta { return c.Meta }),
+		Routes:    declaring(c.Routes, file.Routes, func(r *Route) Meta { return r.Meta }),
+		Rotations: declaring(c.Rotations, file.Rotations, func(r *Rotation) Meta { return r.Meta }),
+		Windows:   append(windows, file.Windows...), Overrides: c.Overrides, Notices: file.Notices, Publish: file.Publish,
+	}
+}
+
+func declaring[T any](stored, declared map[string]*T, meta func(*T) Meta) map[string]*T {
+	all := make(map[string]*T, len(stored))
+	for name, item := range stored {
+		if meta(item).Source != FromFile {
+			all[name] = item
+		}
+	}
+	maps.Copy(all, declared)
+	return all
 }

@@ -34,10 +34,13 @@ type Change[T any] struct {
 
 // Changes are the changes that commit together. A name occurs once in each list.
 type Changes struct {
-	By       Actor
-	Services []Change[Service]
-	Channels []Change[Channel]
-	Windows  []Change[Window]
+	By        Actor
+	Services  []Change[Service]
+	Channels  []Change[Channel]
+	Windows   []Change[Window]
+	Routes    []Change[Route]
+	Rotations []Change[Rotation]
+	Overrides []Change[Override]
 	// Notices is set if the channels for notices have changed.
 	Notices bool
 }

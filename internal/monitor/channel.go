@@ -14,20 +14,21 @@ import (
 type Channel struct {
 	Name string `json:"name" yaml:"-"`
 
-	Webhook    secret.Text `json:"webhook,omitempty"    yaml:"webhook,omitempty"`
-	Slack      secret.Text `json:"slack,omitempty"      yaml:"slack,omitempty"`
-	Discord    secret.Text `json:"discord,omitempty"    yaml:"discord,omitempty"`
-	Teams      secret.Text `json:"teams,omitempty"      yaml:"teams,omitempty"`
-	Mattermost secret.Text `json:"mattermost,omitempty" yaml:"mattermost,omitempty"`
-	Telegram   secret.Text `json:"telegram,omitempty"   yaml:"telegram,omitempty"`
-	Matrix     secret.Text `json:"matrix,omitempty"     yaml:"matrix,omitempty"`
-	Ntfy       secret.Text `json:"ntfy,omitempty"       yaml:"ntfy,omitempty"`
-	Gotify     secret.Text `json:"gotify,omitempty"     yaml:"gotify,omitempty"`
-	Pushover   secret.Text `json:"pushover,omitempty"   yaml:"pushover,omitempty"`
-	PagerDuty  secret.Text `json:"pagerduty,omitempty"  yaml:"pagerduty,omitempty"`
-	SMTP       secret.Text `json:"smtp,omitempty"       yaml:"smtp,omitempty"`
-	HTTP       secret.Text `json:"http,omitempty"       yaml:"http,omitempty"`
-	Apprise    secret.Text `json:"apprise,omitempty"    yaml:"apprise,omitempty"`
+	Webhook      secret.Text `json:"webhook,omitempty"    yaml:"webhook,omitempty"`
+	Slack        secret.Text `json:"slack,omitempty"      yaml:"slack,omitempty"`
+	Discord      secret.Text `json:"discord,omitempty"    yaml:"discord,omitempty"`
+	Teams        secret.Text `json:"teams,omitempty"      yaml:"teams,omitempty"`
+	Mattermost   secret.Text `json:"mattermost,omitempty" yaml:"mattermost,omitempty"`
+	Telegram     secret.Text `json:"telegram,omitempty"   yaml:"telegram,omitempty"`
+	Matrix       secret.Text `json:"matrix,omitempty"     yaml:"matrix,omitempty"`
+	Ntfy         secret.Text `json:"ntfy,omitempty"       yaml:"ntfy,omitempty"`
+	Gotify       secret.Text `json:"gotify,omitempty"     yaml:"gotify,omitempty"`
+	Pushover     secret.Text `json:"pushover,omitempty"   yaml:"pushover,omitempty"`
+	PagerDuty    secret.Text `json:"pagerduty,omitempty"  yaml:"pagerduty,omitempty"`
+	Alertmanager secret.Text `json:"alertmanager,omitempty" yaml:"alertmanager,omitempty"`
+	SMTP         secret.Text `json:"smtp,omitempty"       yaml:"smtp,omitempty"`
+	HTTP         secret.Text `json:"http,omitempty"       yaml:"http,omitempty"`
+	Apprise      secret.Text `json:"apprise,omitempty"    yaml:"apprise,omitempty"`
 
 	// Secret signs a webhook, or is a mail server's password.
 	Secret secret.Text `json:"secret,omitempty" yaml:"secret,omitempty"`
@@ -53,6 +54,8 @@ type Channel struct {
 	// GroupWait is how long to gather a burst into one message. Nil is the
 	// default, and zero sends at once.
 	GroupWait *Duration `json:"groupWait,omitempty" yaml:"group-wait,omitempty"`
+	// GroupBy is "group" or a label's name. Outages that share its value are one alert.
+	GroupBy string `json:"groupBy,omitempty" yaml:"group-by,omitempty"`
 	// Fallback is the channel that gets what this one does not take.
 	Fallback string `json:"fallback,omitempty" yaml:"fallback,omitempty"`
 
@@ -91,7 +94,8 @@ func ChannelKinds() []ChannelKind {
 		{"ntfy", "ntfy", "the topic's URL", nil, keys{"token", "priority", "group-wait"}, func(c *Channel) *secret.Text { return &c.Ntfy }},
 		{"gotify", "Gotify", "the server's URL", keys{"token"}, keys{"priority", "group-wait"}, func(c *Channel) *secret.Text { return &c.Gotify }},
 		{"pushover", "Pushover", "the application's token", keys{"to"}, keys{"priority", "sound", "device", "api-url", "group-wait"}, func(c *Channel) *secret.Text { return &c.Pushover }},
-		{"pagerduty", "PagerDuty", "the integration key", nil, keys{"api-url"}, func(c *Channel) *secret.Text { return &c.PagerDuty }},
+		{"pagerduty", "PagerDuty", "the integration key", nil, keys{"api-url", "group-by"}, func(c *Channel) *secret.Text { return &c.PagerDuty }},
+		{"alertmanager", "Alertmanager", "the server's URL", nil, keys{"headers"}, func(c *Channel) *secret.Text { return &c.Alertmanager }},
 		{"smtp", "Mail", "smtp://user:password@host:587 or smtps://…", keys{"from", "to"}, keys{"secret", "group-wait"}, func(c *Channel) *secret.Text { return &c.SMTP }},
 		{"http", "Custom request", "the URL, as a template", nil, keys{"method", "headers", "body"}, func(c *Channel) *secret.Text { return &c.HTTP }},
 		{"apprise", "Apprise", "the API's /notify/KEY URL", nil, keys{"to", "headers", "group-wait"}, func(c *Channel) *secret.Text { return &c.Apprise }},

@@ -30,6 +30,8 @@ type Delivery struct {
 	State   DeliveryState
 	// AttemptCount includes attempts that a crash cut short, and those too old to keep.
 	AttemptCount int
+	// QueuedAt is when it was queued, or last sent again.
+	QueuedAt time.Time
 	// NextAttemptAt is zero unless the delivery is pending.
 	NextAttemptAt time.Time
 	// SettledAt is when it was delivered or parked, and zero while it is pending.

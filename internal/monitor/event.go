@@ -15,7 +15,9 @@ type Incident struct {
 	Unwatched bool
 	// AcknowledgedBy is the subject who took it on, which stops its reminders.
 	AcknowledgedBy string
-	AcknowledgedAt time.Time
+	// AcknowledgedByLink is set if AcknowledgedBy is no subject, but the channel whose link was used.
+	AcknowledgedByLink bool
+	AcknowledgedAt     time.Time
 	// RevisedAt is when a public note was last deleted.
 	RevisedAt time.Time
 	// Spent is nil until it has been measured.
@@ -49,6 +51,11 @@ const (
 	ServiceUp       EventType = "service.up"
 	ServiceDegraded EventType = "service.degraded"
 	ServiceReminder EventType = "service.reminder"
+
+	// These go only where a route asks for them.
+	ServiceAcknowledged EventType = "service.acknowledged"
+	MaintenanceStarted  EventType = "maintenance.started"
+	MaintenanceEnded    EventType = "maintenance.ended"
 )
 
 // BrokerChannel is the channel under which events wait for the broker. No
@@ -65,6 +72,9 @@ type Event struct {
 	Service string    `json:"service"`
 	Title   string    `json:"title,omitempty"`
 	Group   string    `json:"group,omitempty"`
+	// Labels are those of the announcement on each later event of an episode, since some receivers know an alert by them.
+	Labels  map[string]string `json:"labels,omitempty"`
+	Runbook string            `json:"runbook,omitempty"`
 	// Problem and About are set, in place of Service, on a notice's events. About
 	// names the channel or the location.
 	Problem Problem `json:"problem,omitempty"`
@@ -84,4 +94,23 @@ type Event struct {
 	EndsDegradation bool `json:"endsDegradation,omitempty"`
 	// Restored is set on the up that ends whatever was announced between a backup and its restore.
 	Restored bool `json:"restored,omitempty"`
+	// By is who acknowledged: a subject, or with ByLink the channel that the link went to.
+	By     string `json:"by,omitempty"`
+	ByLink bool   `json:"byLink,omitempty"`
+	// Shared is set on a delivery to a channel that makes one alert of a group's outages.
+	Shared SharedAlert `json:"shared,omitzero"`
+}
+
+// SharedAlert is the one alert that a channel with group-by has for several outages.
+type SharedAlert struct {
+	// ID is that of the event which opened it, and Name the value that its services share.
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Continues is set on the end of an outage that is not the last.
+	Continues bool `json:"continues,omitempty"`
+}
+
+// IsAside reports whether the event says nothing of how its service is.
+func (e Event) IsAside() bool {
+	return e.Type == ServiceAcknowledged || e.Type == MaintenanceStarted || e.Type == MaintenanceEnded
 }

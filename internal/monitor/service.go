@@ -64,6 +64,9 @@ type Service struct {
 	Name  string `json:"name"            yaml:"name,omitempty"`
 	Title string `json:"title,omitempty" yaml:"title,omitempty"`
 	Group string `json:"group,omitempty" yaml:"group,omitempty"`
+	// Labels are what routes match, and go out with the service's events, as Runbook does.
+	Labels  map[string]string `json:"labels,omitempty" yaml:"labels,omitempty"`
+	Runbook string            `json:"runbook,omitempty" yaml:"runbook,omitempty"`
 
 	URL       secret.URL `json:"url,omitempty"       yaml:"url,omitempty"`
 	Heartbeat *Heartbeat `json:"heartbeat,omitempty" yaml:"heartbeat,omitempty"`
@@ -143,6 +146,8 @@ type Alert struct {
 	// RecoverFor is how long the service must be up before its incident closes.
 	RecoverFor  Duration `json:"recoverFor,omitempty" yaml:"recover-for,omitempty"`
 	RemindEvery Duration `json:"remindEvery,omitempty"    yaml:"remind-every,omitempty"`
+	// AcknowledgeFor is how long an acknowledgement lasts. Zero is until the incident ends.
+	AcknowledgeFor Duration `json:"acknowledgeFor,omitempty" yaml:"acknowledge-for,omitempty"`
 	// Degraded asks for service.degraded events.
 	Degraded bool `json:"degraded,omitempty" yaml:"degraded,omitempty"`
 }

@@ -18,6 +18,8 @@ type State struct {
 	// Waiting is set while something other than the next check could lead to an
 	// event, such as the end of a silence. Such states are reviewed every second.
 	Waiting bool `json:"-"`
+	// ReviewAt puts those reviews off, if nothing can be due before it.
+	ReviewAt time.Time `json:"-"`
 	// Duration is that of the last check.
 	Duration time.Duration `json:"-"`
 
@@ -30,6 +32,8 @@ type State struct {
 	Outage *Episode `json:"outage,omitempty"`
 	// Degradation is one that was announced and has not cleared.
 	Degradation *Episode `json:"slowdown,omitempty"`
+	// Maintenance is a window that a route has told of, until its end is told too.
+	Maintenance *Episode `json:"maintenance,omitempty"`
 	// RecoveredAt is the end of the last incident. The next cannot begin before it.
 	RecoveredAt time.Time `json:"recoveredAt,omitzero"`
 	// Restored is set from a restore of the database until the service's next down or up,
@@ -80,6 +84,15 @@ type Episode struct {
 	ToldAt time.Time `json:"toldAt,omitzero"`
 	// Told lists the channels that are owed the episode's end, in order.
 	Told []string `json:"told,omitempty"`
+	// Owed are those that a route told of earlier, milder news. They get the end, and
+	// the announcement only if a step comes to them.
+	Owed []string `json:"owed,omitempty"`
+	// Escalations has one for each route that has begun.
+	Escalations []Escalation `json:"escalations,omitempty"`
+	// AcknowledgedAt is in Unix microseconds, and zero unless someone has taken the outage on.
+	AcknowledgedAt int64 `json:"acknowledgedAt,omitempty"`
+	// RoutesOnly is set on a degradation that the service's own channels have not asked for.
+	RoutesOnly bool `json:"routesOnly,omitempty"`
 	// Announcement is the event that they got, kept for a channel that is attached later.
 	Announcement *Event `json:"announcement,omitempty"`
 	// Recheck is set while the last check was made under a hold. The target may have
@@ -95,6 +108,9 @@ type Episode struct {
 
 // Announced reports whether the episode exists and its first event has been sent.
 func (e *Episode) Announced() bool { return e != nil && !e.ToldAt.IsZero() }
+
+// Acknowledged reports whether the episode exists and someone has taken it on.
+func (e *Episode) Acknowledged() bool { return e != nil && e.AcknowledgedAt != 0 }
 
 // Current returns the status at now, and since when it holds. Once the last
 // result is too old to speak for the service, that is Unknown.
@@ -122,6 +138,7 @@ func (st *State) From(location string) *LocationState {
 func (st *State) Clone() *State {
 	clone := *st
 	clone.Outage, clone.Degradation, clone.Locations = st.Outage.Clone(), st.Degradation.Clone(), slices.Clone(st.Locations)
+	clone.Maintenance = st.Maintenance.Clone()
 	for i := range clone.Locations {
 		clone.Locations[i].Failures = slices.Clone(st.Locations[i].Failures)
 	}
@@ -134,7 +151,11 @@ func (e *Episode) Clone() *Episode {
 		return nil
 	}
 	clone := *e
-	clone.Told = slices.Clone(e.Told)
+	clone.Told, clone.Owed, clone.Escalations = slices.Clone(e.Told), slices.Clone(e.Owed), slices.Clone(e.Escalations)
+	for i := range clone.Escalations {
+		c := &clone.Escalations[i]
+		c.Taken, c.Heard, c.Awaited = slices.Clone(c.Taken), slices.Clone(c.Heard), slices.Clone(c.Awaited)
+	}
 	if e.Announcement != nil {
 		clone.Announcement = new(*e.Announcement)
 	}

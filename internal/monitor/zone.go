@@ -2,6 +2,8 @@ package monitor
 
 import (
 	"fmt"
+	"path"
+	"sync"
 	"time"
 )
 
@@ -25,9 +27,21 @@ func zoneOffset(t time.Time, zone *time.Location) time.Duration {
 // LoadZone finds an IANA zone by its name, and UTC for none. It refuses "Local", which
 // would differ from one instance to the next.
 func LoadZone(name string) (*time.Location, error) {
+	if known, ok := zones.Load(name); ok {
+		return known.(*time.Location), nil
+	}
 	zone, err := time.LoadLocation(name)
 	if err != nil || name == "Local" {
 		return nil, fmt.Errorf("%.60q is not a time zone: use a name such as Europe/Berlin", name)
 	}
+	if path.Clean(name) == name { // A file has endless other spellings.
+		zones.Store(name, zone)
+	}
 	return zone, nil
 }
+
+// zones spares each look at a route's hours the reading of a file.
+var zones sync.Map
+
+// wallClock is what the zone's clocks show at t, given in UTC.
+func wallClock(t time.Time, zone *time.Location) time.Time { return t.UTC().Add(zoneOffset(t, zone)) }

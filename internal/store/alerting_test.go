@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tocsin/tocsin/internal/alerting"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/store"
@@ -130,7 +131,7 @@ func TestRemindersComeOnTimeUntilSomeoneAcknowledges(t *testing.T) {
 		s.wantEvents("api", "down")
 		s.see("api", "DDDD")
 		s.wantEvents("api", "down reminder reminder")
-		s.check(s.store.Acknowledge(s.Context(), "api", s.incidents("api")[0].ID, "ada"))
+		s.check(s.store.Acknowledge(s.Context(), alerting.Acknowledgement{Service: "api", Incident: s.incidents("api")[0].ID, By: "ada"}))
 		s.see("api", "DDDDUU")
 		s.wantEvents("api", "down reminder reminder up")
 	})

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -42,20 +43,19 @@ func loadCatalog(ctx context.Context, c conn, known *monitor.Catalog, revision i
 	if known == nil || known.Revision > revision {
 		known = &monitor.Catalog{Services: map[string]*monitor.Service{}}
 	}
-	fresh := &monitor.Catalog{Revision: revision, Channels: map[string]*monitor.Channel{}}
+	fresh := &monitor.Catalog{Revision: revision}
 	edited, err := services.load(ctx, c, `WHERE revision > $1`, known.Revision)
 	if err != nil {
 		return nil, err
 	}
-	all, err := channels.load(ctx, c, ``)
+	err = cmp.Or(channels.loadAll(ctx, c, &fresh.Channels), routes.loadAll(ctx, c, &fresh.Routes),
+		rotations.loadAll(ctx, c, &fresh.Rotations), overrides.loadAll(ctx, c, &fresh.Overrides))
 	if err != nil {
 		return nil, err
 	}
-	for _, channel := range all {
-		fresh.Channels[channel.Name] = channel
-	}
-	err = c.row(ctx, `SELECT (SELECT value FROM settings WHERE name = 'publish'), (SELECT value FROM settings WHERE name = 'notices')`)(
-		jsonText{&fresh.Publish}, jsonText{&fresh.Notices})
+	err = c.row(ctx, `
+		SELECT (SELECT value FROM settings WHERE name = 'publish'), (SELECT value FROM settings WHERE name = 'notices'),
+		       (SELECT value FROM settings WHERE name = 'link_key')`)(jsonText{&fresh.Publish}, jsonText{&fresh.Notices}, (*[]byte)(&fresh.LinkKey))
 	if err != nil {
 		return nil, err
 	}

@@ -69,20 +69,16 @@ func loadHolds(ctx context.Context, c conn, snapshot alerting.Snapshot, names []
 	if len(names) == 0 {
 		return holds, nil
 	}
-	holds.Silenced, holds.Acknowledged = map[alerting.Target]bool{}, map[int64]bool{}
+	holds.Silenced = map[alerting.Target]bool{}
 	err = c.each(ctx, func(scan scanFunc) error {
 		var target alerting.Target
-		var incident int64
-		err := scan(&target.Service, &target.Group, &incident)
-		if incident != 0 {
-			holds.Acknowledged[incident] = true
-		} else {
-			holds.Silenced[target] = true
-		}
+		err := scan(&target.Service, &target.Group)
+		holds.Silenced[target] = true
 		return err
-	}, `
-		SELECT coalesce(service, ''), coalesce(service_group, ''), 0 FROM silences WHERE ends_at > {now}
-		UNION ALL SELECT '', '', id FROM incidents WHERE ended_at IS NULL AND acknowledged_at IS NOT NULL`)
+	}, `SELECT coalesce(service, ''), coalesce(service_group, '') FROM silences WHERE ends_at > {now}`)
+	if awaiting := snapshot.Awaiting(names); err == nil && len(awaiting) > 0 {
+		holds.Undelivered, err = undelivered(ctx, c, awaiting)
+	}
 	parents := slices.DeleteFunc(alerting.Parents(snapshot.Catalog, names), func(name string) bool { return snapshot.States[name] != nil })
 	if err != nil || len(parents) == 0 {
 		return holds, err
@@ -99,9 +95,12 @@ func writeEffects(ctx context.Context, tx conn, snapshot alerting.Snapshot, e *a
 		func() error { return putMarks(ctx, tx, newMarks(snapshot, e.History)) },
 		func() error { return closeIncidents(ctx, tx, e.Closed) },
 		func() error { return openIncidents(ctx, tx, e) },
+		func() error { return writeLog(ctx, tx, e.Log) },
 		func() error { return saveStates(ctx, tx, snapshot.Catalog, e.States) },
 		func() error { return saveNotices(ctx, tx, e.Notices) },
+		func() error { return shareAlerts(ctx, tx, snapshot.Catalog, e) },
 		func() error { return withdrawReminders(ctx, tx, e.DropReminders) },
+		func() error { return replaceReminders(ctx, tx, e.Replaced) },
 		func() error { return requeue(ctx, tx, e.Requeue) },
 		func() error { return abandon(ctx, tx, e.Forward, monitor.DeliveryForwarded) },
 		func() error { return abandon(ctx, tx, e.Park, monitor.DeliveryParked) },

@@ -10,7 +10,7 @@ import (
 // AnyVersion lets a change pass whatever the stored version is.
 const AnyVersion int64 = 0
 
-// definitions is a table of things that people define. The three have one shape.
+// definitions is a table of things that people define. All have one shape.
 type definitions[T any] struct {
 	table    string
 	identity func(*T) (name string, meta *monitor.Meta)
@@ -37,6 +37,24 @@ var (
 		stored:   windowsByName,
 		changes:  func(c *monitor.Changes) *[]monitor.Change[monitor.Window] { return &c.Windows },
 	}
+	routes = definitions[monitor.Route]{
+		table:    "routes",
+		identity: func(r *monitor.Route) (string, *monitor.Meta) { return r.Name, &r.Meta },
+		stored:   func(c *monitor.Catalog) map[string]*monitor.Route { return c.Routes },
+		changes:  func(c *monitor.Changes) *[]monitor.Change[monitor.Route] { return &c.Routes },
+	}
+	rotations = definitions[monitor.Rotation]{
+		table:    "rotations",
+		identity: func(r *monitor.Rotation) (string, *monitor.Meta) { return r.Name, &r.Meta },
+		stored:   func(c *monitor.Catalog) map[string]*monitor.Rotation { return c.Rotations },
+		changes:  func(c *monitor.Changes) *[]monitor.Change[monitor.Rotation] { return &c.Rotations },
+	}
+	overrides = definitions[monitor.Override]{
+		table:    "overrides",
+		identity: func(o *monitor.Override) (string, *monitor.Meta) { return o.Name, &o.Meta },
+		stored:   func(c *monitor.Catalog) map[string]*monitor.Override { return c.Overrides },
+		changes:  func(c *monitor.Changes) *[]monitor.Change[monitor.Override] { return &c.Overrides },
+	}
 )
 
 func windowsByName(c *monitor.Catalog) map[string]*monitor.Window {
@@ -53,6 +71,17 @@ func (d definitions[T]) load(ctx context.Context, c conn, clause string, args ..
 		_, meta := d.identity(item)
 		return item, scan(jsonText{item}, &meta.Source, &meta.Restricted, &meta.Archived, &meta.Version, &meta.Creator)
 	}, `SELECT definition, source, restricted, archived, version, creator FROM `+d.table+` `+clause, args...)
+}
+
+// loadAll reads the whole table into a map by name.
+func (d definitions[T]) loadAll(ctx context.Context, c conn, into *map[string]*T) error {
+	all, err := d.load(ctx, c, ``)
+	*into = make(map[string]*T, len(all))
+	for _, item := range all {
+		name, _ := d.identity(item)
+		(*into)[name] = item
+	}
+	return err
 }
 
 // current returns the stored definition, unless it is no longer at version.

@@ -71,3 +71,56 @@ func (s *Store) UpdateWindow(ctx context.Context, by monitor.Actor, w *monitor.W
 func (s *Store) DeleteWindow(ctx context.Context, by monitor.Actor, name string, version int64) error {
 	return windows.remove(ctx, s, by, name, version)
 }
+
+// Table is the definitions of one kind, for a caller that treats several kinds alike.
+type Table[T any] struct {
+	store *Store
+	of    definitions[T]
+}
+
+// Routes returns the table of routes.
+func (s *Store) Routes() Table[monitor.Route] { return Table[monitor.Route]{s, routes} }
+
+// Rotations returns the table of rotations.
+func (s *Store) Rotations() Table[monitor.Rotation] { return Table[monitor.Rotation]{s, rotations} }
+
+// Overrides returns the table of the rotations' overrides.
+func (s *Store) Overrides() Table[monitor.Override] { return Table[monitor.Override]{s, overrides} }
+
+// In returns a catalog's definitions of this kind, by name.
+func (t Table[T]) In(catalog *monitor.Catalog) map[string]*T { return t.of.stored(catalog) }
+
+// Identity returns a definition's name, and points to its Meta.
+func (t Table[T]) Identity(item *T) (string, *monitor.Meta) { return t.of.identity(item) }
+
+// Create stores a definition, or returns ErrExists.
+func (t Table[T]) Create(ctx context.Context, by monitor.Actor, item *T) error {
+	return t.of.add(ctx, t.store, by, item)
+}
+
+// Update replaces a definition that is still at version.
+func (t Table[T]) Update(ctx context.Context, by monitor.Actor, item *T, version int64) error {
+	return t.of.update(ctx, t.store, by, item, version)
+}
+
+// Delete removes a definition that is still at version.
+func (t Table[T]) Delete(ctx context.Context, by monitor.Actor, name string, version int64) error {
+	return t.of.remove(ctx, t.store, by, name, version)
+}
+
+// keepOverrides is how long an override is kept after its end, for a replay of that time.
+const keepOverrides = 400 * monitor.Day
+
+// dropOverrides lists the deletion of those whose rotation goes, and of those that are long over.
+func dropOverrides(_ context.Context, e *edit) error {
+	if len(e.Rotations)+len(e.Overrides) == 0 {
+		return nil
+	}
+	remaining := changed(e.before.Rotations, e.Rotations)
+	for name, o := range changed(e.before.Overrides, e.Overrides) {
+		if e.before.Overrides[name] != nil && (remaining[o.Rotation] == nil || e.at.Sub(o.Until) > keepOverrides) {
+			overrides.drop(&e.Changes, o)
+		}
+	}
+	return nil
+}

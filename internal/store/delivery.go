@@ -32,7 +32,7 @@ func (s *Store) deliveriesWhere(ctx context.Context, before int64, limit int, wh
 			ms          int64
 			pausedUntil time.Time
 		)
-		if err := scan(&d.ID, &d.Channel, jsonText{&d.Event}, &d.State, &d.AttemptCount, &d.NextAttemptAt, &d.SettledAt,
+		if err := scan(&d.ID, &d.Channel, jsonText{&d.Event}, &d.State, &d.AttemptCount, &d.QueuedAt, &d.NextAttemptAt, &d.SettledAt,
 			&pausedUntil, &a.Number, &a.At, &ms, &a.Error); err != nil {
 			return err
 		}
@@ -51,7 +51,7 @@ func (s *Store) deliveriesWhere(ctx context.Context, before int64, limit int, wh
 		}
 		return nil
 	}, `
-		SELECT o.id, o.channel, o.event, o.state, o.attempts, o.due_at, o.settled_at, p.ends_at,
+		SELECT o.id, o.channel, o.event, o.state, o.attempts, o.queued_at, o.due_at, o.settled_at, p.ends_at,
 			coalesce(a.number, 0), a.began_at, coalesce(a.duration_ms, 0), coalesce(a.error, '')
 		FROM (SELECT * FROM outbox WHERE `+where+` AND id < $1 ORDER BY id DESC LIMIT $2) o
 		LEFT JOIN outbox_attempts a ON a.delivery = o.id

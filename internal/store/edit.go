@@ -68,6 +68,10 @@ var editSteps = []func(context.Context, *edit) error{
 	shadowChannels,
 	channels.write,
 	windows.write,
+	dropOverrides,
+	routes.write,
+	rotations.write,
+	overrides.write,
 	services.write,
 	addServiceRows,
 	keepPast,
@@ -76,7 +80,8 @@ var editSteps = []func(context.Context, *edit) error{
 // after returns every definition as the edit leaves it.
 func (e *edit) after() *monitor.Catalog {
 	after := &monitor.Catalog{
-		Revision: e.revision, Notices: e.notices, Publish: e.publish,
+		Revision: e.revision, Notices: e.notices, Publish: e.publish, LinkKey: e.before.LinkKey,
+		Routes: changed(e.before.Routes, e.Routes), Rotations: changed(e.before.Rotations, e.Rotations), Overrides: changed(e.before.Overrides, e.Overrides),
 		Channels: changed(e.before.Channels, e.Channels),
 		Windows: slices.SortedFunc(maps.Values(changed(windowsByName(e.before), e.Windows)), func(a, b *monitor.Window) int {
 			return strings.Compare(a.Name, b.Name)

@@ -1,16 +1,23 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/tocsin/tocsin/internal/alerting"
+	"github.com/tocsin/tocsin/internal/monitor"
 )
 
 // followChanges hands an edit to alerting, and brings the outbox in line with its channels.
 func (s *Store) followChanges(ctx context.Context, e *edit) error {
 	e.Notices = !slices.Equal(e.notices, e.before.Notices)
+	after := sync.OnceValue(e.after)
 	in := alerting.Inputs{Changes: e.Changes}
+	if len(e.Routes)+len(e.before.RoutesAsking(monitor.OnMaintenance)) > 0 {
+		in.Replanned = alerting.Replanned(after(), e.Changes)
+	}
 	var mended []string
 	for _, c := range e.Channels {
 		if c.After != nil && (c.Before == nil || !c.After.SendsLike(c.Before)) {
@@ -26,11 +33,11 @@ func (s *Store) followChanges(ctx context.Context, e *edit) error {
 	}
 	concerned := len(in.Services()) > 0 || in.NeedNotices()
 	if concerned {
-		if _, err := s.decide(ctx, e.conn, e.after(), in); err != nil {
+		if _, err := s.decide(ctx, e.conn, after(), in); err != nil {
 			return err
 		}
 	}
-	if err := renameDeliveries(ctx, e); err != nil {
+	if err := cmp.Or(moveSharedAlerts(ctx, e), renameDeliveries(ctx, e)); err != nil {
 		return err
 	}
 	if len(mended) > 0 {

@@ -17,6 +17,8 @@ type Timer struct {
 	From time.Time
 	// Runs have started and not finished, oldest first.
 	Runs []Run
+	// Firing are the alerts that Alertmanager has sent and not resolved, oldest first.
+	Firing []FiringAlert
 	// Excuse says how far the job is with its turn after maintenance.
 	Excuse string
 	Late   bool
@@ -26,6 +28,15 @@ type Timer struct {
 	Version int64
 	// NewOutput is stored along with the timer, and is not read with it.
 	NewOutput []monitor.Output
+}
+
+// FiringAlert is one of Alertmanager's. ID and Group are digests of its fingerprint and its group's key.
+type FiringAlert struct {
+	ID      string `json:"id"`
+	Group   string `json:"group"`
+	Summary string `json:"summary"`
+	// HeardAt is in seconds since 1970.
+	HeardAt int64 `json:"heardAt"`
 }
 
 // Run is one start of a job.
@@ -39,10 +50,10 @@ type Run struct {
 // Start is when the job said that it began the run.
 func (r Run) Start() time.Time { return time.UnixMicro(r.StartedAt).UTC() }
 
-const selectTimers = `SELECT service, schedule, counted_from, runs, excuse, late, look_at, version FROM heartbeat_timers `
+const selectTimers = `SELECT service, schedule, counted_from, runs, firing, excuse, late, look_at, version FROM heartbeat_timers `
 
 func scanTimer(scan scanFunc) (t Timer, err error) {
-	err = scan(&t.Service, &t.Schedule, &t.From, jsonText{&t.Runs}, &t.Excuse, &t.Late, &t.LookAt, &t.Version)
+	err = scan(&t.Service, &t.Schedule, &t.From, jsonText{&t.Runs}, jsonText{&t.Firing}, &t.Excuse, &t.Late, &t.LookAt, &t.Version)
 	return t, err
 }
 
@@ -88,16 +99,20 @@ func setTimers(ctx context.Context, tx conn, timers []Timer) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		rows[i] = []any{t.Service, t.Schedule, t.From.UnixMicro(), runs, t.Excuse, t.Late, microsOrNull(t.LookAt), t.Version + 1}
+		firing, err := jsonText{t.Firing}.Value()
+		if err != nil {
+			return nil, err
+		}
+		rows[i] = []any{t.Service, t.Schedule, t.From.UnixMicro(), runs, firing, t.Excuse, t.Late, microsOrNull(t.LookAt), t.Version + 1}
 	}
 	// Every instance locks them in the order of their names, so none deadlock.
 	return collect(ctx, tx, scalar[string], `
-		INSERT INTO heartbeat_timers (service, schedule, counted_from, runs, excuse, late, look_at, set_at, version)
-		SELECT service, schedule, counted_from, runs, excuse, late, look_at, {now}, version
-		FROM `+tx.rowSet("service text", "schedule text", "counted_from timestamptz", "runs text", "excuse text", "late boolean", "look_at timestamptz", "version bigint")+` given
+		INSERT INTO heartbeat_timers (service, schedule, counted_from, runs, firing, excuse, late, look_at, set_at, version)
+		SELECT service, schedule, counted_from, runs, firing, excuse, late, look_at, {now}, version
+		FROM `+tx.rowSet("service text", "schedule text", "counted_from timestamptz", "runs text", "firing text", "excuse text", "late boolean", "look_at timestamptz", "version bigint")+` given
 		WHERE true ORDER BY service
 		ON CONFLICT (service) DO UPDATE SET
-			schedule = excluded.schedule, counted_from = excluded.counted_from, runs = excluded.runs, excuse = excluded.excuse,
+			schedule = excluded.schedule, counted_from = excluded.counted_from, runs = excluded.runs, firing = excluded.firing, excuse = excluded.excuse,
 			late = excluded.late, look_at = excluded.look_at, set_at = excluded.set_at, version = excluded.version
 		WHERE heartbeat_timers.version + 1 = excluded.version
 		RETURNING service`, jsonText{rows})

@@ -10,13 +10,13 @@ import (
 )
 
 const selectIncidents = `
-	SELECT id, service, started_at, ended_at, unwatched, reason, coalesce(acknowledged_by, ''), acknowledged_at, revised_at,
+	SELECT id, service, started_at, ended_at, unwatched, reason, coalesce(acknowledged_by, ''), by_link, acknowledged_at, revised_at,
 	       coalesce(down, -1), coalesce(maintenance, 0), coalesce(unknown, 0) FROM incidents `
 
 func scanIncident(scan scanFunc) (monitor.Incident, error) {
 	var i monitor.Incident
 	var down, maintenance, unknown int64
-	err := scan(&i.ID, &i.Service, &i.StartedAt, &i.EndedAt, &i.Unwatched, &i.Reason, &i.AcknowledgedBy, &i.AcknowledgedAt, &i.RevisedAt, &down, &maintenance, &unknown)
+	err := scan(&i.ID, &i.Service, &i.StartedAt, &i.EndedAt, &i.Unwatched, &i.Reason, &i.AcknowledgedBy, &i.AcknowledgedByLink, &i.AcknowledgedAt, &i.RevisedAt, &down, &maintenance, &unknown)
 	if micros := func(n int64) time.Duration { return time.Duration(n) * time.Microsecond }; down >= 0 {
 		i.Spent = &monitor.Spent{Down: micros(down), Maintenance: micros(maintenance), Unknown: micros(unknown)}
 	}
@@ -81,18 +81,9 @@ func (s *Store) Incident(ctx context.Context, service string, id int64) (monitor
 	return scanIncident(s.read.row(ctx, selectIncidents+`WHERE service = $1 AND id = $2`, service, id))
 }
 
-// Acknowledge records who took an incident on, which stops its reminders, those that
-// wait too. The first to do so stays on record.
-func (s *Store) Acknowledge(ctx context.Context, service string, id int64, subject string) error {
-	return s.inTx(ctx, func(tx conn) error {
-		if _, err := s.decide(ctx, tx, nil, alerting.Inputs{Held: []string{service}}); err != nil {
-			return err
-		}
-		return tx.execOne(ctx, `
-			UPDATE incidents
-			SET acknowledged_by = coalesce(acknowledged_by, $3), acknowledged_at = coalesce(acknowledged_at, {now})
-			WHERE service = $1 AND id = $2`, service, id, subject)
-	})
+// IncidentByID is Incident for a caller that does not know the service.
+func (s *Store) IncidentByID(ctx context.Context, id int64) (monitor.Incident, error) {
+	return scanIncident(s.read.row(ctx, selectIncidents+`WHERE id = $1`, id))
 }
 
 // openIncidents stores those that have opened, and gives them their ids.

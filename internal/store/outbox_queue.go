@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/tocsin/tocsin/internal/alerting"
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
@@ -50,10 +51,26 @@ func withdrawReminders(ctx context.Context, tx conn, services []string) error {
 	if len(services) == 0 {
 		return nil
 	}
-	_, err := tx.exec(ctx, lockDeliveries(`service {in $1} AND type = 'service.reminder' AND state IN ('pending', 'parked')`)+`
+	return withdraw(ctx, tx, `service {in $1}`, services)
+}
+
+// replaceReminders is withdrawReminders for some channels only.
+func replaceReminders(ctx context.Context, tx conn, lines []alerting.Line) error {
+	if len(lines) == 0 {
+		return nil
+	}
+	rows := make([][]any, len(lines))
+	for i, line := range lines {
+		rows[i] = []any{line.Subject, line.Channel}
+	}
+	return withdraw(ctx, tx, `(service, channel) IN (SELECT subject, target FROM `+tx.rowSet("subject text", "target text")+` replaced)`, jsonText{rows})
+}
+
+func withdraw(ctx context.Context, tx conn, where string, arg any) error {
+	_, err := tx.exec(ctx, lockDeliveries(where+` AND type = 'service.reminder' AND state IN ('pending', 'parked')`)+`
 		UPDATE outbox SET withdrawn = true,
 			state = CASE WHEN claim IS NULL THEN 'discarded' ELSE state END,
-			settled_at = CASE WHEN claim IS NULL THEN {now} END`+whereChosen, services)
+			settled_at = CASE WHEN claim IS NULL THEN {now} END`+whereChosen, arg)
 	return err
 }
 

@@ -159,11 +159,25 @@ func traceDeliveries(ctx context.Context, c conn, deliveries []alerting.Delivery
 	}, `
 		SELECT service, sequence, id, channel, state = 'parked', CASE WHEN type IN ('service.up', 'tocsin.resolved') THEN event END
 		FROM `+c.rowSet("subject text", "earliest bigint")+` traced CROSS JOIN outbox
-		WHERE service = subject AND sequence >= earliest ORDER BY sequence, id`, jsonText{rows})
+		WHERE service = subject AND sequence >= earliest AND type <> 'service.acknowledged' ORDER BY sequence, id`, jsonText{rows})
 	for i := range deliveries {
 		d := &deliveries[i]
 		d.Holders = holders[key{d.Event.Subject(), d.Event.Sequence}]
 		d.End = d.FindEnd(ends[d.Event.Subject()])
 	}
 	return err
+}
+
+// undelivered returns what alerting.Holds has under that name.
+func undelivered(ctx context.Context, c conn, services []string) (map[alerting.Line]int64, error) {
+	newest := map[alerting.Line]int64{}
+	return newest, c.each(ctx, func(scan scanFunc) error {
+		var line alerting.Line
+		var sequence int64
+		err := scan(&line.Subject, &line.Channel, &sequence)
+		newest[line] = sequence
+		return err
+	}, `SELECT service, channel, max(sequence) FROM outbox
+		WHERE service {in $1} AND state IN ('pending', 'parked') AND type IN ('service.down', 'service.degraded', 'service.reminder')
+		GROUP BY service, channel`, services)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
-const selectStates = `SELECT service, status, since, checked_at, version, waiting, duration, state FROM health_status `
+const selectStates = `SELECT service, status, since, checked_at, version, waiting, review_at, duration, state FROM health_status `
 
 // States returns the state of each named service. State.Current tells whether one still holds.
 func (s *Store) States(ctx context.Context, names ...string) (map[string]*monitor.State, error) {
@@ -59,12 +59,20 @@ func (s *Store) AnyRecentCheck(ctx context.Context, among func(service string) b
 	return found, err
 }
 
+// hasTold chooses the states that owe some channel an end.
+const hasTold = `state LIKE '%"told":%' OR state LIKE '%"owed":%'`
+
+// Announced returns the states that have told some channel of something which has not ended.
+func (s *Store) Announced(ctx context.Context) (map[string]*monitor.State, error) {
+	return loadStates(ctx, s.read, selectStates+`WHERE `+hasTold)
+}
+
 // lockStates locks those that the inputs need. It does so in the order of the names,
 // as every writer does, so that two of them cannot deadlock.
 func lockStates(ctx context.Context, tx conn, in alerting.Inputs) (map[string]*monitor.State, error) {
 	names, where := in.Services(), `WHERE service {in $1}`
 	if in.NeedTold() {
-		where += ` OR state LIKE '%"told":%'`
+		where += ` OR in_outage OR ` + hasTold
 	} else if len(names) == 0 {
 		return nil, nil
 	}
@@ -75,7 +83,7 @@ func loadStates(ctx context.Context, c conn, query string, args ...any) (map[str
 	states := map[string]*monitor.State{}
 	return states, c.each(ctx, func(scan scanFunc) error {
 		st := new(monitor.State)
-		err := scan(&st.Service, (*string)(&st.Status), &st.Since, &st.CheckedAt, &st.Version, &st.Waiting, (*int64)(&st.Duration), jsonText{st})
+		err := scan(&st.Service, (*string)(&st.Status), &st.Since, &st.CheckedAt, &st.Version, &st.Waiting, &st.ReviewAt, (*int64)(&st.Duration), jsonText{st})
 		states[st.Service] = st
 		return err
 	}, query, args...)
@@ -88,16 +96,16 @@ func saveStates(ctx context.Context, tx conn, catalog *monitor.Catalog, states [
 	validUntil := func(st *monitor.State) time.Time { return st.CheckedAt.Add(catalog.Services[st.Service].Validity()) }
 	if !tx.postgres {
 		return tx.execEach(ctx, `
-			UPDATE health_status SET status = ?, since = ?, checked_at = ?, valid_until = ?, duration = ?, waiting = ?, in_outage = ?,
+			UPDATE health_status SET status = ?, since = ?, checked_at = ?, valid_until = ?, duration = ?, waiting = ?, review_at = ?, in_outage = ?,
 				state = ?, version = version + 1
 			WHERE service = ?`, len(states), func(i int) []any {
 			st := states[i]
-			return []any{string(st.Status), orNull(st.Since), orNull(st.CheckedAt), validUntil(st), int64(st.Duration), st.Waiting, st.Outage != nil, jsonText{st}, st.Service}
+			return []any{string(st.Status), orNull(st.Since), orNull(st.CheckedAt), validUntil(st), int64(st.Duration), st.Waiting, orNull(st.ReviewAt), st.Outage != nil, jsonText{st}, st.Service}
 		})
 	}
 	n := len(states)
 	names, status, rest, duration := make([]string, n), make([]string, n), make([]string, n), make([]int64, n)
-	since, checkedAt, until := make([]time.Time, n), make([]time.Time, n), make([]time.Time, n)
+	since, checkedAt, until, reviewAt := make([]time.Time, n), make([]time.Time, n), make([]time.Time, n), make([]time.Time, n)
 	waiting, inOutage := make([]bool, n), make([]bool, n)
 	for i, st := range states {
 		text, err := json.Marshal(st)
@@ -106,16 +114,18 @@ func saveStates(ctx context.Context, tx conn, catalog *monitor.Catalog, states [
 		}
 		names[i], status[i], rest[i], duration[i] = st.Service, string(st.Status), string(text), int64(st.Duration)
 		since[i], checkedAt[i], until[i], waiting[i], inOutage[i] = st.Since, st.CheckedAt, validUntil(st), st.Waiting, st.Outage != nil
+		reviewAt[i] = st.ReviewAt
 	}
 	// The list of names lets the planner use the index when a batch is small.
 	_, err := tx.exec(ctx, `
 		UPDATE health_status old
 		SET status = new.status, since = nullif(new.since, $10), checked_at = nullif(new.checked_at, $10), valid_until = new.valid_until,
-		    duration = new.duration, waiting = new.waiting, in_outage = new.in_outage, state = new.state, version = old.version + 1
-		FROM unnest($1::text[], $2::text[], $3::timestamptz[], $4::timestamptz[], $5::timestamptz[], $6::bigint[], $7::boolean[], $8::boolean[], $9::text[])
-		     AS new (service, status, since, checked_at, valid_until, duration, waiting, in_outage, state)
+		    duration = new.duration, waiting = new.waiting, review_at = nullif(new.review_at, $10), in_outage = new.in_outage,
+		    state = new.state, version = old.version + 1
+		FROM unnest($1::text[], $2::text[], $3::timestamptz[], $4::timestamptz[], $5::timestamptz[], $6::bigint[], $7::boolean[], $8::boolean[], $9::text[], $11::timestamptz[])
+		     AS new (service, status, since, checked_at, valid_until, duration, waiting, in_outage, state, review_at)
 		WHERE old.service = new.service AND old.service = ANY($1)`,
-		names, status, since, checkedAt, until, duration, waiting, inOutage, rest, time.Time{})
+		names, status, since, checkedAt, until, duration, waiting, inOutage, rest, time.Time{}, reviewAt)
 	return err
 }
 

@@ -15,9 +15,11 @@ import (
 
 // Declared is what a config file and the command line define.
 type Declared struct {
-	Services []*monitor.Service
-	Channels []*monitor.Channel
-	Windows  []*monitor.Window
+	Services  []*monitor.Service
+	Channels  []*monitor.Channel
+	Windows   []*monitor.Window
+	Routes    []*monitor.Route    `json:",omitempty"`
+	Rotations []*monitor.Rotation `json:",omitempty"`
 	// Notices are the channels for tocsin's own problems.
 	Notices []string `json:",omitempty"`
 	// Publish says whether events also wait in the outbox for the broker.
@@ -77,13 +79,11 @@ func (d Declared) compare(catalog *monitor.Catalog) (monitor.Changes, string, er
 		svc.Meta.Archived = true
 		services.put(&c.Changes, stored, &svc)
 	}
-	for _, stored := range channels.compare(c, d.Channels) {
-		channels.drop(&c.Changes, stored)
-	}
-	for _, stored := range windows.compare(c, d.Windows) {
-		windows.drop(&c.Changes, stored)
-	}
-	d.Services, d.Channels, d.Windows = nil, nil, nil
+	channels.declare(c, d.Channels)
+	windows.declare(c, d.Windows)
+	routes.declare(c, d.Routes)
+	rotations.declare(c, d.Rotations)
+	d.Services, d.Channels, d.Windows, d.Routes, d.Rotations = nil, nil, nil, nil, nil
 	c.encode(&c.want, d)
 	c.digest.Write(c.want.Bytes())
 	return c.Changes, hex.EncodeToString(c.digest.Sum(nil)), c.err
@@ -98,6 +98,13 @@ type comparison struct {
 	// want and have hold the JSON of the two definitions being compared.
 	want, have bytes.Buffer
 	err        error
+}
+
+// declare is compare for definitions that are deleted once they are no longer declared.
+func (d definitions[T]) declare(c *comparison, declared []*T) {
+	for _, stored := range d.compare(c, declared) {
+		d.drop(&c.Changes, stored)
+	}
 }
 
 // compare lists a copy of each declared item that is new or different, and returns

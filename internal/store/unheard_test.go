@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tocsin/tocsin/internal/alerting"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/store"
@@ -86,7 +87,7 @@ func (s *scene) file(channels []string, services ...monitor.Service) {
 	s.check(s.store.Sync(s.Context(), "me", d))
 }
 
-func alerting(channels ...string) monitor.Alert {
+func alertingTo(channels ...string) monitor.Alert {
 	return monitor.Alert{Channels: append([]string{}, channels...), AfterFailures: 1, AfterSuccesses: 1}
 }
 
@@ -95,7 +96,7 @@ func TestASilentLocationHidesNoOutageAndIsNamedInANotice(t *testing.T) {
 	storetest.EachDatabase(t, func(t *testing.T, database string) {
 		s := &scene{t, storetest.Open(t, database), time.Now()}
 		s.channel("ops")
-		s.file(nil, monitor.Service{Name: "api", Locations: []string{"local", "eu"}, Quorum: 2, Alert: alerting("ops")})
+		s.file(nil, monitor.Service{Name: "api", Locations: []string{"local", "eu"}, Quorum: 2, Alert: alertingTo("ops")})
 		_, err := s.store.Listen(t.Context())
 		s.check(err)
 		s.see("api", "D")
@@ -118,7 +119,7 @@ func TestASilentLocationHidesNoOutageAndIsNamedInANotice(t *testing.T) {
 
 func TestAParentThatNobodyHearsOfHoldsNothingBackAndIsNamed(t *testing.T) {
 	eachScene(t, func(s *scene) {
-		s.define(monitor.Service{Name: "gw", Alert: alerting()})
+		s.define(monitor.Service{Name: "gw", Alert: alertingTo()})
 		for _, name := range []string{"api", "web"} {
 			s.define(monitor.Service{Name: name, DependsOn: []string{"gw"}, Alert: edgy})
 		}
@@ -127,7 +128,7 @@ func TestAParentThatNobodyHearsOfHoldsNothingBackAndIsNamed(t *testing.T) {
 		if got := s.line("api", "ops"); len(got) != 1 || !strings.Contains(got[0].Event.Reason, "depends on gw") {
 			s.Errorf("ops has %+v", got)
 		}
-		s.check(s.store.Acknowledge(s.Context(), "gw", s.incidents("gw")[0].ID, "ada"))
+		s.check(s.store.Acknowledge(s.Context(), alerting.Acknowledgement{Service: "gw", Incident: s.incidents("gw")[0].ID, By: "ada"}))
 		s.see("web", "D")
 		s.wantLine("web", "ops", "")
 	})
@@ -137,9 +138,9 @@ func TestARenamedChannelGetsWhatItWasOwed(t *testing.T) {
 	for _, renamed := range []string{"pager=old", "pager=another"} {
 		t.Run(renamed, func(t *testing.T) {
 			eachScene(t, func(s *scene) {
-				s.file([]string{"old"}, monitor.Service{Name: "api", Alert: alerting("old")})
+				s.file([]string{"old"}, monitor.Service{Name: "api", Alert: alertingTo("old")})
 				s.see("api", "D")
-				s.file([]string{renamed}, monitor.Service{Name: "api", Alert: alerting("pager")})
+				s.file([]string{renamed}, monitor.Service{Name: "api", Alert: alertingTo("pager")})
 				s.wantNotices()
 				s.review()
 				s.see("api", "DU")
@@ -151,7 +152,7 @@ func TestARenamedChannelGetsWhatItWasOwed(t *testing.T) {
 
 func TestWhatADeletedChannelIsOwedByAnArchivedServiceGoesToTheNotices(t *testing.T) {
 	eachScene(t, func(s *scene) {
-		s.file([]string{"old"}, monitor.Service{Name: "api", Alert: alerting("old")})
+		s.file([]string{"old"}, monitor.Service{Name: "api", Alert: alertingTo("old")})
 		s.see("api", "D")
 		s.file(nil)
 		s.wantNotices()
@@ -165,7 +166,7 @@ func TestWhatADeletedChannelIsOwedByAnArchivedServiceGoesToTheNotices(t *testing
 func TestAServiceWhoseChannelIsGoneRaisesANoticeAndIsStillHeard(t *testing.T) {
 	eachScene(t, func(s *scene) {
 		s.file([]string{"team"})
-		s.define(monitor.Service{Name: "api", Alert: alerting("team")})
+		s.define(monitor.Service{Name: "api", Alert: alertingTo("team")})
 		s.file(nil)
 		s.wantNotices("@channel/team")
 		s.see("api", "DU")
@@ -299,7 +300,9 @@ func TestADownWhoseUpIsForgottenIsStillFollowedByOne(t *testing.T) {
 func TestRemindersThatWaitAreDroppedOnceTheyAreNoLongerWanted(t *testing.T) {
 	eachScene(t, func(s *scene) {
 		for name, end := range map[string]func(string){
-			"acknowledged": func(name string) { s.check(s.store.Acknowledge(s.Context(), name, s.incidents(name)[0].ID, "ada")) },
+			"acknowledged": func(name string) {
+				s.check(s.store.Acknowledge(s.Context(), alerting.Acknowledgement{Service: name, Incident: s.incidents(name)[0].ID, By: "ada"}))
+			},
 			"silenced": func(name string) {
 				_, err := s.store.AddSilence(s.Context(), monitor.Silence{Group: name, Until: time.Now().Add(time.Hour)})
 				s.check(err)
@@ -332,7 +335,7 @@ func TestMendingAChannelOrTryingNowEndsItsPause(t *testing.T) {
 	paused := store.Outcome{State: monitor.DeliveryPending, Delay: 50 * time.Second, Pause: time.Hour}
 	eachScene(t, func(s *scene) {
 		team := s.channel("team")
-		s.define(monitor.Service{Name: "api", Alert: alerting("team")})
+		s.define(monitor.Service{Name: "api", Alert: alertingTo("team")})
 		s.see("api", "D")
 		s.answer("team", asParked)
 		s.see("api", "U")
@@ -357,7 +360,7 @@ func TestAParkedAlertGoesToTheFallbackAndSoDoesItsRecovery(t *testing.T) {
 		pager := s.channel("pager")
 		pager.Fallback = "mail"
 		s.check(s.store.UpdateChannel(s.Context(), monitor.Actor{}, pager, store.AnyVersion))
-		s.define(monitor.Service{Name: "api", Alert: alerting("pager")})
+		s.define(monitor.Service{Name: "api", Alert: alertingTo("pager")})
 		s.see("api", "D")
 		s.answer("pager", asParked)
 		s.wantNotices("@channel/pager")
@@ -383,7 +386,7 @@ func TestAnAlertThatHasWaitedFiveMinutesGoesToTheFallback(t *testing.T) {
 		s := &scene{t, storetest.Open(t, database), time.Now()}
 		s.channel("mail")
 		s.check(s.store.CreateChannel(t.Context(), monitor.Actor{}, &monitor.Channel{Name: "pager", Webhook: "http://127.0.0.1:1", Fallback: "mail"}))
-		s.define(monitor.Service{Name: "api", Alert: alerting("pager")})
+		s.define(monitor.Service{Name: "api", Alert: alertingTo("pager")})
 		s.see("api", "DU")
 		s.wantNotices()
 		earlier := map[bool]string{true: "interval '301 s'", false: "301000000"}[store.IsPostgres(database)]

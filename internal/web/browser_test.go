@@ -38,6 +38,7 @@ func TestInChromium(t *testing.T) {
 			"a page outlasts a proxy's 404, and a form its session":               interruptions,
 			"markup stays text on every page, and each fits a phone":              hostilePages,
 			"a flow is built, tested step by step, and explains its incident":     buildFlow,
+			"a rotation and a route are set up, and a phone acknowledges":         setUpOnCallAndAcknowledgeOnAPhone,
 			"an update leaves the reader what they hold":                          heldByReader,
 		} {
 			t.Run(setUp+"/"+name, func(t *testing.T) {

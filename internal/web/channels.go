@@ -17,6 +17,8 @@ type channelRow struct {
 	// Users are the first of the services that alert it, and Others counts the rest.
 	Users  []string
 	Others int
+	// Routing are the routes and rotations that name it, in words.
+	Routing []string
 }
 
 // channelRows has only names and kinds for anyone but an admin. It also counts what is
@@ -27,7 +29,7 @@ func (v *visit) channelRows() (rows []*channelRow, parked int, _ error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	var users map[string][]string
+	var users, routing map[string][]string
 	backlogs := map[string]monitor.Backlog{}
 	if v.may().Channels {
 		waiting, err := v.manage.Backlogs(v.ctx, v.who)
@@ -38,6 +40,9 @@ func (v *visit) channelRows() (rows []*channelRow, parked int, _ error) {
 			backlogs[backlog.Channel], parked = backlog, parked+backlog.Parked
 		}
 		users, err = v.manage.ChannelUsers(v.ctx, v.who)
+		if err == nil {
+			routing, err = v.manage.RoutingUsers(v.ctx, v.who)
+		}
 		if err != nil {
 			return nil, 0, err
 		}
@@ -45,7 +50,7 @@ func (v *visit) channelRows() (rows []*channelRow, parked int, _ error) {
 	for _, c := range list {
 		kind, _ := c.Kind()
 		shown := min(len(users[c.Name]), usersShown)
-		rows = append(rows, &channelRow{c.Name, kind.Title, c.Fallback, c.Meta.Source == monitor.FromFile, backlogs[c.Name], users[c.Name][:shown], len(users[c.Name]) - shown})
+		rows = append(rows, &channelRow{c.Name, kind.Title, c.Fallback, c.Meta.Source == monitor.FromFile, backlogs[c.Name], users[c.Name][:shown], len(users[c.Name]) - shown, routing[c.Name]})
 	}
 	return rows, parked, nil
 }
@@ -148,6 +153,7 @@ func channelForm(c *monitor.Channel, kind monitor.ChannelKind) *form.Form {
 		form.Pairs("headers", "Headers", &c.Headers).Example("Authorization: Bearer …"),
 		form.Verbatim("body", "Body, as a template", &c.Body).Explain(keepsSecret),
 		form.Text("api-url", "API address", &c.APIURL).Code().Explain("Only to replace the provider's own."),
+		form.Text("group-by", "Make one alert of outages that share", &c.GroupBy).Code().Explain("group, or the name of a label."),
 		form.OptionalDuration("group-wait", "Gather a burst for", &c.GroupWait).Explain("0s sends each alert at once."),
 	}) {
 		option.Required = slices.Contains(kind.Required, option.Key)

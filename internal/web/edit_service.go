@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"reflect"
+	"slices"
 	"strconv"
 
 	"github.com/tocsin/tocsin/internal/manage"
@@ -34,7 +35,7 @@ func editService(v *visit) error {
 		e.Remove = &removal{v.serviceRoute("/archive"), "Archive",
 			"Archive this service? Its checks and alerts stop, and its members no longer see it. Its history stays, and you can restore it from Archived services."}
 	}
-	channels, err := v.manage.Channels(v.ctx, v.who)
+	rotations, channels, err := v.targets()
 	if err != nil {
 		return err
 	}
@@ -43,9 +44,7 @@ func editService(v *visit) error {
 	if err != nil {
 		return err
 	}
-	for _, c := range channels {
-		offer.channels = append(offer.channels, form.Option{Value: c.Name, Label: c.Name})
-	}
+	offer.channels = slices.Concat(channels, rotations)
 
 	draft := draftOf(svc)
 	if v.posted() {
@@ -138,7 +137,7 @@ func (d *serviceDraft) service() *monitor.Service {
 			beat.Timezone = ""
 		}
 		job := monitor.Service{
-			Name: svc.Name, Title: svc.Title, Group: svc.Group, Heartbeat: &beat,
+			Name: svc.Name, Title: svc.Title, Group: svc.Group, Labels: svc.Labels, Runbook: svc.Runbook, Heartbeat: &beat,
 			Alert: svc.Alert, DependsOn: svc.DependsOn, Public: svc.Public, Paused: svc.Paused, Aliases: svc.Aliases,
 		}
 		if svc.Heartbeat != nil {

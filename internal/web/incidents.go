@@ -2,9 +2,11 @@ package web
 
 import (
 	"fmt"
+	"net/http"
 
 	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/web/page"
 )
 
 // paged is a page of a list, with the link to the next.
@@ -25,7 +27,39 @@ func (v *visit) incidentRoute() string {
 }
 
 func acknowledge(v *visit) error {
-	return v.done(v.manage.Acknowledge(v.ctx, v.who, v.name(), v.id("id")), v.incidentRoute(), "Acknowledged: no more reminders will be sent.")
+	route := v.incidentRoute()
+	if own := v.serviceRoute(fmt.Sprint("/incidents/", v.id("id"))); v.here() == own {
+		route = own
+	}
+	return v.done(v.manage.Acknowledge(v.ctx, v.who, v.name(), v.id("id")), route, "Acknowledged: no more reminders will be sent, and it escalates no further.")
+}
+
+// acknowledgeByLink changes nothing on a GET, since mail scanners follow links.
+func acknowledgeByLink(v *visit) error {
+	token := v.r.PathValue("token")
+	if v.posted() {
+		if err := v.manage.AcknowledgeByLink(v.ctx, token); err != nil {
+			return err
+		}
+	}
+	linked, err := v.manage.LinkedIncident(v.ctx, token)
+	if err != nil {
+		return err
+	}
+	return v.show(http.StatusOK, "acknowledge", struct {
+		frame
+		Incident manage.LinkedIncident
+	}{v.frame("", page.Isolate(linked.Label)+" is down"), linked})
+}
+
+type incidentBody struct {
+	Incident monitor.Incident
+	Moments  []manage.Moment
+}
+
+func incident(v *visit, _ *serviceView) (body incidentBody, err error) {
+	body.Incident, body.Moments, err = v.manage.IncidentTimeline(v.ctx, v.who, v.name(), v.id("id"))
+	return body, err
 }
 
 func addNote(v *visit) error {

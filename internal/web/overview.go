@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tocsin/tocsin/internal/alerting"
 	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/web/page"
@@ -53,6 +54,9 @@ type overviewBody struct {
 	Chart     string
 	Checks    []check
 	Incidents []manage.Incident
+	// Tellings say who would be told of news that came at Now.
+	Tellings []alerting.Telling
+	Now      time.Time
 	// Badge is the address under which the service's badges are.
 	Badge string
 }
@@ -70,7 +74,11 @@ func overview(v *visit, s *serviceView) (*overviewBody, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.Incidents = incidents.Items
+	o.Incidents, o.Now = incidents.Items, time.Now()
+	o.Tellings, err = v.manage.Explain(v.ctx, v.who, v.name(), o.Now)
+	if err != nil {
+		return nil, err
+	}
 	o.Checks, err = v.withGaps(recent.Items, time.Now())
 	return o, err
 }

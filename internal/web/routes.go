@@ -6,6 +6,9 @@ func openRoutes() map[string]handler {
 	return map[string]handler{
 		"/": func(*visit) error { return refusal{http.StatusNotFound, "there is no such page"} },
 
+		"GET /acknowledge/{token...}":  acknowledgeByLink,
+		"POST /acknowledge/{token...}": acknowledgeByLink,
+
 		"GET /signin":               signInPage,
 		"POST /signin":              signIn,
 		"GET /signin/link":          redeemLink,
@@ -34,13 +37,14 @@ func signedInRoutes() map[string]handler {
 		"POST /services/{name}/restore": restoreService,
 		"POST /services/{name}/silence": silenceService,
 
-		"GET /services/{name}":            tab("overview", overview),
-		"GET /services/{name}/history":    tab("history", checkHistory),
-		"GET /services/{name}/output":     tab("output", jobOutput),
-		"GET /services/{name}/incidents":  tab("incidents", incidents),
-		"GET /services/{name}/deliveries": tab("deliveries", deliveries),
-		"GET /services/{name}/members":    tab("members", members),
-		"GET /services/{name}/export":     export,
+		"GET /services/{name}":                tab("overview", overview),
+		"GET /services/{name}/history":        tab("history", checkHistory),
+		"GET /services/{name}/output":         tab("output", jobOutput),
+		"GET /services/{name}/incidents":      tab("incidents", incidents),
+		"GET /services/{name}/incidents/{id}": tab("incident", incident),
+		"GET /services/{name}/deliveries":     tab("deliveries", deliveries),
+		"GET /services/{name}/members":        tab("members", members),
+		"GET /services/{name}/export":         export,
 
 		"POST /services/{name}/incidents/{id}/acknowledge":         acknowledge,
 		"POST /services/{name}/incidents/{id}/notes":               addNote,
@@ -56,6 +60,21 @@ func signedInRoutes() map[string]handler {
 		"POST /channels/{name}":        editChannel,
 		"POST /channels/{name}/test":   testChannel,
 		"POST /channels/{name}/delete": deleteChannel,
+
+		"GET /on-call":                                 onCall,
+		"GET /new/route":                               editRoute,
+		"POST /new/route":                              editRoute,
+		"GET /routes/{name}":                           editRoute,
+		"POST /routes/{name}":                          editRoute,
+		"POST /routes/{name}/delete":                   deleteRoute,
+		"GET /new/rotation":                            editRotation,
+		"POST /new/rotation":                           editRotation,
+		"GET /rotations/{name}":                        editRotation,
+		"POST /rotations/{name}":                       editRotation,
+		"POST /rotations/{name}/delete":                deleteRotation,
+		"GET /rotations/{name}/overrides":              addOverride,
+		"POST /rotations/{name}/overrides":             addOverride,
+		"POST /rotations/{name}/overrides/{id}/delete": deleteOverride,
 
 		"GET /parked":               parked,
 		"POST /parked/resend":       resendAllParked,

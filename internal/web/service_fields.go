@@ -103,6 +103,9 @@ func (d *serviceDraft) alertFields(offer serviceOffer) fields {
 		form.Number("alert.out-of", "Count failures among the last", &d.Alert.OutOf).Explain("So many checks, for a target that fails on and off."),
 		form.Duration("alert.recover-for", "Close it only after being up for", &d.Alert.RecoverFor).Explain("Such as 5m."),
 		form.Duration("alert.remind-every", "Remind every", &d.Alert.RemindEvery).Explain("Such as 1h, until someone acknowledges the incident."),
+		form.Duration("alert.acknowledge-for", "An acknowledgement lapses after", &d.Alert.AcknowledgeFor).Example("never"),
+		form.Pairs("labels", "Labels", &d.Labels).Half().Example("team: payments").Explain("One on each line. Routes match them."),
+		form.Text("runbook", "Runbook", &d.Runbook).Code().Example("https://wiki.example.org/api").Explain("A link that goes out with each alert."),
 		form.Tick("alert.degraded", "Alert when it is degraded, too", &d.Alert.Degraded).Full(),
 	}
 }

@@ -2,7 +2,6 @@ package web
 
 import (
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -11,9 +10,6 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/web/form"
 )
-
-// arrangeKey names the buttons that add, remove and move steps.
-const arrangeKey = "arrange"
 
 // stepDraft is a step of a flow, laid out for fields to point to.
 type stepDraft struct {
@@ -45,10 +41,6 @@ func stepNames(steps []monitor.Step) string {
 	}
 	return strings.Join(names, ", ")
 }
-
-func stepKey(i int) string { return fmt.Sprintf("steps[%d].", i) }
-
-func stepAnchor(i int) string { return fmt.Sprint("step-", i+1) }
 
 func (d *serviceDraft) stepSections(when string) (sections []*form.Section) {
 	for i, step := range d.steps {
@@ -95,33 +87,22 @@ func (d *stepDraft) fields(i int) fields {
 // arrangeSteps gives the draft as many steps as were sent, after doing to those what a
 // button asked for. It reports whether one did.
 func (d *serviceDraft) arrangeSteps(sent url.Values) (asked bool) {
-	rows := cutSteps(sent)
+	rows := cutSteps(sent, "name")
 	if version := sent.Get("version"); d.Meta.Version > 0 && version != strconv.FormatInt(d.Meta.Version, 10) {
 		rows = append(rows, d.stepsAddedMeanwhile(sent.Get("opened"), rows)...)
 	}
-	action, number, _ := strings.Cut(sent.Get(arrangeKey), " ")
-	switch i, err := strconv.Atoi(number); {
-	case action == "add":
-		rows = append(rows, url.Values{"name": {""}, "follow-redirects": {""}})
-	case err != nil || i < 0 || i >= len(rows):
-	case action == "remove":
-		rows = slices.Delete(rows, i, i+1)
-	case action == "raise" && i > 0:
-		rows[i-1], rows[i] = rows[i], rows[i-1]
-	}
+	rows = arrange(rows, sent.Get(arrangeKey), url.Values{"name": {""}, "follow-redirects": {""}})
 	stored := d.Steps
 	d.steps = nil
-	for i, row := range rows {
+	for _, row := range rows {
 		// What a form cannot show, such as a carriage return, stays with the step of that name.
 		var step monitor.Step
 		if n := slices.IndexFunc(stored, func(s monitor.Step) bool { return s.Name == row.Get("name") }); n >= 0 {
 			step = stored[n]
 		}
 		d.steps = append(d.steps, draftOfStep(step))
-		for key, values := range row {
-			sent[stepKey(i)+key] = values
-		}
 	}
+	putSteps(sent, rows)
 	return sent.Has(arrangeKey)
 }
 
@@ -137,24 +118,4 @@ func (d *serviceDraft) stepsAddedMeanwhile(opened string, sent []url.Values) (ro
 		}
 	}
 	return rows
-}
-
-// cutSteps takes each step's values out of a post. One step more than a flow may have is
-// enough to be refused for it.
-func cutSteps(sent url.Values) (rows []url.Values) {
-	for i := 0; i <= monitor.MaxSteps && sent.Has(stepKey(i)+"name"); i++ {
-		rows = append(rows, valuesOfStep(sent, i))
-	}
-	maps.DeleteFunc(sent, func(key string, _ []string) bool { return strings.HasPrefix(key, "steps[") })
-	return rows
-}
-
-func valuesOfStep(all url.Values, i int) url.Values {
-	row := url.Values{}
-	for key, values := range all {
-		if key, found := strings.CutPrefix(key, stepKey(i)); found {
-			row[key] = values
-		}
-	}
-	return row
 }

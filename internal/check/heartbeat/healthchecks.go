@@ -47,6 +47,9 @@ func readPing(request *http.Request, d *directory) (*monitor.Service, ping, erro
 	// Windows has exit statuses above 255, and below 0.
 	exit, notStatus := strconv.ParseInt(word, 10, 64)
 	switch {
+	case word == "alertmanager":
+		p.webhook, err = readWebhook(request)
+		return svc, p, err
 	case word == "start":
 		p.signal = monitor.SignalStart
 	case word == "log":
@@ -56,7 +59,7 @@ func readPing(request *http.Request, d *directory) (*monitor.Service, ping, erro
 	case word == "fail", notStatus == nil:
 		p.signal = monitor.SignalFailure
 	default:
-		return nil, p, &refusal{http.StatusNotFound, "after the token comes nothing, /start, /log, /fail or an exit status"}
+		return nil, p, &refusal{http.StatusNotFound, "after the token comes nothing, /start, /log, /fail, an exit status or /alertmanager"}
 	}
 	p.message, p.output = readBody(request.Body, svc)
 	if notStatus == nil {

@@ -25,6 +25,8 @@ type ping struct {
 	output string
 	// duration is monitor.NoDuration unless the job timed itself.
 	duration time.Duration
+	// webhook, unless nil, decides the signal and the message.
+	webhook *webhook
 }
 
 // apply returns the timer after a ping, and the result that the ping is, if it is one.
@@ -35,6 +37,12 @@ func (p ping) apply(t store.Timer, svc *monitor.Service, calendar *monitor.Calen
 	}
 	if p.output != "" {
 		t.NewOutput = append(t.NewOutput, monitor.Output{At: now, Signal: p.signal, Run: p.run, Body: p.output})
+	}
+	if p.webhook != nil {
+		t.Firing = p.webhook.apply(t.Firing, svc, now)
+		p.signal, p.message = outcome(t.Firing)
+	} else if p.signal == monitor.SignalSuccess {
+		t.Firing = nil
 	}
 	switch p.signal {
 	case monitor.SignalLog:

@@ -66,7 +66,9 @@ func (w *Watcher) receive(request *http.Request, read reader) error {
 	// The definitions are read anew only for a ping that would be refused. One that is
 	// accepted is checked against them when it is stored.
 	svc, p, err := read(request, w.known.Load())
-	if err != nil {
+	if err != nil && svc != nil { // The fault is in the body, which cannot be read twice.
+		return err
+	} else if err != nil {
 		d, err := w.directory(ctx)
 		if err != nil {
 			return err

@@ -25,7 +25,7 @@ func scheduleOf(svc *monitor.Service) string {
 
 // restart returns t with the silence counted from at.
 func restart(t store.Timer, svc *monitor.Service, at time.Time) store.Timer {
-	t = store.Timer{Service: t.Service, Version: t.Version, Schedule: scheduleOf(svc), From: at, NewOutput: t.NewOutput}
+	t = store.Timer{Service: t.Service, Version: t.Version, Schedule: scheduleOf(svc), From: at, Firing: t.Firing, NewOutput: t.NewOutput}
 	if t.Schedule != "" {
 		t.LookAt = expect(t, svc.Heartbeat).deadline
 	}

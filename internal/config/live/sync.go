@@ -133,6 +133,8 @@ func (y *Syncer) put(ctx context.Context, cfg *config.Config) error {
 		Services:  slices.Concat(cfg.Services, extra),
 		Channels:  cfg.Channels,
 		Windows:   cfg.Maintenance,
+		Routes:    cfg.Routes,
+		Rotations: cfg.Rotations,
 		Notices:   cfg.Notices.Channels,
 		Publish:   cfg.Broker.URL != "",
 		Partial:   cfg.Blank(),

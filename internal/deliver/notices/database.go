@@ -24,7 +24,8 @@ func (w *Watcher) watchDatabase(ctx context.Context) {
 			notice.Since = stalled
 			w.database.Store(notice)
 			event = databaseEvent(monitor.ProblemRaised, notice.Reason, stalled, now)
-			owed, told, retryAt = w.catalog.Load().Notices, nil, now
+			catalog := w.catalog.Load()
+			owed, told, retryAt = catalog.Resolve(catalog.Notices, now), nil, now
 		case standing != nil && stalled.IsZero():
 			w.database.Store(nil)
 			event = databaseEvent(monitor.ProblemResolved, "", standing.Since, now)

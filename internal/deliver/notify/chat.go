@@ -47,7 +47,7 @@ func discordRequest(c *monitor.Channel, m message) (request, error) {
 	post := object{
 		"embeds": []object{{
 			"description": m.text(markdownMarkup(), discordLimit),
-			"color":       [...]int{0x2da44e, 0xd4a72c, 0xcf222e}[m.level()],
+			"color":       [...]int{0x0969da, 0x2da44e, 0xd4a72c, 0xcf222e}[m.level()],
 		}},
 		"allowed_mentions": object{"parse": []string{}},
 	}
@@ -66,7 +66,7 @@ func teamsRequest(c *monitor.Channel, m message) (request, error) {
 		run["type"] = "TextRun"
 		return object{"type": "RichTextBlock", "spacing": spacing, "inlines": []object{run}}
 	}
-	color := [...]string{"Good", "Warning", "Attention"}[m.level()]
+	color := [...]string{"Accent", "Good", "Warning", "Attention"}[m.level()]
 	blocks := []object{block(object{"text": m.subject(), "weight": "Bolder", "size": "Medium", "color": color}, "None")}
 	for paragraph := range strings.SplitSeq(m.body(plain(), teamsLimit), "\n\n") {
 		spacing := "Default"
@@ -80,7 +80,11 @@ func teamsRequest(c *monitor.Channel, m message) (request, error) {
 		"type":    "AdaptiveCard", "version": "1.4", "body": blocks, "msteams": object{"width": "Full"},
 	}
 	if link := m.link(); link != "" {
-		card["actions"] = []object{{"type": "Action.OpenUrl", "title": "Open in Tocsin", "url": link}}
+		actions := []object{{"type": "Action.OpenUrl", "title": "Open in Tocsin", "url": link}}
+		if latest := m.latest(); len(latest) == 1 && m.acknowledgeURL(latest[0]) != "" { // A text run makes no link of an address.
+			actions = append(actions, object{"type": "Action.OpenUrl", "title": "Acknowledge", "url": m.acknowledgeURL(latest[0])})
+		}
+		card["actions"] = actions
 	}
 	return jsonRequest(http.MethodPost, string(c.Teams), object{
 		"type":        "message",

@@ -75,7 +75,7 @@ func checkOptions(c *monitor.Channel, kind monitor.ChannelKind) error {
 		{"secret", string(c.Secret)}, {"token", string(c.Token)}, {"to", c.To}, {"from", c.From}, {"mention", c.Mention},
 		{"sound", c.Sound}, {"device", c.Device}, {"api-url", string(c.APIURL)}, {"method", c.Method}, {"body", string(c.Body)},
 		{"thread", set(c.Thread != 0)}, {"thread-name", c.ThreadName}, {"priority", set(c.Priority != nil)},
-		{"headers", set(len(c.Headers) > 0)}, {"group-wait", set(c.GroupWait != nil)},
+		{"headers", set(len(c.Headers) > 0)}, {"group-wait", set(c.GroupWait != nil)}, {"group-by", c.GroupBy},
 	} {
 		key, value := option[0], option[1]
 		switch {

@@ -20,6 +20,8 @@ const customLimit = 2000
 type fields struct {
 	ID, Type, Service, Title, Group, Status, Reason string
 	At, Since, Link, Summary, Message               string
+	Runbook, AcknowledgeURL, By                     string
+	Labels                                          map[string]string
 	Problem, About                                  string
 	Sequence, Incident                              int64
 	Resolved                                        bool
@@ -29,7 +31,7 @@ func (m message) fields() fields {
 	e := m.events[0]
 	return fields{
 		ID: e.ID, Type: string(e.Type), Service: cmp.Or(e.Service, "tocsin"), Title: cmp.Or(e.Title, e.Service, label(e)), Group: e.Group,
-		Problem: string(e.Problem), About: e.About,
+		Problem: string(e.Problem), About: e.About, Runbook: e.Runbook, AcknowledgeURL: m.acknowledgeURL(e), By: e.By, Labels: e.Labels,
 		Status: string(levelOf(e).status()), Reason: e.Reason,
 		At: monitor.FormatTime(e.At), Since: monitor.FormatTime(cmp.Or(e.Since, e.At)),
 		Link: m.link(), Summary: m.subject(), Message: m.text(plain(), customLimit),

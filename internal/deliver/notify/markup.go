@@ -137,6 +137,13 @@ func (m message) details(k markup, e monitor.Event, reasonBytes int) string {
 	if link := m.linkTo(e); link != "" {
 		lines = append(lines, k.link(link))
 	}
+	// A runbook is a user's text, and goes first where space is short.
+	if e.Runbook != "" && levelOf(e) >= poor && reasonBytes >= maxReasonBytes/4 {
+		lines = append(lines, k.text("Runbook: ")+k.link(inertURL(e.Runbook)))
+	}
+	if link := m.acknowledgeURL(e); link != "" {
+		lines = append(lines, k.text("Acknowledge: ")+k.link(link))
+	}
 	return strings.Join(lines, "\n")
 }
 
@@ -155,4 +162,17 @@ func roll(k markup, events []monitor.Event, limit int) string {
 		out.WriteString(entry)
 	}
 	return out.String()
+}
+
+// markupInURL is what would end a link in some provider's markup, or start a mention.
+var markupInURL = regexp.MustCompile("[\\s\\\\`*|<>\\[\\]()@\"'\\p{Z}\\p{C}]")
+
+// inertURL percent-encodes those characters in a user's link, which still leads to the same page.
+func inertURL(link string) string {
+	return markupInURL.ReplaceAllStringFunc(link, func(match string) (encoded string) {
+		for _, b := range []byte(match) {
+			encoded += fmt.Sprintf("%%%02X", b)
+		}
+		return encoded
+	})
 }

@@ -22,7 +22,9 @@ const maxTitleBytes = 120
 type level int
 
 const (
-	good level = iota
+	// aside is news that says nothing of how a service is.
+	aside level = iota
+	good
 	poor
 	bad
 )
@@ -33,23 +35,27 @@ func levelOf(e monitor.Event) level {
 		return bad
 	case monitor.ServiceDegraded:
 		return poor
+	case monitor.ServiceAcknowledged, monitor.MaintenanceStarted, monitor.MaintenanceEnded:
+		return aside
 	default:
 		return good
 	}
 }
 
 func (l level) status() monitor.Status {
-	return [...]monitor.Status{monitor.Up, monitor.Degraded, monitor.Down}[l]
+	return [...]monitor.Status{monitor.Unknown, monitor.Up, monitor.Degraded, monitor.Down}[l]
 }
 
-func (l level) word() string { return strings.ToLower(string(l.status())) }
+func (l level) word() string { return [...]string{"with other news", "up", "degraded", "down"}[l] }
 
-func (l level) symbol() string { return [...]string{"✅", "⚠️", "🚨"}[l] }
+func (l level) symbol() string { return [...]string{"ℹ️", "✅", "⚠️", "🚨"}[l] }
 
 // message is one or more events, oldest first, that are sent together.
 type message struct {
 	events      []monitor.Event
 	externalURL string
+	// acknowledgeToken is nil if the message is to have no such link.
+	acknowledgeToken func(incident int64) string
 }
 
 // latest has the last event of each service, worst news first.
@@ -57,11 +63,12 @@ func (m message) latest() []monitor.Event {
 	var latest []monitor.Event
 	place := map[string]int{}
 	for _, e := range m.events {
-		if i, seen := place[e.Subject()]; seen {
-			latest[i] = e
-		} else {
+		switch i, seen := place[e.Subject()]; {
+		case !seen:
 			place[e.Subject()] = len(latest)
 			latest = append(latest, e)
+		case !e.IsAside() || latest[i].IsAside():
+			latest[i] = e
 		}
 	}
 	slices.SortStableFunc(latest, func(a, b monitor.Event) int { return cmp.Compare(levelOf(b), levelOf(a)) })
@@ -73,7 +80,7 @@ func (m message) level() level { return levelOf(m.latest()[0]) }
 
 // mention calls people for bad news, and in a test so that it can be seen to work.
 func (m message) mention(c *monitor.Channel) string {
-	if c.Mention == "" || (m.level() == good && m.events[0].Type != channelTest) {
+	if c.Mention == "" || (m.level() <= good && m.events[0].Type != channelTest) {
 		return ""
 	}
 	return c.Mention + " "
@@ -99,7 +106,7 @@ func (m message) subject() string {
 		counts[levelOf(e)]++
 	}
 	var parts []string
-	for l := bad; l >= good; l-- {
+	for l := bad; l >= aside; l-- {
 		if counts[l] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[l], l.word()))
 		}
@@ -122,6 +129,14 @@ func (m message) linkTo(e monitor.Event) string {
 	return m.externalURL + "/services/" + e.Service
 }
 
+// acknowledgeURL is empty unless the event is bad news of an incident.
+func (m message) acknowledgeURL(e monitor.Event) string {
+	if m.externalURL == "" || m.acknowledgeToken == nil || e.Incident == 0 || levelOf(e) != bad {
+		return ""
+	}
+	return m.externalURL + monitor.AcknowledgePath + m.acknowledgeToken(e.Incident)
+}
+
 func label(e monitor.Event) string {
 	if e.Problem != "" {
 		return strings.TrimSpace("Tocsin's " + string(e.Problem) + " " + e.About)
@@ -140,6 +155,12 @@ func headline(e monitor.Event) string {
 		return l.symbol() + " " + label(e) + " is well again"
 	case e.Type == monitor.ServiceUp && e.Reason != "": // it was removed, and has not recovered
 		return "🔕 " + label(e) + " is no longer watched"
+	case e.Type == monitor.ServiceAcknowledged:
+		return l.symbol() + " " + label(e) + " is acknowledged by " + clip(oneLine(e.By), maxTitleBytes/2)
+	case e.Type == monitor.MaintenanceStarted:
+		return l.symbol() + " " + label(e) + " is in maintenance"
+	case e.Type == monitor.MaintenanceEnded:
+		return l.symbol() + " " + label(e) + " is out of maintenance"
 	case e.Type == monitor.ServiceReminder:
 		return l.symbol() + " " + label(e) + " is still down"
 	default:
@@ -157,7 +178,11 @@ func period(e monitor.Event) string {
 	}
 	lasted := monitor.Duration(max(cmp.Or(e.Until, e.At).Sub(e.Since), 0).Round(time.Second))
 	switch {
-	case e.Type == monitor.ProblemResolved:
+	case e.Type == monitor.MaintenanceStarted:
+		return fmt.Sprintf("From %s to %s", clock(e.Since), clock(e.Until))
+	case e.Type == monitor.ServiceAcknowledged:
+		return "Down since " + clock(e.Since)
+	case e.Type == monitor.ProblemResolved, e.Type == monitor.MaintenanceEnded:
 		return fmt.Sprintf("It lasted %s, from %s", lasted, clock(e.Since))
 	case e.Type == monitor.ServiceUp && e.Incident != 0 && (e.Interrupted || e.Reason != ""):
 		return fmt.Sprintf("The incident lasted %s, from %s", lasted, clock(e.Since))

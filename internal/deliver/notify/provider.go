@@ -29,20 +29,21 @@ func one(build func(*monitor.Channel, message) (request, error)) func(*monitor.C
 func providerOf(c *monitor.Channel) provider {
 	kind, _ := c.Kind()
 	return map[string]provider{
-		"webhook":    {checkWebhook, one(webhookRequest)},
-		"slack":      {checkAddress, one(slackRequest)},
-		"discord":    {checkAddress, one(discordRequest)},
-		"teams":      {checkAddress, one(teamsRequest)},
-		"mattermost": {checkAddress, one(mattermostRequest)},
-		"telegram":   {checkTelegram, one(telegramRequest)},
-		"matrix":     {checkMatrix, one(matrixRequest)},
-		"ntfy":       {checkNtfy, one(ntfyRequest)},
-		"gotify":     {checkGotify, one(gotifyRequest)},
-		"pushover":   {checkPushover, one(pushoverRequest)},
-		"pagerduty":  {checkKey, pagerDutyRequests},
-		"apprise":    {checkAddress, one(appriseRequest)},
-		"http":       {checkCustom, one(customRequest)},
-		"smtp":       {checkMail, nil},
+		"webhook":      {checkWebhook, one(webhookRequest)},
+		"slack":        {checkAddress, one(slackRequest)},
+		"discord":      {checkAddress, one(discordRequest)},
+		"teams":        {checkAddress, one(teamsRequest)},
+		"mattermost":   {checkAddress, one(mattermostRequest)},
+		"telegram":     {checkTelegram, one(telegramRequest)},
+		"matrix":       {checkMatrix, one(matrixRequest)},
+		"ntfy":         {checkNtfy, one(ntfyRequest)},
+		"gotify":       {checkGotify, one(gotifyRequest)},
+		"pushover":     {checkPushover, one(pushoverRequest)},
+		"pagerduty":    {checkKey, pagerDutyRequests},
+		"alertmanager": {checkAddress, alertmanagerRequests},
+		"apprise":      {checkAddress, one(appriseRequest)},
+		"http":         {checkCustom, one(customRequest)},
+		"smtp":         {checkMail, nil},
 	}[kind.Key]
 }
 

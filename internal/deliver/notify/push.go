@@ -97,7 +97,7 @@ func appriseRequest(c *monitor.Channel, m message) (request, error) {
 	post := object{
 		"title":  noMention(m.subject()),
 		"body":   m.body(markup{noMention, noMention, noMention, plain().link}, appriseLimit),
-		"type":   [...]string{"success", "warning", "failure"}[m.level()],
+		"type":   [...]string{"info", "success", "warning", "failure"}[m.level()],
 		"format": "text",
 	}
 	setIf(post, "tag", c.To)

@@ -146,7 +146,8 @@ func scrub(c *monitor.Channel, text string) string {
 		encode := func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }
 		hider = hider.With(encode(password), encode("\x00"+u.User.Username()+"\x00"+password)) // AUTH LOGIN and AUTH PLAIN
 	}
-	return oneCause(hider, text)
+	// A receiver may quote the message, and a viewer who reads the error must not be able to acknowledge.
+	return oneCause(hider, monitor.AcknowledgeTokenForm.ReplaceAllString(text, secret.Mask))
 }
 
 func oneCause(hider secret.Hider, text string) string {

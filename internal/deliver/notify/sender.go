@@ -27,6 +27,8 @@ const (
 // version of the config.
 type Sender struct {
 	externalURL string
+	// key is nil unless bad news is to have a link that acknowledges it.
+	key monitor.LinkKey
 	// pool is nil unless connections are kept.
 	pool *http.Transport
 	// roots replaces the system's certificate authorities for mail, in tests.
@@ -47,6 +49,13 @@ func (s *Sender) WithKeepAlive(connections int) *Sender {
 	// One that has sat idle for long is often dead.
 	pooled.pool.DisableKeepAlives, pooled.pool.MaxIdleConnsPerHost, pooled.pool.IdleConnTimeout = false, connections, time.Second
 	return &pooled
+}
+
+// WithLinks returns a Sender whose bad news has a link that acknowledges the incident.
+func (s *Sender) WithLinks(key monitor.LinkKey) *Sender {
+	signing := *s
+	signing.key = key
+	return &signing
 }
 
 // Close releases the connections of a Sender from WithKeepAlive.
@@ -78,7 +87,7 @@ func (s *Sender) Test(ctx context.Context, c *monitor.Channel) error {
 }
 
 // Send makes one attempt to deliver the events, oldest first, as one message.
-// There is exactly one unless the channel Gathers. The error is a *SendError.
+// There is exactly one unless the channel Gathers, or is an Alertmanager. The error is a *SendError.
 func (s *Sender) Send(ctx context.Context, c *monitor.Channel, events ...monitor.Event) error {
 	return s.Resume(ctx, c, nil, events...)
 }
@@ -90,6 +99,9 @@ func (s *Sender) Resume(ctx context.Context, c *monitor.Channel, reached map[str
 		return &SendError{Cause: err.Error(), Permanent: true}
 	}
 	m := message{events: events, externalURL: s.externalURL}
+	if s.key != nil {
+		m.acknowledgeToken = func(incident int64) string { return s.key.AcknowledgeToken(incident, c.Name) }
+	}
 	build := providerOf(c).build
 	if build == nil {
 		return s.mail(ctx, c, m, reached)

@@ -28,7 +28,7 @@ func fill(text string, values fields, escape escaper) (string, error) {
 	for _, name := range []string{"html", "js", "urlquery", "print", "printf", "println"} {
 		funcs[name] = func(...any) (string, error) { return "", errors.New("not available: values are escaped for you") }
 	}
-	t, err := template.New("").Funcs(funcs).Parse(text)
+	t, err := template.New("").Option("missingkey=zero").Funcs(funcs).Parse(text)
 	if err != nil {
 		return "", err
 	}

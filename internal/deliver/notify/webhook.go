@@ -19,22 +19,30 @@ func (s *Sender) Payload(e monitor.Event) ([]byte, error) {
 
 func (m message) payload() ([]byte, error) {
 	type data struct {
-		ID       string          `json:"id"`
-		Service  string          `json:"service,omitempty"`
-		Problem  monitor.Problem `json:"problem,omitempty"`
-		About    string          `json:"about,omitempty"`
-		Sequence int64           `json:"sequence"`
-		Incident int64           `json:"incident,omitempty,string"`
-		Reason   string          `json:"reason,omitempty"`
-		Title    string          `json:"title,omitempty"`
-		Group    string          `json:"group,omitempty"`
-		Since    string          `json:"since,omitempty"`
-		Until    string          `json:"until,omitempty"`
-		URL      string          `json:"url,omitempty"`
-		Restored bool            `json:"restored,omitempty"`
+		ID             string            `json:"id"`
+		Service        string            `json:"service,omitempty"`
+		Problem        monitor.Problem   `json:"problem,omitempty"`
+		About          string            `json:"about,omitempty"`
+		Sequence       int64             `json:"sequence"`
+		Incident       int64             `json:"incident,omitempty,string"`
+		Reason         string            `json:"reason,omitempty"`
+		Title          string            `json:"title,omitempty"`
+		Group          string            `json:"group,omitempty"`
+		Since          string            `json:"since,omitempty"`
+		Until          string            `json:"until,omitempty"`
+		URL            string            `json:"url,omitempty"`
+		Restored       bool              `json:"restored,omitempty"`
+		Labels         map[string]string `json:"labels,omitempty"`
+		Runbook        string            `json:"runbook,omitempty"`
+		AcknowledgeURL string            `json:"acknowledgeUrl,omitempty"`
+		By             string            `json:"by,omitempty"`
+		ByLink         bool              `json:"byLink,omitempty"`
 	}
 	e := m.events[0]
-	d := data{e.ID, e.Service, e.Problem, e.About, e.Sequence, e.Incident, e.Reason, e.Title, e.Group, "", "", m.link(), e.Restored}
+	d := data{
+		e.ID, e.Service, e.Problem, e.About, e.Sequence, e.Incident, e.Reason, e.Title, e.Group, "", "", m.link(), e.Restored,
+		e.Labels, e.Runbook, m.acknowledgeURL(e), e.By, e.ByLink,
+	}
 	if !e.Since.IsZero() {
 		d.Since = monitor.FormatTime(e.Since)
 	}

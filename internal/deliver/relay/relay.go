@@ -75,6 +75,9 @@ func (r *Relay) Run(ctx context.Context) {
 	var lanes sync.WaitGroup
 	defer lanes.Wait()
 	lanes.Go(func() { r.prune(ctx) })
+	lanes.Go(func() {
+		backoff.Repeat(ctx, r.Log, notify.RepeatAlertsEvery, "repeat the alerts of Alertmanager", r.Repeater())
+	})
 	for {
 		for _, channel := range r.poll(ctx) {
 			if _, busy := r.busy.LoadOrStore(channel, true); !busy {

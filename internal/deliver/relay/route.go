@@ -56,7 +56,7 @@ func (l *lane) route(ctx context.Context) (route, error) {
 		for _, d := range claimed {
 			reached[d.Event.ID] = d.Reached
 		}
-		return slices.Repeat([]error{l.sender.Resume(ctx, channel, reached, eventsOf(claimed)...)}, len(claimed))
+		return slices.Repeat([]error{l.sender.WithLinks(catalog.LinkKey).Resume(ctx, channel, reached, eventsOf(claimed)...)}, len(claimed))
 	}
 	return way, nil
 }

@@ -35,7 +35,7 @@ func Outline(svc *monitor.Service) *monitor.Service {
 		Name: svc.Name, Group: svc.Group, Interval: svc.Interval, Timeout: svc.Timeout,
 		Locations: slices.Clone(svc.CheckedFrom()), Quorum: svc.Quorum, Paused: !isWatched(svc), Alert: svc.Alert,
 	}
-	outline.Alert.Channels, outline.Alert.RemindEvery, outline.Alert.Degraded = nil, 0, false
+	outline.Alert.Channels, outline.Alert.RemindEvery, outline.Alert.AcknowledgeFor, outline.Alert.Degraded = nil, 0, 0, false
 	if svc.Heartbeat != nil {
 		outline.Heartbeat = new(*svc.Heartbeat)
 		outline.Heartbeat.Token, outline.Heartbeat.PingKey = "", ""

@@ -23,7 +23,7 @@ func TestAShortChaosRunFindsNothing(t *testing.T) {
 			var logs strings.Builder
 			o.Progress, o.Logs = func(line string) { t.Log(line) }, &logs
 			report, err := chaos.Run(t.Context(), o)
-			if t.Log(&report); err != nil || len(report.Findings) > 0 || report.Incidents == 0 {
+			if t.Log(&report); err != nil || len(report.Findings) > 0 || report.Escalations == 0 {
 				t.Errorf("the run ended with %v\n%s", err, &logs)
 			}
 		})

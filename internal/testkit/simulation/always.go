@@ -31,6 +31,9 @@ func (w *world) checkEffects(in alerting.Inputs, e *alerting.Effects) {
 			w.checkNewEvent(d.Event, in, e)
 		}
 	}
+	if len(in.Resend)+len(in.Stuck) == 0 {
+		w.checkSteps(e)
+	}
 }
 
 // checkIncidents finds one that opens or closes twice, or too soon.
@@ -73,6 +76,9 @@ func (w *world) checkNewEvent(event monitor.Event, in alerting.Inputs, e *alerti
 	if int(event.Sequence) != len(earlier)+1 {
 		w.fail("event %d of %s follows %d", event.Sequence, svc.Name, len(earlier))
 	}
+	if event.IsAside() {
+		return
+	}
 	said := func(kind monitor.EventType) bool {
 		return slices.ContainsFunc(earlier, func(old monitor.Event) bool { return old.Type == kind && old.Incident == event.Incident })
 	}
@@ -105,7 +111,7 @@ func (w *world) checkNewEvent(event monitor.Event, in alerting.Inputs, e *alerti
 func (w *world) checkArrival(d *delivery) {
 	event := d.Event
 	if event.Type == monitor.ServiceReminder {
-		if outage := w.db.states[event.Service].Outage; outage == nil || outage.Incident != event.Incident || w.db.acknowledged[event.Incident] || w.db.catalog.Services[event.Service].Paused {
+		if outage := w.db.states[event.Service].Outage; outage == nil || outage.Incident != event.Incident || w.isAcknowledged(event.Incident) || w.db.catalog.Services[event.Service].Paused {
 			w.fail("a reminder of %s arrives after its incident was acknowledged, paused or over", event.Service)
 		}
 	}
@@ -117,7 +123,8 @@ func (w *world) checkArrival(d *delivery) {
 	for _, other := range w.db.outbox {
 		if other.Event.Service == event.Service {
 			c := w.db.catalog.Channels[other.Channel]
-			began = began || other.Channel == d.Channel && other.ID < d.ID && other.Event.Incident == event.Incident && !other.Event.Ends()
+			began = began || other.Channel == d.Channel && other.ID < d.ID && !other.Event.Ends() && !other.Event.IsAside() &&
+				(other.Event.Incident == event.Incident || event.EndsDegradation && other.Event.Type == monitor.ServiceDegraded)
 			standsIn = standsIn || c == nil || other.standsIn && other.Channel == d.Channel
 		}
 	}

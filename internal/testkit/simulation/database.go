@@ -13,10 +13,11 @@ import (
 
 // database keeps in memory what package store does, and gives Decide no more than that would.
 type database struct {
-	catalog      *monitor.Catalog
-	states       map[string]*monitor.State
-	incidents    []*monitor.Incident
-	acknowledged map[int64]bool
+	catalog   *monitor.Catalog
+	states    map[string]*monitor.State
+	incidents []*monitor.Incident
+	// acknowledged has until when each incident is.
+	acknowledged map[int64]time.Time
 	silences     map[alerting.Target]time.Time
 	locations    alerting.Locations
 	notices      alerting.Notices
@@ -32,12 +33,16 @@ type delivery struct {
 	queuedAt time.Time
 	// standsIn marks one that was queued in the place of another.
 	escalated, standsIn bool
+	arrived             bool
 }
 
 func newDatabase(now time.Time) database {
 	return database{
-		catalog: &monitor.Catalog{Services: map[string]*monitor.Service{}, Channels: map[string]*monitor.Channel{}},
-		states:  map[string]*monitor.State{}, acknowledged: map[int64]bool{}, silences: map[alerting.Target]time.Time{},
+		catalog: &monitor.Catalog{
+			Services: map[string]*monitor.Service{}, Channels: map[string]*monitor.Channel{},
+			Routes: map[string]*monitor.Route{}, Rotations: map[string]*monitor.Rotation{}, Overrides: map[string]*monitor.Override{},
+		},
+		states: map[string]*monitor.State{}, acknowledged: map[int64]time.Time{}, silences: map[alerting.Target]time.Time{},
 		locations: alerting.Locations{HeardAt: map[string]time.Time{}, ListeningSince: now}, events: map[string][]monitor.Event{},
 	}
 }
@@ -59,15 +64,28 @@ func (w *world) snapshot(in alerting.Inputs) alerting.Snapshot {
 		s.Notices = db.notices
 	}
 	if troubled := in.Troubled(s.States); len(troubled) > 0 {
-		s.Holds = alerting.Holds{Silenced: map[alerting.Target]bool{}, Acknowledged: db.acknowledged, Parents: map[string]*monitor.State{}}
+		s.Holds = alerting.Holds{Silenced: map[alerting.Target]bool{}, Parents: map[string]*monitor.State{}}
 		for target, until := range db.silences {
 			s.Holds.Silenced[target] = w.now.Before(until)
 		}
 		for _, name := range alerting.Parents(db.catalog, troubled) {
 			s.Holds.Parents[name] = db.states[name]
 		}
+		if awaiting := s.Awaiting(troubled); len(awaiting) > 0 {
+			s.Holds.Undelivered = db.undelivered(awaiting)
+		}
 	}
 	return s
+}
+
+func (db *database) undelivered(services []string) map[alerting.Line]int64 {
+	newest := map[alerting.Line]int64{}
+	for _, d := range db.where((*delivery).isUndelivered) {
+		if line := (alerting.Line{Subject: d.Event.Service, Channel: d.Channel}); slices.Contains(services, line.Subject) && !d.Event.Ends() && !d.Event.IsAside() {
+			newest[line] = max(newest[line], d.Event.Sequence)
+		}
+	}
+	return newest
 }
 
 // decide is one transaction.
@@ -91,9 +109,10 @@ func (w *world) decide(in alerting.Inputs) alerting.Effects {
 	if e.Notices != nil {
 		db.notices = *e.Notices
 	}
-	if len(e.DropReminders) > 0 {
+	if len(e.DropReminders)+len(e.Replaced) > 0 {
 		for _, d := range db.outbox {
-			if d.Event.Type == monitor.ServiceReminder && d.isUndelivered() && slices.Contains(e.DropReminders, d.Event.Service) {
+			dropped := slices.Contains(e.DropReminders, d.Event.Service) || slices.Contains(e.Replaced, alerting.Line{Subject: d.Event.Service, Channel: d.Channel})
+			if d.Event.Type == monitor.ServiceReminder && d.isUndelivered() && dropped {
 				d.state = monitor.DeliveryDiscarded
 			}
 		}
@@ -159,10 +178,18 @@ func (db *database) trace(rows []*delivery) (traced []alerting.Delivery) {
 // edit changes a copy of the catalog, and does what the store does with an edit.
 func (w *world) edit(change func(*monitor.Catalog)) {
 	before := w.db.catalog
-	after := &monitor.Catalog{Services: maps.Clone(before.Services), Channels: maps.Clone(before.Channels), Windows: before.Windows, Notices: before.Notices}
+	after := &monitor.Catalog{
+		Services: maps.Clone(before.Services), Channels: maps.Clone(before.Channels), Windows: before.Windows, Notices: before.Notices,
+		Routes: maps.Clone(before.Routes), Rotations: before.Rotations, Overrides: maps.Clone(before.Overrides),
+	}
 	change(after)
 	w.db.catalog = after
 	in := alerting.Inputs{Changes: monitor.Changes{Services: differences(before.Services, after.Services), Channels: differences(before.Channels, after.Channels)}}
+	in.Changes.Routes = differences(before.Routes, after.Routes)
+	if len(before.Windows) != len(after.Windows) {
+		in.Changes.Windows = []monitor.Change[monitor.Window]{{}}
+	}
+	in.Replanned = alerting.Replanned(after, in.Changes)
 	in.Resend = w.db.trace(w.db.where(func(d *delivery) bool {
 		return d.state == monitor.DeliveryParked && after.Channels[d.Channel] != nil && after.Channels[d.Channel] != before.Channels[d.Channel]
 	}))
@@ -196,7 +223,10 @@ func (w *world) deliver() {
 			d.state = monitor.DeliveryParked
 		default:
 			w.checkArrival(d)
-			d.state, r.lastWord[d.Event.Subject()] = monitor.DeliveryDelivered, d.Event
+			d.state, d.arrived = monitor.DeliveryDelivered, true
+			if !d.Event.IsAside() {
+				r.lastWord[d.Event.Subject()] = d.Event
+			}
 		}
 	}
 }

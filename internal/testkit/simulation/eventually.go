@@ -11,6 +11,7 @@ import (
 
 // checkAllIsTold runs when the world has stood still.
 func (w *world) checkAllIsTold() {
+	w.checkMaintenanceIsTold()
 	for _, name := range w.names {
 		svc := w.db.catalog.Services[name]
 		if !isWatched(svc) {
@@ -69,6 +70,7 @@ func (w *world) checkOutageIsHeard(svc *monitor.Service) {
 	case w.now.Sub(outage.Since) < still/2*tick:
 		w.fail("the incident of %s has closed and opened again, while nothing changed", svc.Name)
 	case !w.parentAccountsFor(svc):
+		w.checkStepsAreTaken(svc, outage.Incident)
 		w.checkChannelsHeard(svc, func(e monitor.Event) bool { return e.Incident == outage.Incident && !e.Ends() })
 	}
 }
@@ -89,7 +91,7 @@ func (w *world) parentAccountsFor(svc *monitor.Service) bool {
 			}
 		}
 		flaps := w.targets[name].condition == flaky
-		return flaps && len(parent.Alert.Channels) > 0 || w.isMuted(parent, w.now) || state.Outage != nil && w.db.acknowledged[state.Outage.Incident] || w.parentAccountsFor(parent)
+		return flaps && len(parent.Alert.Channels)+len(w.db.catalog.RoutesFor(parent, monitor.OnDown)) > 0 || w.isMuted(parent, w.now) || state.Outage != nil && w.isAcknowledged(state.Outage.Incident) || w.parentAccountsFor(parent)
 	})
 }
 
@@ -128,6 +130,7 @@ func (w *world) checkChannelsHeard(svc *monitor.Service, isNews func(monitor.Eve
 
 // checkAllIsOver runs when everything has been mended.
 func (w *world) checkAllIsOver() {
+	w.checkMaintenanceIsTold()
 	for _, incident := range w.db.incidents {
 		if incident.EndedAt.IsZero() {
 			w.fail("the incident of %s never closed", incident.Service)

@@ -19,10 +19,11 @@ type happening struct {
 
 var happenings = []happening{
 	{12, (*world).changeTarget}, {4, (*world).changeReceiver}, {2, (*world).changeAgent},
-	{2, (*world).silence}, {1, (*world).planWindow}, {1, (*world).acknowledge},
+	{2, (*world).silence}, {1, (*world).planWindow}, {2, (*world).acknowledge},
 	{2, (*world).changeChannels}, {1, (*world).pauseOrResume}, {1, (*world).archiveOrRestore}, {1, (*world).changeKind},
 	{1, (*world).renameChannel}, {1, (*world).deleteChannel}, {1, (*world).readdressChannel},
 	{2, (*world).sendAgain}, {1, (*world).restart},
+	{1, (*world).changeRoute}, {1, (*world).relabel}, {1, (*world).override},
 }
 
 func (w *world) pick(all []happening) func(*world) {
@@ -81,8 +82,10 @@ func (w *world) acknowledge() {
 	name := oneOf(w, w.names...)
 	if outage := w.db.states[name].Outage; outage != nil {
 		w.note("%s is acknowledged", name)
-		w.db.acknowledged[outage.Incident] = true
-		w.decide(alerting.Inputs{Held: []string{name}})
+		if !outage.Acknowledged() {
+			w.db.acknowledged[outage.Incident] = w.now.Add(cmp.Or(w.db.catalog.Services[name].Alert.AcknowledgeFor.Std(), monitor.Day))
+		}
+		w.decide(alerting.Inputs{Acknowledgements: []alerting.Acknowledgement{{Service: name, Incident: outage.Incident, By: "ann"}}})
 	}
 }
 
@@ -118,7 +121,7 @@ func (w *world) changeKind() {
 
 // renameChannel does so in the file, where a service from the pages may keep the old name.
 func (w *world) renameChannel() {
-	old := oneOf(w, w.channelNames()...)
+	old := oneOf(w, w.ownChannels()...)
 	renamed := *w.db.catalog.Channels[old]
 	renamed.Name = fmt.Sprint(old, "-", len(w.db.outbox), "-", w.checks)
 	if w.chance(2) {
@@ -145,7 +148,7 @@ func (w *world) renameChannel() {
 }
 
 func (w *world) deleteChannel() {
-	if names := w.channelNames(); len(names) > 1 {
+	if names := w.ownChannels(); len(names) > 1 {
 		name := oneOf(w, names...)
 		w.note("%s is deleted", name)
 		w.edit(func(c *monitor.Catalog) { delete(c.Channels, name) })
@@ -178,7 +181,7 @@ func (w *world) restart() {
 	w.note("tocsin has restarted")
 	w.db.locations.ListeningSince = w.now
 	for name, old := range w.db.states {
-		state := &monitor.State{Service: name, Status: old.Status, Since: old.Since, CheckedAt: old.CheckedAt, Waiting: old.Waiting, Duration: old.Duration}
+		state := &monitor.State{Service: name, Status: old.Status, Since: old.Since, CheckedAt: old.CheckedAt, Waiting: old.Waiting, ReviewAt: old.ReviewAt, Duration: old.Duration}
 		text, err := json.Marshal(old)
 		if err := errors.Join(err, json.Unmarshal(text, state)); err != nil {
 			w.fail("storing the state of %s: %v", name, err)

@@ -75,7 +75,7 @@ func (w *world) step() {
 func (w *world) review() (awaited []string) {
 	var in alerting.Inputs
 	for _, name := range w.names {
-		if w.db.states[name].Waiting {
+		if state := w.db.states[name]; state.Waiting && !state.ReviewAt.After(w.now) {
 			in.Review = append(in.Review, name)
 		}
 	}

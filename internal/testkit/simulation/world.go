@@ -28,6 +28,7 @@ type world struct {
 	// receivers has one for each address that a channel has had.
 	receivers map[secret.Text]*receiver
 	checks    int64
+	routing   routing
 
 	tracing bool
 	trace   []string
@@ -90,6 +91,7 @@ func newWorld(seed uint64, tracing bool) *world {
 	if !w.chance(4) {
 		catalog.Notices = []string{oneOf(w, "chat", "mail")}
 	}
+	w.addRoutes()
 	w.names = []string{"a", "b", "c"}[:1+w.rand.IntN(3)]
 	for i, name := range w.names {
 		svc := w.newService(name)
@@ -108,7 +110,8 @@ func (w *world) newService(name string) *monitor.Service {
 	svc := &monitor.Service{Name: name, Group: "all", Interval: monitor.Duration(tick), Alert: monitor.Alert{
 		Channels: w.someChannels(), AfterFailures: 1 + w.rand.IntN(3), AfterSuccesses: 1 + w.rand.IntN(2),
 		RemindEvery: monitor.Duration(oneOf(w, 0, 2*tick)), RecoverFor: monitor.Duration(oneOf(w, 0, 0, 3*tick)),
-	}}
+		AcknowledgeFor: monitor.Duration(oneOf(w, 0, 0, 4*tick)),
+	}, Labels: map[string]string{"team": oneOf(w, "ours", "ours", "theirs")}}
 	switch w.rand.IntN(6) {
 	case 0:
 		svc.Heartbeat, svc.Alert.AfterFailures, svc.Alert.AfterSuccesses = &monitor.Heartbeat{}, 0, 0
@@ -128,8 +131,13 @@ func (w *world) newAddress() secret.Text {
 
 func (w *world) channelNames() []string { return slices.Sorted(maps.Keys(w.db.catalog.Channels)) }
 
+// ownChannels are those that a service may name itself.
+func (w *world) ownChannels() []string {
+	return slices.DeleteFunc(w.channelNames(), func(name string) bool { return slices.Contains(people, name) })
+}
+
 func (w *world) someChannels() []string {
-	return slices.DeleteFunc(w.channelNames(), func(string) bool { return w.chance(2) })
+	return slices.DeleteFunc(w.ownChannels(), func(string) bool { return w.chance(2) })
 }
 
 // receiverOf is nil for a channel that is gone.

@@ -14,7 +14,12 @@ type news struct {
 // Alerts compares the incidents with what one receiver got. Each is owed a down,
 // and an up once it has ended, in that order. A repeat is in order only until the
 // next event has arrived.
-func (r Record) Alerts(arrivals []harness.Arrival) (findings []Finding) {
+func (r Record) Alerts(arrivals []harness.Arrival) []Finding {
+	return r.alerts(arrivals, func(string) bool { return true })
+}
+
+// alerts is Alerts for a receiver that is owed only the incidents whose ids are wanted.
+func (r Record) alerts(arrivals []harness.Arrival, wanted func(incident string) bool) (findings []Finding) {
 	var owed []news
 	for _, incident := range r.Incidents {
 		owed = append(owed, news{incident.ID, monitor.ServiceDown})
@@ -34,7 +39,7 @@ func (r Record) Alerts(arrivals []harness.Arrival) (findings []Finding) {
 			continue
 		}
 		n := news{a.Data.Incident, a.Type}
-		if place[n] == 0 {
+		if place[n] == 0 || !wanted(n.incident) {
 			findings = append(findings, r.found(Unfounded, "%s of incident %q", n.kind, n.incident))
 			continue
 		}
@@ -53,7 +58,7 @@ func (r Record) Alerts(arrivals []harness.Arrival) (findings []Finding) {
 		latest = max(latest, place[n])
 	}
 	for _, n := range owed {
-		if _, seen := keys[n]; !seen {
+		if _, seen := keys[n]; !seen && wanted(n.incident) {
 			findings = append(findings, r.found(Lost, "%s of incident %s", n.kind, n.incident))
 		}
 	}

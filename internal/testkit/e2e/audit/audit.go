@@ -23,10 +23,11 @@ const (
 	LostRow       Kind = "lost agent result"
 	FalseDown     Kind = "false down"
 	WrongIncident Kind = "incident unlike history"
+	WrongStep     Kind = "step early, repeated or left out"
 )
 
 // Kinds lists them in the order of a report.
-var Kinds = []Kind{Lost, OutOfOrder, ChangedID, Unfounded, DuplicateRow, LostRow, FalseDown, WrongIncident}
+var Kinds = []Kind{Lost, OutOfOrder, ChangedID, Unfounded, DuplicateRow, LostRow, FalseDown, WrongIncident, WrongStep}
 
 // Finding is one broken promise.
 type Finding struct {

@@ -144,7 +144,7 @@ func (w *world) recovered(ctx context.Context, s service, after time.Time) error
 
 // compare gets the number of requests that each service's target had got when the calm began.
 func (w *world) compare(ctx context.Context, r *Report, calm time.Time, requests map[string]int) (err error) {
-	r.Findings, r.local, r.Rows, r.Incidents = nil, nil, 0, 0
+	r.Findings, r.local, r.Rows, r.Incidents, r.Escalations = nil, nil, 0, 0, 0
 	r.webhooks = w.receiver.Arrivals()
 	if w.Broker {
 		r.published, err = w.subscriber.Arrivals()
@@ -158,6 +158,12 @@ func (w *world) compare(ctx context.Context, r *Report, calm time.Time, requests
 			return err
 		}
 		r.Rows, r.Incidents = r.Rows+len(record.Rows), r.Incidents+len(record.Incidents)
+		wrong, escalations, err := record.Steps(ctx, w.running[0], w.receiver, steps...)
+		if err != nil {
+			return err
+		}
+		r.add(wrong)
+		r.Escalations += escalations
 		switch s.location {
 		case agentLocation:
 			r.add(record.History(), record.Complete(s.target.Requests()))

@@ -17,8 +17,9 @@ const findingsShown = 20
 
 // Report is what a run came to. It passed if there are no Findings.
 type Report struct {
-	Findings        []audit.Finding
-	Rows, Incidents int
+	Findings []audit.Finding
+	// Escalations counts the steps after an incident's first.
+	Rows, Incidents, Escalations int
 
 	took                time.Duration
 	faults              []*fault
@@ -33,7 +34,7 @@ func (r *Report) add(findings ...[]audit.Finding) {
 func (r *Report) String() string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "%d faults in %s: %d rows, %d incidents\n", len(r.faults), r.took.Round(time.Second), r.Rows, r.Incidents)
+	fmt.Fprintf(table, "%d faults in %s: %d rows, %d incidents, %d escalations\n", len(r.faults), r.took.Round(time.Second), r.Rows, r.Incidents, r.Escalations)
 	fmt.Fprintln(table, "webhook:", tally(r.webhooks))
 	if len(r.published) > 0 {
 		fmt.Fprintln(table, "RabbitMQ:", tally(r.published))

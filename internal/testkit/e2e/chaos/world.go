@@ -23,6 +23,9 @@ const (
 	configFile     = "tocsin.yaml"
 )
 
+// steps are the times of the route that every outage goes through. Some outages end before each of the later ones.
+var steps = []time.Duration{0, time.Second, 4 * time.Second}
+
 type service struct {
 	name, location string
 	target         *harness.Target
@@ -99,7 +102,7 @@ func (w *world) start(ctx context.Context) (err error) {
 // startTargets returns the config that watches them.
 func (w *world) startTargets() string {
 	w.receiver = harness.NewReceiver()
-	config := harness.Config(w.receiver)
+	config := harness.ConfigWith(w.receiver, steps...)
 	add := func(prefix, location string, n int, target func() *harness.Target) {
 		for i := range n {
 			s := service{fmt.Sprintf("%s-%d", prefix, i), location, target()}

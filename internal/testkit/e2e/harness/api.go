@@ -106,3 +106,17 @@ func (i *Instance) Metric(ctx context.Context, series string) (float64, error) {
 	}
 	return 0, fmt.Errorf("the metrics have no %s", series)
 }
+
+// Step is one that a route took, as an incident's timeline has it.
+type Step struct {
+	At    time.Time
+	Step  int
+	Early bool
+}
+
+// Steps returns those of an incident, oldest first.
+func (i *Instance) Steps(ctx context.Context, service, incident string) ([]Step, error) {
+	moments, err := walk[Step](ctx, i, "/api/v1/monitoring/services/"+service+"/incidents/"+incident+"/timeline")
+	slices.Reverse(moments)
+	return slices.DeleteFunc(moments, func(s Step) bool { return s.Step == 0 }), err
+}

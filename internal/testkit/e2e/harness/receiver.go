@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -14,11 +15,14 @@ import (
 // Arrival is an event as a receiver got it.
 type Arrival struct {
 	// Key is what a receiver drops repeats by: webhook-id, or message_id.
-	Key  string    `json:"-"`
-	At   time.Time `json:"-"`
-	Type monitor.EventType
-	Data struct {
+	Key string    `json:"-"`
+	At  time.Time `json:"-"`
+	// Channel is the path that a webhook went to, without its slash.
+	Channel string `json:"-"`
+	Type    monitor.EventType
+	Data    struct {
 		ID, Service, Incident string
+		AcknowledgeURL        string
 		Sequence              int64
 	}
 }
@@ -55,6 +59,7 @@ func (r *Receiver) receive(w http.ResponseWriter, request *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	a.Channel = strings.TrimPrefix(request.URL.Path, "/")
 	b := r.arrive()
 	if b != Fails {
 		r.mu.Lock()
@@ -64,9 +69,12 @@ func (r *Receiver) receive(w http.ResponseWriter, request *http.Request) {
 	r.answer(w, request, b)
 }
 
-// Arrivals returns the events in the order that they came, repeats included.
-func (r *Receiver) Arrivals() []Arrival {
+// Arrivals returns the events for the receiver's own URL in the order that they came, repeats included.
+func (r *Receiver) Arrivals() []Arrival { return r.ArrivalsAt("") }
+
+// ArrivalsAt is Arrivals for one of the channels that ConfigWith adds.
+func (r *Receiver) ArrivalsAt(channel string) []Arrival {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Clone(r.arrivals)
+	return slices.DeleteFunc(slices.Clone(r.arrivals), func(a Arrival) bool { return a.Channel != channel })
 }
