@@ -13,7 +13,7 @@ if [ -L "$tools" ] || [ ! -O "$tools" ]; then
   exit 1
 fi
 chmod 755 "$tools"
-PATH=$tools/servers/bin:$tools/lint/bin:$tools/prometheus/bin:$PATH:/usr/sbin
+PATH=$tools/servers/bin:$tools/lint/bin:$tools/promtool/bin:$PATH:/usr/sbin
 
 have() { command -v "$1" >/dev/null; }
 
@@ -66,27 +66,23 @@ need_servers() {
   have nginx || debian+=(nginx-light)
   have redis-server || debian+=(redis-server)
   have mosquitto || debian+=(mosquitto)
+  have prometheus-alertmanager || debian+=(prometheus-alertmanager)
   have mariadbd && have my_print_defaults || debian+=(mariadb-server-core mariadb-client-core)
   have chromium || have chromium-browser || have google-chrome || debian+=(chromium)
   from_debian ${debian[@]+"${debian[@]}"}
 }
 
-# unpacked PROGRAM PACKAGE FILE takes one program out of a Debian package that would start a server if it were installed.
-unpacked() {
-  have "$1" && return
-  local folder
-  folder=$(mktemp -d)
-  chmod 755 "$folder"
-  (cd "$folder" && { apt-get -qq download "$2" 2>/dev/null || { apt-get -qq update && apt-get -qq download "$2"; }; } && dpkg -x "$2"_*.deb .) >&2 &&
-    install -D "$folder/usr/bin/$3" "$tools/prometheus/bin/$1"
-  rm -rf "$folder"
+# promtool is unpacked, since installing Debian's package would start a Prometheus.
+need_promtool() {
+  have promtool && return
+  local unpacked
+  unpacked=$(mktemp -d)
+  chmod 755 "$unpacked"
+  (cd "$unpacked" && { apt-get -qq download prometheus 2>/dev/null || { apt-get -qq update && apt-get -qq download prometheus; }; } && dpkg -x prometheus_*.deb .) >&2 &&
+    install -D "$unpacked/usr/bin/promtool" "$tools/promtool/bin/promtool"
+  rm -rf "$unpacked"
   hash -r
-  have "$1" || { echo "Install $1, which Debian has in $2." >&2 && return 1; }
-}
-
-need_prometheus() {
-  unpacked promtool prometheus promtool
-  unpacked alertmanager prometheus-alertmanager prometheus-alertmanager
+  have promtool || { echo "Install promtool, which comes with Prometheus." >&2 && return 1; }
 }
 
 # The drivers and test runners that the examples use, and a reader of feeds.

@@ -33,7 +33,7 @@ receivers: [{name: nobody}, {name: tocsin, webhook_configs: [{url: %q}]}]
 	if err := os.WriteFile(dir+"/config.yml", []byte(config), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.CommandContext(t.Context(), "alertmanager", "--config.file", dir+"/config.yml", "--storage.path", dir, "--web.listen-address", address, "--cluster.listen-address", "")
+	cmd := exec.CommandContext(t.Context(), "prometheus-alertmanager", "--config.file", dir+"/config.yml", "--storage.path", dir, "--web.listen-address", address, "--cluster.listen-address", "")
 	cmd.Stderr = t.Output()
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)

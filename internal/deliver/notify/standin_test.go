@@ -47,19 +47,20 @@ func burst(n int) []monitor.Event {
 func httpChannels(base string) map[string]*monitor.Channel {
 	hook := base + "/hooks/" + hidden
 	return map[string]*monitor.Channel{
-		"webhook":    {Webhook: secret.Text(hook + "?key=" + hidden), Secret: hidden, Headers: map[string]string{"X-Key": hidden}},
-		"slack":      {Slack: secret.Text(hook)},
-		"discord":    {Discord: secret.Text(hook)},
-		"teams":      {Teams: secret.Text(base + "/invoke?sig=" + hidden)},
-		"mattermost": {Mattermost: secret.Text(hook), To: "ops"},
-		"telegram":   {Telegram: "12:" + hidden, To: "-100", Thread: 9, APIURL: secret.URL(base)},
-		"matrix":     {Matrix: secret.Text(base + "/"), Token: hidden, To: "!room:example.org"},
-		"ntfy":       {Ntfy: secret.Text(base + "/" + hidden), Token: "tk_" + hidden},
-		"gotify":     {Gotify: secret.Text(base), Token: hidden},
-		"pushover":   {Pushover: hidden, To: "u" + hidden, APIURL: secret.URL(base)},
-		"pagerduty":  {PagerDuty: hidden, APIURL: secret.URL(base)},
-		"apprise":    {Apprise: secret.Text(base + "/notify/" + hidden), To: "oncall"},
-		"http":       {HTTP: secret.Text(base + "/{{.Service}}?key=" + hidden), Body: `{"key":"` + hidden + `","text":"{{.Message}}"}`},
+		"webhook":      {Webhook: secret.Text(hook + "?key=" + hidden), Secret: hidden, Headers: map[string]string{"X-Key": hidden}},
+		"slack":        {Slack: secret.Text(hook)},
+		"discord":      {Discord: secret.Text(hook)},
+		"teams":        {Teams: secret.Text(base + "/invoke?sig=" + hidden)},
+		"mattermost":   {Mattermost: secret.Text(hook), To: "ops"},
+		"telegram":     {Telegram: "12:" + hidden, To: "-100", Thread: 9, APIURL: secret.URL(base)},
+		"matrix":       {Matrix: secret.Text(base + "/"), Token: hidden, To: "!room:example.org"},
+		"ntfy":         {Ntfy: secret.Text(base + "/" + hidden), Token: "tk_" + hidden},
+		"gotify":       {Gotify: secret.Text(base), Token: hidden},
+		"pushover":     {Pushover: hidden, To: "u" + hidden, APIURL: secret.URL(base)},
+		"alertmanager": {Alertmanager: secret.Text(base), Headers: map[string]string{"Authorization": "Bearer " + hidden}},
+		"pagerduty":    {PagerDuty: hidden, APIURL: secret.URL(base)},
+		"apprise":      {Apprise: secret.Text(base + "/notify/" + hidden), To: "oncall"},
+		"http":         {HTTP: secret.Text(base + "/{{.Service}}?key=" + hidden), Body: `{"key":"` + hidden + `","text":"{{.Message}}"}`},
 	}
 }
 

@@ -36,6 +36,9 @@ func sent(want ...string) faultwindow.Check {
 
 const toLead = "SELECT count(*) FROM outbox WHERE channel = 'lead'"
 
+// reviews is reads for actors that store no check.
+var reviews = []string{"SELECT statement_timestamp()", "FROM settings", "FROM silences", "SELECT definition"}
+
 // afterLock is what an escalation writes under the lock on the state, and nobody reads meanwhile.
 var afterLock = []string{"INTO incident_log", "INTO outbox"}
 
@@ -60,7 +63,7 @@ func TestNoStepFollowsAnAcknowledgementOnAnotherInstance(t *testing.T) {
 	explore(t, faultwindow.Experiment{
 		SetupFunc:   given(escalating),
 		Actors:      faultwindow.Actors{"step": instance(release), "ann": instance(acknowledge)},
-		Unscheduled: reads,
+		Unscheduled: reviews,
 		Check: faultwindow.All(
 			afterwards(release),
 			bothWays(t, logged("step", "step", "acknowledged"), logged("step", "acknowledged")),
@@ -85,7 +88,7 @@ func TestTwoInstancesTakeAStepOnceEvenIfOneIsCutOffAtItsCommit(t *testing.T) {
 		Actors:      faultwindow.Actors{"a": instance(release), "b": instance(release)},
 		Faults:      aroundCommits,
 		MayFail:     []string{"a", "b"},
-		Unscheduled: slices.Concat(reads, afterLock, []string{"SELECT value FROM counters"}),
+		Unscheduled: slices.Concat(reviews, afterLock),
 		Check:       faultwindow.All(afterwards(release), sent("ann service.down", "lead service.down")),
 	})
 }
