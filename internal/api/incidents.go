@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/manage"
@@ -57,9 +58,21 @@ func (s *server) incidentRoutes() {
 	route(s, op{id: "list-incidents", route: "GET /monitoring/services/{id}/incidents", summary: "Walk a service's incidents, newest first"},
 		func(ctx context.Context, p auth.Principal, in *struct {
 			Named
+			Open bool `query:"open" doc:"Only the one that has not ended."`
 			Paged
 		}) (page[incident], error) {
 			found, err := s.manage.Incidents(ctx, p, in.ID, manage.Paging(in.Paged))
+			if in.Open { // It is the newest, if there is one.
+				found = manage.Page[manage.Incident]{Items: slices.DeleteFunc(found.Items, func(i manage.Incident) bool { return !i.EndedAt.IsZero() })}
+			}
+			return pageOf(found, showIncident), err
+		})
+	route(s, op{id: "list-all-incidents", route: "GET /monitoring/incidents", summary: "Walk the incidents of the caller's services, newest first"},
+		func(ctx context.Context, p auth.Principal, in *struct {
+			Open bool `query:"open" doc:"Only those that have not ended."`
+			Paged
+		}) (page[incident], error) {
+			found, err := s.manage.AllIncidents(ctx, p, in.Open, manage.Paging(in.Paged))
 			return pageOf(found, showIncident), err
 		})
 	route(s, op{id: "acknowledge-incident", route: "POST /monitoring/services/{id}/incidents/{incident}/acknowledge", summary: "Take on an open incident, which stops its steps and its reminders"},

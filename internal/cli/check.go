@@ -40,13 +40,20 @@ type checked struct {
 }
 
 func (c *checkCommand) Run(ctx context.Context, term *terminal) error {
-	cfg, err := c.load()
+	cfg, err := config.LoadWithoutSecrets(c.path())
 	if err != nil {
 		return err
 	}
 	services, err := chooseServices(cfg, c.Services)
 	if err != nil {
 		return err
+	}
+	var unset config.Faults
+	for _, svc := range services {
+		unset = append(unset, cfg.UnsetIn(svc)...)
+	}
+	if len(unset) > 0 {
+		return slices.Compact(unset)
 	}
 	results, err := checkAll(ctx, services, c.Verbose)
 	if err != nil {

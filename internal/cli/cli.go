@@ -34,8 +34,16 @@ type commands struct {
 	SigninLink signinLinkCommand `cmd:"" help:"Print a link that signs in once."`
 	Check      checkCommand      `cmd:"" help:"Run the checks once, and show each condition with the value it saw."`
 
+	Plan    planCommand    `cmd:"" help:"Show what a config would change, and what it would have made of the past."`
 	Explain explainCommand `cmd:"" help:"Show who would be told of a service's outage, when, and by which route."`
 	Job     runCommand     `cmd:"" name:"run" help:"Run a job's command, and report it to a heartbeat."`
+
+	Status    statusCommand    `cmd:"" help:"Show what is down, degraded or held on a running server."`
+	Incidents incidentsCommand `cmd:"" help:"List its incidents."`
+	Ack       ackCommand       `cmd:"" help:"Acknowledge a service's open incident."`
+	Silence   silenceCommand   `cmd:"" help:"Hold back alerts, list the silences, or end one."`
+	Timeline  timelineCommand  `cmd:"" help:"Show what happened around a time, across services."`
+	Deploy    deployCommand    `cmd:"" help:"Run a release with its services' alerts held, and see that they come up."`
 
 	History    historyCommand     `cmd:"" help:"Import or export checks."`
 	Report     reportCommand      `cmd:"" help:"Sum up availability, incidents and time to recover for a period."`

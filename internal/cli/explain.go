@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/alerting"
+	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/yamltree"
@@ -69,7 +70,7 @@ func (c *explainCommand) Run(ctx context.Context, term *terminal) error {
 
 // catalog has the config's definitions and, if there is a database, those that were made in the pages.
 func (c *explainCommand) catalog(ctx context.Context) (catalog *monitor.Catalog, _ error) {
-	cfg, err := c.load()
+	cfg, err := config.LoadWithoutSecrets(c.path())
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +81,7 @@ func (c *explainCommand) catalog(ctx context.Context) (catalog *monitor.Catalog,
 		}
 		return cfg.Catalog(), nil
 	}
-	err = c.open(ctx, database, func(s *store.Store) error {
+	err = readOnly(ctx, database, func(s *store.Store) error {
 		catalog, err = s.Catalog(ctx)
 		return err
 	})

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/tocsin/tocsin/internal/history/report"
 	"github.com/tocsin/tocsin/internal/store"
@@ -9,11 +11,13 @@ import (
 
 type reportCommand struct {
 	storeFlags
-	From     instant `env:"-" help:"From this time on: a date, or RFC 3339." placeholder:"TIME" required:""`
-	To       instant `env:"-" help:"Up to this time, which is left out." placeholder:"TIME" required:""`
-	Group    string  `help:"Only the services of this group." placeholder:"NAME"`
-	Timezone string  `default:"UTC" help:"The zone of dates, and of times that have no offset." placeholder:"ZONE"`
-	Format   string  `env:"-" default:"table" enum:"table,csv,json" help:"table, csv or json."`
+	Month   string   `env:"-" help:"A month, such as 2027-03, in place of --from and --to." placeholder:"MONTH"`
+	From    *instant `env:"-" help:"From this time on: a date, or RFC 3339." placeholder:"TIME"`
+	To      *instant `env:"-" help:"Up to this time, which is left out." placeholder:"TIME"`
+	Group   string   `help:"Only the services of this group." placeholder:"NAME"`
+	Service string   `env:"-" help:"Only this service." placeholder:"NAME"`
+	zoneFlag
+	Format string `env:"-" default:"table" enum:"table,csv,json,html" help:"table, csv, json or html."`
 }
 
 func (c *reportCommand) Run(ctx context.Context, term *terminal) error {
@@ -21,21 +25,26 @@ func (c *reportCommand) Run(ctx context.Context, term *terminal) error {
 	if err != nil {
 		return err
 	}
-	from, to := c.From.In(zone), c.To.In(zone)
-	if !from.Before(to) {
+	q := report.Query{Group: c.Group, Service: c.Service}
+	switch {
+	case c.Month != "" && c.From == nil && c.To == nil:
+		q.From, q.To, err = report.ParseMonth(c.Month, zone)
+		if err != nil {
+			return fmt.Errorf("--month: %w", err)
+		}
+	case c.Month == "" && c.From != nil && c.To != nil:
+		q.From, q.To = c.From.In(zone), c.To.In(zone)
+	default:
+		return errors.New("give either --month, or --from and --to")
+	}
+	if !q.From.Before(q.To) {
 		return errBackwards
 	}
 	return c.withExistingStore(ctx, func(s *store.Store) error {
-		r, err := report.Build(ctx, s, from, to, c.Group)
-		switch {
-		case err != nil:
+		r, err := report.Build(ctx, s, q)
+		if err != nil {
 			return err
-		case c.Format == "csv":
-			return r.WriteCSV(term.stdout)
-		case c.Format == "json":
-			return r.WriteJSON(term.stdout)
-		default:
-			return r.WriteTable(term.stdout)
 		}
+		return r.Write(term.stdout, c.Format)
 	})
 }

@@ -116,3 +116,22 @@ func (f *storeFlags) warnIfNeverServed(found store.Survey, database string) {
 		fmt.Fprintf(f.stderr, "serve has never run on %s: if you meant another database, name it with --database\n", store.Describe(database))
 	}
 }
+
+// readOnly runs work on a database as it is, for a command that promises to change nothing.
+func readOnly(ctx context.Context, database string, work func(*store.Store) error) error {
+	if err := store.CheckExists(database); err != nil {
+		return err
+	}
+	found, err := store.Inspect(ctx, database)
+	if err != nil {
+		return err
+	}
+	if found.Version != store.SchemaVersion() {
+		return fmt.Errorf("%s is not of this version of tocsin, and this command migrates nothing: use the binary that serves it", store.Describe(database))
+	}
+	s, err := store.Connect(database)
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(s), s.Close())
+}

@@ -30,11 +30,13 @@ type Config struct {
 	Watchdog     secret.Text   `yaml:"watchdog"`
 
 	// Channels is written as a mapping from each name to its keys.
-	Channels    []*monitor.Channel `yaml:"channels"`
-	Defaults    monitor.Service    `yaml:"defaults"`
-	Services    []*monitor.Service `yaml:"services"`
-	Maintenance []*monitor.Window  `yaml:"maintenance"`
-	Routes      []*monitor.Route   `yaml:"routes"`
+	Channels []*monitor.Channel `yaml:"channels"`
+	Defaults monitor.Service    `yaml:"defaults"`
+	// Templates are merged into the services that use them, and not kept.
+	Templates   map[string]monitor.Service `yaml:"templates" json:"-"`
+	Services    []*monitor.Service         `yaml:"services"`
+	Maintenance []*monitor.Window          `yaml:"maintenance"`
+	Routes      []*monitor.Route           `yaml:"routes"`
 	// Rotations is written as Channels is.
 	Rotations []*monitor.Rotation `yaml:"rotations"`
 
@@ -65,6 +67,10 @@ type Auth struct {
 	// Scopes are those asked for at sign-in, separated by spaces.
 	Scopes       string `yaml:"scopes"`
 	SubjectClaim string `yaml:"subject-claim"`
+	// ScopeClaim is the claim of an API token that holds its scopes.
+	ScopeClaim string `yaml:"scope-claim"`
+	// TrustEmail takes an address as verified though the issuer does not say so.
+	TrustEmail bool `yaml:"trust-email"`
 	// Someone is an admin if their AdminClaim is, or contains, AdminValue.
 	AdminClaim string `yaml:"admin-claim"`
 	AdminValue string `yaml:"admin-value"`

@@ -18,9 +18,10 @@ import (
 // copies a pointer's or a map's content before it changes that.
 type decoder struct {
 	yamltree.Walker
-	lookup func(string) (string, bool)
-	file   string
-	faults Faults
+	// resolve returns what a variable, or a secret's file, holds.
+	resolve func(name string) (string, error)
+	file    string
+	faults  Faults
 	// failed has the nodes that were reported, so that later checks do not
 	// complain of the same mistake again.
 	failed map[*yaml.Node]bool
@@ -44,6 +45,10 @@ func (d *decoder) decode(n *yaml.Node, v reflect.Value, key string) {
 		}
 		d.decode(n, fresh.Elem(), key)
 		v.Set(fresh)
+	case key == "heartbeat.token" && n.Kind == yaml.SequenceNode:
+		var tokens []string
+		d.list(n, reflect.ValueOf(&tokens).Elem(), key)
+		v.SetString(strings.Join(tokens, "\n"))
 	case scalarName(v.Type()) != "":
 		if d.Expect(n, yaml.ScalarNode, key, scalarName(v.Type())) {
 			d.scalar(n, v, key)

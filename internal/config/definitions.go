@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -19,88 +18,6 @@ const maxPEMBytes = 1 << 20
 func (l *loader) decodeAt(at place, into any) {
 	l.file = at.file
 	l.decode(at.Node, reflect.ValueOf(into).Elem(), "")
-}
-
-func (l *loader) defaultsPlace() place {
-	document := l.sections["defaults"]
-	return place{document.file, yamltree.Find(document.Node, "defaults").Value}
-}
-
-func (l *loader) readDefaults() {
-	at := l.defaultsPlace()
-	if at.Node == nil {
-		return
-	}
-	l.decodeAt(at, &l.config.Defaults)
-	l.readPEMs(at, &l.config.Defaults)
-	for _, key := range []string{"name", "aliases"} {
-		if pair := yamltree.Find(at.Node, key); pair.Key != nil {
-			l.fail(pair.Value, key, errors.New("this identifies one service, so it cannot be a default"))
-		}
-	}
-	l.config.Defaults.Name, l.config.Defaults.Aliases = "", nil
-}
-
-func (l *loader) readServices() {
-	for _, at := range l.services {
-		service := l.config.Defaults
-		l.decodeAt(at, &service)
-		l.readPEMs(at, &service)
-		l.dropUnfitDefaults(at, &service)
-		service.Meta.Source = monitor.FromFile
-		l.config.Services = append(l.config.Services, &service)
-	}
-}
-
-// dropUnfitDefaults lets one set of defaults serve services of every kind: a
-// heartbeat does not inherit a URL's keys, nor a TCP check an HTTP header.
-func (l *loader) dropUnfitDefaults(at place, service *monitor.Service) {
-	defaults := l.defaultsPlace()
-	inherited := func(key string) bool { return yamltree.Find(at.Node, key).Key == nil }
-	if defaults.Node == nil {
-		return
-	}
-	if !inherited("url") && inherited("heartbeat") {
-		service.Heartbeat = nil
-	}
-	fields := reflect.ValueOf(service).Elem()
-	for _, pair := range yamltree.Pairs(defaults.Node) {
-		key := pair.Key.Value
-		if i, known := l.keysOf(fields.Type())[key]; known && !takes(service, key) && inherited(key) {
-			fields.Field(i).SetZero()
-		}
-	}
-	own := yamltree.Find(at.Node, "alert").Value
-	fitAlert(service, func(key string) bool { return yamltree.Find(own, key).Key == nil })
-	if inherited("conditions") {
-		service.Conditions = fitting(service.Conditions, service)
-	}
-	if inherited("warn") {
-		service.Warn = fitting(service.Warn, service)
-	}
-	// A default such as depends-on: [gateway] also reaches the gateway itself.
-	if inherited("depends-on") && slices.Contains(service.DependsOn, service.Name) {
-		service.DependsOn = nil
-	}
-}
-
-// fitAlert drops the inherited thresholds that do not suit a service. They are for
-// probes: a daily job must not need five failed days to raise an alarm.
-func fitAlert(service *monitor.Service, inherited func(key string) bool) {
-	alert := &service.Alert
-	if service.Heartbeat != nil {
-		for key, threshold := range map[string]*int{"after-failures": &alert.AfterFailures, "after-successes": &alert.AfterSuccesses, "out-of": &alert.OutOf} {
-			if inherited(key) {
-				*threshold = 0
-			}
-		}
-		if inherited("recover-for") {
-			alert.RecoverFor = 0
-		}
-	}
-	if inherited("out-of") && !inherited("after-failures") && alert.OutOf < alert.AfterFailures {
-		alert.OutOf = 0
-	}
 }
 
 // readPEMs replaces the paths that the node gives under tls with their files' text.
@@ -127,6 +44,11 @@ func (l *loader) readPEMs(at place, service *monitor.Service) {
 			data, err := yamltree.ReadFile(path, maxPEMBytes)
 			if err != nil {
 				l.fail(n, "tls."+key, unreadablePEM(at.file, err))
+				if l.lenient && errors.Is(err, fs.ErrNotExist) {
+					fault := &l.faults[len(l.faults)-1]
+					fault.Variable, fault.inText = fmt.Sprint("tls.", key, " at ", place{at.file, n}), true
+					*field = fault.Reference()
+				}
 				continue
 			}
 			l.pems[path] = string(data)

@@ -17,8 +17,11 @@ type Fault struct {
 	// Problem's key is a path within the service, channel or window at fault, or
 	// else from the top.
 	Problem
-	// Variable is the name of the variable, if the mistake is that it is not set.
+	// Variable is the name of the variable, if the mistake is that it is not set. It is
+	// "file:PATH" for a secret's file that is missing.
 	Variable string
+	// inText is set if that variable stands in a text, which then keeps the reference as written.
+	inText bool
 }
 
 func (f Fault) String() string { return fmt.Sprintf("%s:%d: %s", f.File, f.Line, f.Problem) }

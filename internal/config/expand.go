@@ -6,38 +6,43 @@ import (
 	"strings"
 )
 
-var reference = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)(:-[^}]*)?\}|\$\{`)
+// reference has a variable's name and its default, or else a file's path with its prefix.
+var reference = regexp.MustCompile(`\$\$\{|\$\{([A-Za-z_][A-Za-z0-9_]*)(:-[^}]*)?\}|\$\{(file:[^}]+)\}|\$\{`)
 
-var errBadReference = errors.New("${ starts a variable, as in ${NAME} or ${NAME:-default}; write $${ for the characters themselves")
+var (
+	errBadReference = errors.New("${ starts a variable, as in ${NAME}, ${NAME:-default} or ${file:PATH}; write $${ for the characters themselves")
+	errUnset        = errors.New("is not set")
+)
 
-// expand replaces the references in one value. What a variable holds is not
-// expanded again. A reference to a variable that is not set stays as written.
-func expand(text string, lookup func(string) (string, bool)) (expanded string, unset []string, err error) {
+// expand replaces the references in one value. What a variable or a file holds is not
+// expanded again. A reference that cannot be resolved stays as written, and goes to unresolved.
+func expand(text string, resolve func(name string) (string, error), unresolved func(name string, cause error)) (expanded string, err error) {
 	if !strings.Contains(text, "${") {
-		return text, nil, nil
+		return text, nil
 	}
 	expanded = reference.ReplaceAllStringFunc(text, func(match string) string {
-		switch match {
-		case "$${":
+		parts := reference.FindStringSubmatch(match)
+		name, fallback := parts[1]+parts[3], parts[2]
+		switch {
+		case match == "$${":
 			return "${"
-		case "${":
+		case name == "":
 			err = errBadReference
 			return match
+		case strings.Contains(name+fallback, "${"):
+			err = errors.New("a variable's default, or a file's path, cannot hold another variable")
+			return match
 		}
-		name, fallback, hasFallback := strings.Cut(match[2:len(match)-1], ":-")
-		value, set := lookup(name)
-		switch {
-		case strings.Contains(fallback, "${"):
-			err = errors.New("a variable's default cannot hold another variable")
-		case hasFallback && value == "":
-			return fallback
-		case !set:
-			unset = append(unset, name)
+		value, cause := resolve(name)
+		if fallback != "" && value == "" {
+			return fallback[len(":-"):]
+		} else if cause != nil {
+			unresolved(name, cause)
 			return match
 		}
 		return value
 	})
-	return expanded, unset, err
+	return expanded, err
 }
 
 // Literal returns what to write in a config so that it reads back as text.

@@ -37,6 +37,7 @@ func (p place) String() string { return fmt.Sprintf("%s:%d", p.file, p.Line) }
 
 type loader struct {
 	decoder
+	lookup func(string) (string, bool)
 	config *Config
 	// sections has the document that set each top-level key, of those that only one may set.
 	sections map[string]place
@@ -46,26 +47,38 @@ type loader struct {
 	// pems has the text of each file named under tls, unless offline forbids reading them.
 	pems    map[string]string
 	offline bool
+	// secrets has the text of each file that a reference names.
+	secrets map[string]string
+	// inDefinitions is set while those are read, and lenient if a text may lack its variable.
+	inDefinitions, lenient bool
+	// templates has each by name, and layers the defaults and templates under each service.
+	templates map[string]place
+	layers    [][]layer
 }
 
 func newLoader(lookup func(string) (string, bool)) *loader {
 	l := &loader{
-		decoder:  decoder{lookup: lookup, failed: map[*yaml.Node]bool{}, keys: map[reflect.Type]map[string]int{}},
+		decoder:  decoder{failed: map[*yaml.Node]bool{}, keys: map[reflect.Type]map[string]int{}},
 		config:   builtIn(),
 		sections: map[string]place{},
-		pems:     map[string]string{},
+		lookup:   lookup, pems: map[string]string{}, secrets: map[string]string{}, templates: map[string]place{},
 	}
-	l.Fail = l.fail
+	l.Fail, l.resolve = l.fail, l.valueOf
+	l.config.origin = origin{files: map[string]os.FileInfo{}, variables: map[string]string{}, values: map[string]string{}}
 	return l
 }
 
 // load also returns what it read when it fails, so that Watch knows when to try again.
 func load(path string, lookup func(string) (string, bool)) (*Config, origin, error) {
-	l := newLoader(lookup)
 	if path == "" {
-		return l.config, origin{}, nil
+		return builtIn(), origin{}, nil
 	}
-	l.config.origin = origin{path: path}.now()
+	return newLoader(lookup).load(path)
+}
+
+func (l *loader) load(path string) (*Config, origin, error) {
+	l.config.origin.path = path
+	l.config.origin = l.config.origin.now()
 	if err := l.read(path); err != nil {
 		return nil, l.config.origin, err
 	}
@@ -92,15 +105,17 @@ func (l *loader) interpret(documents []place) {
 	for _, document := range documents {
 		l.topLevel(document)
 	}
-	lookup := l.lookup
-	l.lookup = l.config.origin.noting(lookup)
+	l.inDefinitions = true
 	l.readDefaults()
+	l.readTemplates()
 	l.readChannels()
 	l.readServices()
 	l.readWindows()
 	l.readRoutes()
 	l.readRotations()
-	l.lookup = lookup
+	if l.lenient && !slices.ContainsFunc(l.faults, func(f Fault) bool { return !f.inText }) {
+		l.config.origin.unset, l.faults = l.faults.tidy(), nil
+	}
 	l.config.ExternalURL = strings.TrimRight(l.config.ExternalURL, "/")
 	l.checkAll()
 }
@@ -183,6 +198,8 @@ func (l *loader) topLevel(document place) {
 			l.services = append(l.services, l.items(pair)...)
 		case key == "maintenance":
 			l.windows = append(l.windows, l.items(pair)...)
+		case key == "templates":
+			l.addTemplates(pair)
 		case key == "routes":
 			l.routes = append(l.routes, l.items(pair)...)
 		case key == "channels":

@@ -205,8 +205,9 @@ func TestVariablesExpandInsideValuesAndOnlyOnce(t *testing.T) {
 func TestALiteralReadsBackAsItsText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := rapid.StringOf(rapid.SampledFrom([]rune("${}:-A"))).Draw(t, "text")
-		if got, unset, err := expand(Literal(text), env{"A": "!"}.lookup); got != text || unset != nil || err != nil {
-			t.Fatalf("got %q, %v, %v", got, unset, err)
+		resolve := func(string) (string, error) { return "!", nil }
+		if got, err := expand(Literal(text), resolve, func(name string, cause error) { t.Fatal(name, cause) }); got != text || err != nil {
+			t.Fatalf("got %q, %v", got, err)
 		}
 	})
 }

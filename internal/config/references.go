@@ -43,8 +43,8 @@ func claimsIn(catalog *monitor.Catalog) claims {
 		if s.Meta.Archived {
 			continue
 		}
-		if s.Heartbeat != nil && s.Heartbeat.Token != "" {
-			c.tokens[string(s.Heartbeat.Token)] = append(c.tokens[string(s.Heartbeat.Token)], s)
+		for _, token := range s.Heartbeat.Tokens() {
+			c.tokens[token] = append(c.tokens[token], s)
 		}
 		for _, alias := range s.Aliases {
 			c.aliases[alias] = append(c.aliases[alias], s)
@@ -79,13 +79,12 @@ func (x *index) references(p *problems, s *monitor.Service) {
 
 // sharesToken returns another service that has the token of s, and may not.
 func (x *index) sharesToken(s *monitor.Service) *monitor.Service {
-	if s.Heartbeat == nil {
-		return nil
-	}
-	for _, other := range x.claims().tokens[string(s.Heartbeat.Token)] {
-		// Gatus's push route names the service beside the token, so there one token may serve several.
-		if other.Name != s.Name && (len(s.Aliases) == 0 || len(other.Aliases) == 0) {
-			return other
+	for _, token := range s.Heartbeat.Tokens() {
+		for _, other := range x.claims().tokens[token] {
+			// Gatus's push route names the service beside the token, so there one token may serve several.
+			if other.Name != s.Name && (len(s.Aliases) == 0 || len(other.Aliases) == 0) {
+				return other
+			}
 		}
 	}
 	return nil

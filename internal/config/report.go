@@ -33,7 +33,7 @@ func (l *loader) checkAll() {
 	for i, service := range c.Services {
 		unique("service", service.Name, l.services[i])
 		for _, problem := range others.checkService(service) {
-			l.reportService(l.services[i], problem)
+			l.reportService(l.services[i], l.layers[i], problem)
 		}
 	}
 	for i, window := range c.Maintenance {
@@ -54,24 +54,25 @@ func (l *loader) checkAll() {
 	l.warn(catalog)
 }
 
-// reportService points at the defaults when the service took the value from there.
-func (l *loader) reportService(at place, problem Problem) {
-	defaults := l.defaultsPlace()
+// reportService points at the defaults or the template that the service took the value from.
+func (l *loader) reportService(at place, layers []layer, problem Problem) {
 	if strings.HasPrefix(problem.Key, "tls.") {
 		// A certificate and its key are checked together, so either may get the blame.
-		for _, source := range []place{at, defaults} {
+		for _, source := range append(slices.Clip(layers), layer{place: at}) {
 			if _, n, found := locate(source.Node, "tls"); found && l.hasFailed(n) {
 				return
 			}
 		}
 	}
 	if _, _, own := locate(at.Node, problem.Key); !own {
-		if _, n, inherited := locate(defaults.Node, problem.Key); inherited {
-			if l.hasFailed(n) {
-				return
+		for _, source := range slices.Backward(layers) {
+			if _, n, inherited := locate(source.Node, problem.Key); inherited {
+				if l.hasFailed(n) {
+					return
+				}
+				problem.Message = l.conceal(problem.Message, n) + fmt.Sprintf(" (from %s at %s)", source.what, place{source.file, n})
+				break
 			}
-			problem.Message = l.conceal(problem.Message, n)
-			problem.Message += fmt.Sprintf(" (from the defaults at %s)", place{defaults.file, n})
 		}
 	}
 	l.report(at, problem)
@@ -97,11 +98,12 @@ func (l *loader) conceal(message string, n *yaml.Node) string {
 		message = l.conceal(message, child)
 	}
 	for _, match := range reference.FindAllStringSubmatch(n.Value, -1) {
-		value, _ := l.lookup(match[1])
+		name := match[1] + match[3]
+		value := l.config.origin.values[name]
 		// Messages cut a long value short, so its beginnings are looked for too.
 		for end := min(len(value), len(message)); end >= min(max(len(value), 4), 16); end-- {
 			quoted := strconv.Quote(value[:end])
-			message = strings.NewReplacer(value[:end], "${"+match[1]+"}", quoted[1:len(quoted)-1], "${"+match[1]+"}").Replace(message)
+			message = strings.NewReplacer(value[:end], "${"+name+"}", quoted[1:len(quoted)-1], "${"+name+"}").Replace(message)
 		}
 	}
 	return message

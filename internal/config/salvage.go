@@ -65,7 +65,7 @@ func salvage(path string) *Config {
 }
 
 var (
-	keyOfDefinitions = regexp.MustCompile(`^(services|channels|maintenance|routes|rotations|defaults):`)
+	keyOfDefinitions = regexp.MustCompile(`^(services|channels|maintenance|routes|rotations|templates|defaults):`)
 	keyOfDatabase    = regexp.MustCompile(`(?m)(^|[{,])\s*["']?database\b`)
 )
 
@@ -80,17 +80,23 @@ func parts(data []byte) (parts [][]byte) {
 // wasSet stands in the database for a secret that lets people in. A backup must not have those.
 const wasSet = "set"
 
+// WithoutDefinitions returns a copy that has only the settings, and of those not the database.
+func (c *Config) WithoutDefinitions() *Config {
+	kept := *c
+	kept.Services, kept.Channels, kept.Maintenance, kept.Routes, kept.Rotations = nil, nil, nil, nil, nil
+	kept.Warnings, kept.Database = nil, ""
+	return &kept
+}
+
 // Settings returns all but the definitions, for FallBack.
 func (c *Config) Settings() ([]byte, error) {
-	kept := *c
-	kept.Services, kept.Channels, kept.Maintenance, kept.Warnings, kept.Database = nil, nil, nil, nil, ""
-	kept.Routes, kept.Rotations = nil, nil
+	kept := c.WithoutDefinitions()
 	for _, key := range []*secret.Text{&kept.Auth.JWTSecret, &kept.Auth.ClientSecret} {
 		if *key != "" {
 			*key = wasSet
 		}
 	}
-	return json.Marshal(&kept)
+	return json.Marshal(kept)
 }
 
 // FallBack returns a salvaged config with the settings of the last that loaded. It is

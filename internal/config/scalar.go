@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/netip"
 	"reflect"
 	"strconv"
@@ -26,6 +27,8 @@ func scalarName(t reflect.Type) string {
 		return "true or false"
 	case reflect.TypeFor[int](), reflect.TypeFor[int64]():
 		return "a whole number"
+	case reflect.TypeFor[monitor.Percent]():
+		return "a percentage, such as 99.9"
 	case reflect.TypeFor[monitor.Duration]():
 		return "a duration with its unit, such as 500ms, 30s, 5m, 12h or 14d"
 	case reflect.TypeFor[time.Time]():
@@ -37,11 +40,13 @@ func scalarName(t reflect.Type) string {
 }
 
 func (d *decoder) scalar(n *yaml.Node, v reflect.Value, key string) {
-	text, unset, err := expand(n.Value, d.lookup)
-	for _, name := range unset {
-		d.fail(n, key, fmt.Errorf("the variable %s is not set", name))
-		d.faults[len(d.faults)-1].Variable = name
-	}
+	text, err := expand(n.Value, d.resolve, func(name string, cause error) {
+		d.fail(n, key, cause)
+		if errors.Is(cause, errUnset) || errors.Is(cause, fs.ErrNotExist) {
+			fault := &d.faults[len(d.faults)-1]
+			fault.Variable, fault.inText = name, v.Kind() == reflect.String
+		}
+	})
 	if err != nil {
 		d.fail(n, key, err)
 	}
@@ -73,6 +78,8 @@ func parseScalar(text string, v reflect.Value) (err error) {
 		*field, err = strconv.ParseInt(text, 10, 64)
 	case *monitor.Duration:
 		*field, err = monitor.ParseDuration(text)
+	case *monitor.Percent:
+		*field, err = monitor.ParsePercent(text)
 	case *time.Time:
 		*field, err = parseTime(text)
 	case *netip.Prefix:

@@ -37,6 +37,9 @@ func (x *index) checkService(s *monitor.Service) []Problem {
 	p.name(s.Name)
 	p.line("title", s.Title, maxTitle)
 	p.line("group", s.Group, maxTitle)
+	if s.SLO != 0 && (s.SLO < 1 || s.SLO >= 100) {
+		p.add("slo", "write a percentage from 1 to under 100, such as 99.9")
+	}
 	p.labels("labels", s.Labels)
 	if u, err := url.Parse(s.Runbook); s.Runbook != "" && (err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" || u.User != nil) {
 		p.add("runbook", "write a link that starts with https:// or http://, with no password: it goes out with every alert")

@@ -11,7 +11,7 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
-const maxToken = 512
+const maxToken, maxTokens = 512, 10
 
 func (p *problems) target(s *monitor.Service) {
 	switch {
@@ -59,8 +59,14 @@ func (p *problems) heartbeat(s *monitor.Service) {
 	switch {
 	case h.Token == "":
 		p.add("heartbeat.token", "this key is required: the job calls /ping/<token>, so make it long and random")
-	case len(h.Token) > maxToken || strings.ContainsFunc(string(h.Token), unicode.IsControl):
-		p.add("heartbeat.token", "use at most %d bytes, with no line break", maxToken)
+	case len(h.Tokens()) > maxTokens:
+		p.add("heartbeat.token", "list at most %d", maxTokens)
+	case slices.ContainsFunc(h.Tokens(), func(token string) bool {
+		return token == "" || len(token) > maxToken || strings.ContainsFunc(token, unicode.IsControl)
+	}):
+		p.add("heartbeat.token", "use 1 to %d bytes, with no line break", maxToken)
+	case len(slices.Compact(slices.Sorted(slices.Values(h.Tokens())))) < len(h.Tokens()):
+		p.add("heartbeat.token", "a token is listed twice")
 	}
 	if len(h.PingKey) > maxToken || strings.ContainsFunc(string(h.PingKey), unicode.IsControl) {
 		p.add("heartbeat.ping-key", "use at most %d bytes, with no line break", maxToken)
@@ -89,7 +95,7 @@ func (p *problems) crontab(expression string) {
 // takes reports whether a default for the key means anything to this kind of service.
 func takes(s *monitor.Service, key string) bool {
 	if s.Heartbeat != nil {
-		return slices.Contains([]string{"title", "group", "labels", "runbook", "heartbeat", "alert", "depends-on", "public", "paused"}, key)
+		return slices.Contains([]string{"title", "group", "labels", "runbook", "slo", "heartbeat", "alert", "depends-on", "public", "paused"}, key)
 	}
 	if len(s.Steps) > 0 && (key == "method" || key == "body") {
 		return false

@@ -24,20 +24,23 @@ const (
 // origin is the state of the files behind a config, taken before they were read.
 type origin struct {
 	path string
-	// pems are the files named under tls, whose renewal is a change too.
-	pems []string
+	// named are the files of certificates and secrets, whose renewal is a change too.
+	named []string
 	// files has nil for one that is missing.
 	files map[string]os.FileInfo
 	empty bool
 	// variables has a digest of each that the definitions use.
 	variables map[string]string
+	// values has what each variable or secret's file holds, by its name in a reference.
+	values map[string]string
+	unset  Faults
 	// fault is why the files were passed over for the stored config.
 	fault error
 }
 
-func (o *origin) add(pem string) {
-	o.pems = append(o.pems, pem)
-	o.files[pem] = stat(pem)
+func (o *origin) add(path string) {
+	o.named = append(o.named, path)
+	o.files[path] = stat(path)
 }
 
 func (o origin) now() origin {
@@ -47,7 +50,7 @@ func (o origin) now() origin {
 		// Loading will report it. Here it is only one more state to tell from the others.
 		files = nil
 	}
-	for _, file := range slices.Concat(files, unread, o.pems) {
+	for _, file := range slices.Concat(files, unread, o.named) {
 		o.files[file] = stat(file)
 	}
 	return o

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/store"
 )
 
 // accessScope is the definitions as one caller may know them.
@@ -51,6 +52,17 @@ func (s *accessScope) visible(yield func(*monitor.Service) bool) {
 			return
 		}
 	}
+}
+
+// among has the services that the caller may know of, for the store to narrow a list by.
+func (s *accessScope) among() store.Among {
+	among := store.Among{All: s.Admin}
+	if !s.Admin {
+		for svc := range s.visible {
+			among.Services = append(among.Services, svc.Name)
+		}
+	}
+	return among
 }
 
 // need returns the service if the caller has the role, or a higher one.

@@ -107,7 +107,7 @@ func sameRequest(a, b *monitor.Service) bool {
 		s.Name, s.Title, s.Group, s.Aliases, s.Meta = "", "", "", nil, monitor.Meta{}
 		s.Interval, s.Timeout, s.KeepAlive, s.Heartbeat = 0, 0, false, nil
 		s.Conditions, s.Warn, s.Alert, s.DependsOn, s.Quorum = nil, nil, monitor.Alert{}, nil, 0
-		s.Public, s.Paused, s.Labels, s.Runbook = false, false, nil, ""
+		s.Public, s.Paused, s.Labels, s.Runbook, s.SLO = false, false, nil, "", 0
 		// A form spells out what the stored service may have left to the default.
 		s.Method, s.Locations = cmp.Or(strings.ToUpper(s.Method), "GET"), s.CheckedFrom()
 		s.FollowRedirects = new(s.FollowRedirects == nil || *s.FollowRedirects)

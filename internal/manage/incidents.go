@@ -31,25 +31,42 @@ func (m *Manager) Incidents(ctx context.Context, p auth.Principal, name string, 
 	}
 	return pageByID(paging, func(i Incident) int64 { return i.ID }, func(before int64, limit int) ([]Incident, error) {
 		found, err := m.store.Incidents(ctx, name, before, limit)
-		if err != nil {
-			return nil, err
-		}
-		ids := make([]int64, len(found))
-		for i := range found {
-			ids[i] = found[i].ID
-		}
-		evidence, err := m.store.Evidence(ctx, ids)
-		if err != nil {
-			return nil, err
-		}
-		notes, err := m.store.Notes(ctx, ids)
-		incidents := make([]Incident, len(found))
-		for i := range found {
-			found[i].Evidence = evidenceFor(scope.role(name), evidence[found[i].ID])
-			incidents[i] = Incident{found[i], notes[found[i].ID]}
-		}
-		return incidents, err
+		return m.detail(ctx, scope, found, err)
 	})
+}
+
+// AllIncidents is Incidents for all of the caller's services, or for their open ones.
+func (m *Manager) AllIncidents(ctx context.Context, p auth.Principal, open bool, paging Paging) (Page[Incident], error) {
+	scope, err := m.scope(ctx, p)
+	if err != nil {
+		return Page[Incident]{}, err
+	}
+	return pageByID(paging, func(i Incident) int64 { return i.ID }, func(before int64, limit int) ([]Incident, error) {
+		found, err := m.store.IncidentsAmong(ctx, scope.among(), open, before, limit)
+		return m.detail(ctx, scope, found, err)
+	})
+}
+
+// detail adds the evidence and the notes to what the store has found.
+func (m *Manager) detail(ctx context.Context, scope *accessScope, found []monitor.Incident, err error) ([]Incident, error) {
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]int64, len(found))
+	for i := range found {
+		ids[i] = found[i].ID
+	}
+	evidence, err := m.store.Evidence(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	notes, err := m.store.Notes(ctx, ids)
+	incidents := make([]Incident, len(found))
+	for i := range found {
+		found[i].Evidence = evidenceFor(scope.role(found[i].Service), evidence[found[i].ID])
+		incidents[i] = Incident{found[i], notes[found[i].ID]}
+	}
+	return incidents, err
 }
 
 // evidenceFor keeps the body from all but owners: an error page can hold anything.

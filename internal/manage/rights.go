@@ -25,6 +25,8 @@ type Abilities struct {
 	Publish bool
 	// HoldGroups is silencing a group, and planning maintenance for one or for everything.
 	HoldGroups bool
+	// Correct is counting a span of the past as maintenance.
+	Correct bool
 	// AllServices is seeing every service, with no membership.
 	AllServices bool
 }
@@ -32,7 +34,7 @@ type Abilities struct {
 // AbilitiesOf returns the caller's.
 func AbilitiesOf(p auth.Principal) Abilities {
 	admin := needAdmin(p) == nil
-	return Abilities{Channels: admin, People: admin, Locations: admin, AdminTokens: admin, Aliases: admin, Publish: admin, HoldGroups: admin, AllServices: admin}
+	return Abilities{Channels: admin, People: admin, Locations: admin, AdminTokens: admin, Aliases: admin, Publish: admin, HoldGroups: admin, Correct: admin, AllServices: admin}
 }
 
 // ServiceRights is what the caller may do with one service.

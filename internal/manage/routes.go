@@ -2,9 +2,7 @@ package manage
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/alerting"
@@ -57,12 +55,7 @@ func invalidTime(key string, t time.Time) error {
 // alerts would then reach nobody.
 func targetInUse(catalog *monitor.Catalog, name string) error {
 	if users := usersOf(catalog)[name]; len(users) > 0 {
-		const named = 10
-		list := strings.Join(users[:min(len(users), named)], ", ")
-		if len(users) > named {
-			list += fmt.Sprintf(" and %d more", len(users)-named)
-		}
-		return refuse(ErrConflict, "services still alert this channel: take it out of %s first", list)
+		return refuse(ErrConflict, "services still alert this channel: take it out of %s first", someNames(users))
 	}
 	for _, other := range catalog.Channels {
 		if other.Fallback == name {

@@ -26,8 +26,13 @@ func (m *Manager) Silences(ctx context.Context, p auth.Principal) ([]monitor.Sil
 
 func (m *Manager) silences(ctx context.Context, s *accessScope) ([]monitor.Silence, error) {
 	silences, err := m.store.Silences(ctx)
-	if err != nil || s.Admin {
-		return silences, err
+	return s.showSilences(silences), err
+}
+
+// showSilences keeps those that concern the caller.
+func (s *accessScope) showSilences(silences []monitor.Silence) []monitor.Silence {
+	if s.Admin {
+		return silences
 	}
 	groups := s.groups()
 	silences = slices.DeleteFunc(silences, func(silence monitor.Silence) bool {
@@ -39,7 +44,7 @@ func (m *Manager) silences(ctx context.Context, s *accessScope) ([]monitor.Silen
 			silences[i].Comment = ""
 		}
 	}
-	return silences, nil
+	return silences
 }
 
 // groups has the groups of the caller's services.

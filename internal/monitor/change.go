@@ -10,6 +10,8 @@ type Actor struct {
 	Kind ActorKind
 	// Subject is set for a person and for a token.
 	Subject string
+	// Token is the id of the one that was used, and Address where the request came from.
+	Token, Address string
 	// Quota binds a member, and is zero for anyone else.
 	Quota Quota
 }
@@ -53,7 +55,7 @@ func TakesOver(c Change[Service]) bool {
 		return false
 	}
 	before, after := cmp.Or(c.Before.Heartbeat, &Heartbeat{}), cmp.Or(c.After.Heartbeat, &Heartbeat{})
-	return c.Before.URL != c.After.URL || before.Token != after.Token
+	return c.Before.URL != c.After.URL || before.Token != after.Token && !before.SharesToken(after)
 }
 
 // Renames maps each channel that the changes delete to one that they create with the

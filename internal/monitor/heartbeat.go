@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -18,6 +19,19 @@ const (
 
 // SlugAlias is the alias by which a ping key finds a service whose name is not the slug.
 func SlugAlias(slug string) string { return "healthchecks:" + slug }
+
+// Tokens lists those by which the job may call.
+func (h *Heartbeat) Tokens() []string {
+	if h == nil || h.Token == "" {
+		return nil
+	}
+	return strings.Split(string(h.Token), "\n")
+}
+
+// SharesToken reports whether some token opens both. Either may be nil.
+func (h *Heartbeat) SharesToken(other *Heartbeat) bool {
+	return slices.ContainsFunc(h.Tokens(), func(token string) bool { return slices.Contains(other.Tokens(), token) })
+}
 
 // IsScheduled is false of a job that is never late.
 func (h *Heartbeat) IsScheduled() bool { return h.Every > 0 || h.Cron != "" }

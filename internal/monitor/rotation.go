@@ -18,10 +18,10 @@ type Rotation struct {
 // Override puts a channel on call in a rotation for a time. Of two at once, the newer counts.
 type Override struct {
 	Name      string    `json:"name"`
-	Rotation  string    `json:"rotation"`
-	Member    string    `json:"member"`
-	From      time.Time `json:"from"`
-	Until     time.Time `json:"until"`
+	Rotation  string    `json:"rotation" yaml:"rotation"`
+	Member    string    `json:"member" yaml:"member"`
+	From      time.Time `json:"from" yaml:"from"`
+	Until     time.Time `json:"until" yaml:"until"`
 	CreatedAt time.Time `json:"createdAt"`
 
 	Meta Meta `json:"-"`

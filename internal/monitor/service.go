@@ -98,6 +98,10 @@ type Service struct {
 	Quorum    int      `json:"quorum,omitempty"    yaml:"quorum,omitempty"`
 	Public    bool     `json:"public,omitempty"    yaml:"public,omitempty"`
 	Paused    bool     `json:"paused,omitempty"    yaml:"paused,omitempty"`
+	// SLO is the availability that is aimed at.
+	SLO Percent `json:"slo,omitempty" yaml:"slo,omitempty"`
+	// Use names templates of the config file. It is empty once they have been merged in.
+	Use []string `json:"-" yaml:"use,omitempty"`
 	// Aliases are the keys under which another monitor knew the service, so that
 	// its push and badge URLs keep working.
 	Aliases []string `json:"aliases,omitempty" yaml:"aliases,omitempty"`
@@ -112,8 +116,9 @@ type Heartbeat struct {
 	Timezone string   `json:"timezone,omitempty" yaml:"timezone,omitempty"`
 	Grace    Duration `json:"grace,omitempty"    yaml:"grace,omitempty"`
 	// MaxRuntime bounds each run that has reported its start.
-	MaxRuntime Duration    `json:"maxRuntime,omitempty" yaml:"max-runtime,omitempty"`
-	Token      secret.Text `json:"token,omitempty"    yaml:"token,omitempty"`
+	MaxRuntime Duration `json:"maxRuntime,omitempty" yaml:"max-runtime,omitempty"`
+	// Token has one on each line, if there are several.
+	Token secret.Text `json:"token,omitempty"    yaml:"token,omitempty"`
 	// PingKey may be shared by many jobs, which add their names to it.
 	PingKey secret.Text `json:"pingKey,omitempty" yaml:"ping-key,omitempty"`
 }

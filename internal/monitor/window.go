@@ -126,4 +126,8 @@ type Silence struct {
 	Until     time.Time
 	Comment   string
 	CreatedBy string
+	// From is zero for one that was made before tocsin kept that.
+	From time.Time
+	// Deploy is the one that it holds the alerts for, or zero.
+	Deploy int64
 }

@@ -35,6 +35,9 @@ func HiderOf[T any](v *T) Hider {
 			// A user with no password may have a colon after it.
 			values = append(values, strings.TrimSuffix(s.value, ":"))
 		}
+		if strings.HasSuffix(s.key, "token") { // Several stand one on each line.
+			values = append(values, strings.Split(s.value, "\n")...)
+		}
 		return s.value
 	})
 	return Hider(nil).With(values...)

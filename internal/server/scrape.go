@@ -31,7 +31,8 @@ type scraper struct {
 	storing func() error
 	log     *slog.Logger
 	// Scrapes take turns, so that several do not crowd out the checks.
-	turn sync.Mutex
+	turn    sync.Mutex
+	budgets budgets
 }
 
 func (s *scraper) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -16,6 +16,8 @@ type serviceMetrics struct {
 	jobs      []jobMetric
 	readings  []reading
 	incidents int
+	// spent has one period for each service with an objective.
+	spent map[string][]monitor.Period
 }
 
 type serviceMetric struct {
@@ -41,7 +43,10 @@ func (s *scraper) services(ctx context.Context) (*serviceMetrics, error) {
 		return nil, err
 	}
 	now := time.Now()
-	m := &serviceMetrics{readings: s.readings.current(catalog, now)}
+	if err := s.budgets.read(ctx, s.store, catalog); err != nil {
+		return nil, err
+	}
+	m := &serviceMetrics{readings: s.readings.current(catalog, now), spent: s.budgets.periods}
 	var spread, jobs []string
 	err = s.store.Briefs(ctx, store.All, func(state *monitor.State) {
 		svc := catalog.Services[state.Service]

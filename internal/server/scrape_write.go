@@ -47,6 +47,7 @@ func (m *serviceMetrics) writeTo(w io.Writer) {
 	m.writeStates(e)
 	m.writeReadings(e)
 	m.writeJobs(e)
+	m.writeBudgets(e)
 }
 
 func (m *serviceMetrics) writeStates(e *exposition) {

@@ -91,7 +91,7 @@ func (s *Store) DeleteAccount(ctx context.Context, subject string) error {
 			return err
 		}
 		err = tx.execAll(ctx, subject,
-			`DELETE FROM silences WHERE created_by = $1 AND service IN (SELECT service FROM members WHERE subject = $1)`,
+			endSilences+`created_by = $1 AND service IN (SELECT service FROM members WHERE subject = $1)`,
 			`DELETE FROM members WHERE subject = $1`)
 		if err != nil {
 			return err

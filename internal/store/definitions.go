@@ -12,45 +12,52 @@ const AnyVersion int64 = 0
 
 // definitions is a table of things that people define. All have one shape.
 type definitions[T any] struct {
-	table    string
-	identity func(*T) (name string, meta *monitor.Meta)
-	stored   func(*monitor.Catalog) map[string]*T
-	changes  func(*monitor.Changes) *[]monitor.Change[T]
+	// kind is what people call one.
+	table, kind string
+	identity    func(*T) (name string, meta *monitor.Meta)
+	stored      func(*monitor.Catalog) map[string]*T
+	changes     func(*monitor.Changes) *[]monitor.Change[T]
 }
 
 var (
 	services = definitions[monitor.Service]{
 		table:    "services",
+		kind:     "service",
 		identity: func(s *monitor.Service) (string, *monitor.Meta) { return s.Name, &s.Meta },
 		stored:   func(c *monitor.Catalog) map[string]*monitor.Service { return c.Services },
 		changes:  func(c *monitor.Changes) *[]monitor.Change[monitor.Service] { return &c.Services },
 	}
 	channels = definitions[monitor.Channel]{
 		table:    "channels",
+		kind:     "channel",
 		identity: func(c *monitor.Channel) (string, *monitor.Meta) { return c.Name, &c.Meta },
 		stored:   func(c *monitor.Catalog) map[string]*monitor.Channel { return c.Channels },
 		changes:  func(c *monitor.Changes) *[]monitor.Change[monitor.Channel] { return &c.Channels },
 	}
 	windows = definitions[monitor.Window]{
 		table:    "maintenance_windows",
+		kind:     "window",
 		identity: func(w *monitor.Window) (string, *monitor.Meta) { return w.Name, &w.Meta },
 		stored:   windowsByName,
 		changes:  func(c *monitor.Changes) *[]monitor.Change[monitor.Window] { return &c.Windows },
 	}
 	routes = definitions[monitor.Route]{
 		table:    "routes",
+		kind:     "route",
 		identity: func(r *monitor.Route) (string, *monitor.Meta) { return r.Name, &r.Meta },
 		stored:   func(c *monitor.Catalog) map[string]*monitor.Route { return c.Routes },
 		changes:  func(c *monitor.Changes) *[]monitor.Change[monitor.Route] { return &c.Routes },
 	}
 	rotations = definitions[monitor.Rotation]{
 		table:    "rotations",
+		kind:     "rotation",
 		identity: func(r *monitor.Rotation) (string, *monitor.Meta) { return r.Name, &r.Meta },
 		stored:   func(c *monitor.Catalog) map[string]*monitor.Rotation { return c.Rotations },
 		changes:  func(c *monitor.Changes) *[]monitor.Change[monitor.Rotation] { return &c.Rotations },
 	}
 	overrides = definitions[monitor.Override]{
 		table:    "overrides",
+		kind:     "override",
 		identity: func(o *monitor.Override) (string, *monitor.Meta) { return o.Name, &o.Meta },
 		stored:   func(c *monitor.Catalog) map[string]*monitor.Override { return c.Overrides },
 		changes:  func(c *monitor.Changes) *[]monitor.Change[monitor.Override] { return &c.Overrides },

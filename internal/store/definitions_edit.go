@@ -108,8 +108,8 @@ func (t Table[T]) Delete(ctx context.Context, by monitor.Actor, name string, ver
 	return t.of.remove(ctx, t.store, by, name, version)
 }
 
-// keepOverrides is how long an override is kept after its end, for a replay of that time.
-const keepOverrides = 400 * monitor.Day
+// keepPastHolds is how long an override or a silence is kept after its end, for a replay of that time.
+const keepPastHolds = 400 * monitor.Day
 
 // dropOverrides lists the deletion of those whose rotation goes, and of those that are long over.
 func dropOverrides(_ context.Context, e *edit) error {
@@ -118,7 +118,7 @@ func dropOverrides(_ context.Context, e *edit) error {
 	}
 	remaining := changed(e.before.Rotations, e.Rotations)
 	for name, o := range changed(e.before.Overrides, e.Overrides) {
-		if e.before.Overrides[name] != nil && (remaining[o.Rotation] == nil || e.at.Sub(o.Until) > keepOverrides) {
+		if e.before.Overrides[name] != nil && (remaining[o.Rotation] == nil || e.at.Sub(o.Until) > keepPastHolds) {
 			overrides.drop(&e.Changes, o)
 		}
 	}

@@ -22,6 +22,11 @@ func (s *Store) Parked(ctx context.Context, before int64, limit int) ([]monitor.
 	return s.deliveriesWhere(ctx, before, limit, `id IN (SELECT id FROM outbox WHERE state = 'parked')`)
 }
 
+// DeliveriesDuring is Deliveries for those of some services that were queued in a span.
+func (s *Store) DeliveriesDuring(ctx context.Context, among Among, in monitor.Span, limit int) ([]monitor.Delivery, error) {
+	return s.deliveriesWhere(ctx, 0, limit, `queued_at >= $3 AND queued_at < $4 AND ($5 OR service {in $6})`, in.From, in.To, among.All, among.Services)
+}
+
 func (s *Store) deliveriesWhere(ctx context.Context, before int64, limit int, where string, args ...any) ([]monitor.Delivery, error) {
 	var page []monitor.Delivery
 	// One statement, so that a delivery and its attempts agree.

@@ -75,6 +75,7 @@ var editSteps = []func(context.Context, *edit) error{
 	services.write,
 	addServiceRows,
 	keepPast,
+	auditEdit,
 }
 
 // after returns every definition as the edit leaves it.

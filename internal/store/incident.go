@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 	"time"
 
@@ -37,7 +39,7 @@ func (s *Store) Incidents(ctx context.Context, service string, before int64, lim
 	if err != nil {
 		return nil, err
 	}
-	return found, s.measure(ctx, found)
+	return found, s.Measure(ctx, found)
 }
 
 // IncidentsDuring returns the incidents of the services that overlap the time
@@ -49,6 +51,23 @@ func (s *Store) IncidentsDuring(ctx context.Context, services []string, from, to
 	return collect(ctx, s.read, scanIncident, selectIncidents+`
 		WHERE service {in $1} AND started_at < $3 AND (ended_at IS NULL OR ended_at > $2)
 		ORDER BY started_at DESC, id DESC`, services, from, to)
+}
+
+// IncidentsAmong returns up to limit incidents with an id below before, newest first, with
+// their figures: all, or the open ones. A zero before starts at the newest.
+func (s *Store) IncidentsAmong(ctx context.Context, among Among, open bool, before int64, limit int) ([]monitor.Incident, error) {
+	query, args := selectIncidents+`WHERE id < $1`, []any{cmp.Or(before, math.MaxInt64), limit}
+	if open {
+		query += ` AND ended_at IS NULL`
+	}
+	if !among.All {
+		query, args = query+` AND service {in $3}`, append(args, among.Services)
+	}
+	found, err := collect(ctx, s.read, scanIncident, query+` ORDER BY id DESC LIMIT $2`, args...)
+	if err != nil {
+		return nil, err
+	}
+	return found, s.Measure(ctx, found)
 }
 
 // LatestIncidents returns up to limit incidents of the wanted services, newest first: the
@@ -73,7 +92,7 @@ func (s *Store) LatestIncidents(ctx context.Context, endedAfter time.Time, wante
 	if err != nil || endedAfter.IsZero() {
 		return found, err
 	}
-	return found, s.measure(ctx, found)
+	return found, s.Measure(ctx, found)
 }
 
 // Incident returns one incident of a service, or ErrNotFound.

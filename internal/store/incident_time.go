@@ -12,8 +12,8 @@ import (
 // An incident's downtime is the uptime figure of its span. It is stored once that has
 // been rolled up, since retention will delete the checks at its two ends.
 
-// measure fills in the figures of those incidents that have none stored.
-func (s *Store) measure(ctx context.Context, incidents []monitor.Incident) error {
+// Measure fills in the figures of those incidents that have none stored.
+func (s *Store) Measure(ctx context.Context, incidents []monitor.Incident) error {
 	if !slices.ContainsFunc(incidents, func(i monitor.Incident) bool { return i.Spent == nil }) {
 		return nil
 	}
@@ -71,7 +71,7 @@ func (s *Store) measureEnded(ctx context.Context, by time.Time) error {
 		if err != nil || len(ended) == 0 {
 			return err
 		}
-		if err := s.measure(ctx, ended); err != nil {
+		if err := s.Measure(ctx, ended); err != nil {
 			return err
 		}
 		rows := make([][]any, len(ended))

@@ -73,7 +73,7 @@ func putMember(ctx context.Context, tx conn, service string, m Member) error {
 			INSERT INTO members (service, subject, role) VALUES ($1, $2, $3)
 			ON CONFLICT (service, subject) DO UPDATE SET role = excluded.role`, service, m.Subject, m.Role)
 	}
-	if _, err := tx.exec(ctx, `DELETE FROM silences WHERE service = $1 AND created_by = $2`, service, m.Subject); err != nil {
+	if _, err := tx.exec(ctx, endSilences+`service = $1 AND created_by = $2`, service, m.Subject); err != nil {
 		return err
 	}
 	return tx.execOne(ctx, `DELETE FROM members WHERE service = $1 AND subject = $2`, service, m.Subject)

@@ -97,7 +97,7 @@ func TestAGroupsReportHasAServiceForTheTimeThatItWasInIt(t *testing.T) {
 			up, down  time.Duration
 			incidents int
 		}{"old": {time.Hour, time.Hour, 1}, "new": {2 * time.Hour, 0, 0}} {
-			r, err := report.Build(l.Context(), l.Store, midnight, midnight.Add(4*time.Hour), group)
+			r, err := report.Build(l.Context(), l.Store, report.Query{From: midnight, To: midnight.Add(4 * time.Hour), Group: group})
 			if err != nil || len(r.Lines) != 1 || r.Lines[0].Group != group || r.Lines[0].Incidents != want.incidents {
 				l.Fatalf("%s: %+v, %v", group, r.Lines, err)
 			}

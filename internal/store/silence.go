@@ -8,22 +8,34 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
+const selectSilences = `
+	SELECT id, coalesce(service, ''), coalesce(service_group, ''), starts_at, ends_at, comment, created_by, coalesce(deploy, 0) FROM silences `
+
+func scanSilence(scan scanFunc) (m monitor.Silence, err error) {
+	err = scan(&m.ID, &m.Service, &m.Group, &m.From, &m.Until, &m.Comment, &m.CreatedBy, &m.Deploy)
+	return m, err
+}
+
+// endSilences begins a statement that ends some of those in force.
+const endSilences = `UPDATE silences SET ends_at = {now}, leased = false WHERE ends_at > {now} AND `
+
 // Silences lists those in force, the first to end first.
 func (s *Store) Silences(ctx context.Context) ([]monitor.Silence, error) {
-	return collect(ctx, s.read, func(scan scanFunc) (m monitor.Silence, err error) {
-		err = scan(&m.ID, &m.Service, &m.Group, &m.Until, &m.Comment, &m.CreatedBy)
-		return m, err
-	}, `SELECT id, coalesce(service, ''), coalesce(service_group, ''), ends_at, comment, created_by
-		FROM silences WHERE ends_at > {now} ORDER BY ends_at, id`)
+	return collect(ctx, s.read, scanSilence, selectSilences+`WHERE ends_at > {now} ORDER BY ends_at, id`)
+}
+
+// SilencesDuring lists those that were in force at some time in a span, oldest first.
+func (s *Store) SilencesDuring(ctx context.Context, in monitor.Span) ([]monitor.Silence, error) {
+	return collect(ctx, s.read, scanSilence, selectSilences+`WHERE ends_at > $1 AND starts_at < $2 ORDER BY id`, in.From, in.To)
 }
 
 // CountSilences counts those in force that a subject has made.
 func (s *Store) CountSilences(ctx context.Context, subject string) (int, error) {
-	return scalar[int](s.read.row(ctx, `SELECT count(*) FROM silences WHERE ends_at > {now} AND created_by = $1`, subject))
+	return scalar[int](s.read.row(ctx, `SELECT count(*) FROM silences WHERE ends_at > {now} AND created_by = $1 AND deploy IS NULL`, subject))
 }
 
 // AddSilence stores a silence and returns its id. It also drops the reminders that
-// wait, and the silences that have ended.
+// wait, and the silences that are long over.
 func (s *Store) AddSilence(ctx context.Context, m monitor.Silence) (id int64, _ error) {
 	catalog, err := s.Catalog(ctx)
 	if err != nil {
@@ -37,11 +49,11 @@ func (s *Store) AddSilence(ctx context.Context, m monitor.Silence) (id int64, _ 
 		if _, err := s.decide(ctx, tx, nil, alerting.Inputs{Held: held}); err != nil {
 			return err
 		}
-		if _, err := tx.exec(ctx, `DELETE FROM silences WHERE ends_at <= {now}`); err != nil {
+		if _, err := tx.exec(ctx, `DELETE FROM silences WHERE ends_at <= {now - $1} AND deploy IS NULL`, keepPastHolds); err != nil {
 			return err
 		}
 		return tx.row(ctx, `
-			INSERT INTO silences (service, service_group, ends_at, comment, created_by) VALUES ($1, $2, $3, $4, $5) RETURNING id`,
+			INSERT INTO silences (service, service_group, starts_at, ends_at, comment, created_by) VALUES ($1, $2, {now}, $3, $4, $5) RETURNING id`,
 			orNull(m.Service), orNull(m.Group), m.Until, m.Comment, m.CreatedBy)(&id)
 	})
 	return id, err
@@ -49,5 +61,5 @@ func (s *Store) AddSilence(ctx context.Context, m monitor.Silence) (id int64, _ 
 
 // DeleteSilence ends a silence, or returns ErrNotFound.
 func (s *Store) DeleteSilence(ctx context.Context, id int64) error {
-	return s.write.execOne(ctx, `DELETE FROM silences WHERE id = $1`, id)
+	return s.write.execOne(ctx, endSilences+`id = $1`, id)
 }

@@ -35,7 +35,7 @@ func dropTakenOver(ctx context.Context, e *edit) error {
 	if _, err := e.exec(ctx, `DELETE FROM members WHERE service {in $1}`, names); err != nil {
 		return err
 	}
-	_, err := e.exec(ctx, `DELETE FROM silences WHERE service {in $1}`, names)
+	_, err := e.exec(ctx, endSilences+`service {in $1}`, names)
 	return err
 }
 

@@ -21,6 +21,8 @@ type UptimeQuery struct {
 	Bounds []time.Time
 	// Latency asks for the percentiles, which cost more than the rest.
 	Latency bool
+	// Uncorrected asks for the figures as they would be without any correction.
+	Uncorrected bool
 }
 
 // Uptime returns the periods of each service.
@@ -36,8 +38,16 @@ func (s *Store) Uptime(ctx context.Context, q UptimeQuery) (map[string][]monitor
 }
 
 // UptimeOver is one period made of some spans, which are in order and apart.
-func (s *Store) UptimeOver(ctx context.Context, service string, spans []monitor.Span) (whole monitor.Period, _ error) {
-	q := UptimeQuery{Services: []string{service}, Latency: true}
+func (s *Store) UptimeOver(ctx context.Context, service string, spans []monitor.Span) (monitor.Period, error) {
+	return s.uptimeOver(ctx, UptimeQuery{Services: []string{service}, Latency: true}, spans)
+}
+
+// UncorrectedOver is UptimeOver as it would be without any correction.
+func (s *Store) UncorrectedOver(ctx context.Context, service string, spans []monitor.Span) (monitor.Period, error) {
+	return s.uptimeOver(ctx, UptimeQuery{Services: []string{service}, Uncorrected: true}, spans)
+}
+
+func (s *Store) uptimeOver(ctx context.Context, q UptimeQuery, spans []monitor.Span) (whole monitor.Period, _ error) {
 	for _, span := range spans {
 		q.Bounds = append(q.Bounds, span.From, span.To)
 	}
@@ -75,6 +85,13 @@ func (s *Store) tally(ctx context.Context, q UptimeQuery, visit func(name string
 	if err != nil {
 		return err
 	}
+	var corrections []correction
+	if whole := (monitor.Span{From: q.Bounds[0], To: q.Bounds[len(q.Bounds)-1]}); !q.Uncorrected && !whole.IsEmpty() {
+		corrections, err = s.corrections(ctx, q.Services, whole)
+		if err != nil {
+			return err
+		}
+	}
 	plan := uptime.Plan(q.Bounds, rolled, now)
 	// A few services at a time bound the memory that their sketches take.
 	for names := range slices.Chunk(q.Services, 100) {
@@ -89,6 +106,14 @@ func (s *Store) tally(ctx context.Context, q UptimeQuery, visit func(name string
 			}
 			if err := add(ctx, s, stretch); err != nil {
 				return fmt.Errorf("read the uptime: %w", err)
+			}
+		}
+		for _, c := range corrections {
+			if sums.tallies[c.Service] == nil {
+				continue
+			}
+			if err := sums.correct(ctx, s, c); err != nil {
+				return fmt.Errorf("apply a correction: %w", err)
 			}
 		}
 		for name, tallies := range sums.tallies {

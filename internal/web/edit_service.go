@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"crypto/rand"
+	"fmt"
 	"net/http"
 	"net/url"
 	"reflect"
@@ -71,7 +72,20 @@ func editService(v *visit) error {
 		warnings, err := v.manage.Warnings(v.ctx, draft.service())
 		return &trial{&result, seen, warnings}, err
 	}
+	e.replay = func() ([]string, error) { return v.replayService(draft.service()) }
 	return v.edit(e)
+}
+
+func (v *visit) replayService(svc *monitor.Service) ([]string, error) {
+	replayed, err := v.manage.PreviewService(v.ctx, v.who, svc)
+	var said []string
+	if replayed.Replayed {
+		said = []string{fmt.Sprintf("Outages announced in the last 30 days: %d with these settings, and %d with the saved ones.", replayed.After, replayed.Before)}
+	}
+	for _, effect := range replayed.Effects() {
+		said = append(said, effect+".")
+	}
+	return said, err
 }
 
 func (v *visit) saveService(svc *monitor.Service, version int64) (err error) {
@@ -137,7 +151,7 @@ func (d *serviceDraft) service() *monitor.Service {
 			beat.Timezone = ""
 		}
 		job := monitor.Service{
-			Name: svc.Name, Title: svc.Title, Group: svc.Group, Labels: svc.Labels, Runbook: svc.Runbook, Heartbeat: &beat,
+			Name: svc.Name, Title: svc.Title, Group: svc.Group, Labels: svc.Labels, Runbook: svc.Runbook, SLO: svc.SLO, Heartbeat: &beat,
 			Alert: svc.Alert, DependsOn: svc.DependsOn, Public: svc.Public, Paused: svc.Paused, Aliases: svc.Aliases,
 		}
 		if svc.Heartbeat != nil {

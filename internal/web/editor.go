@@ -41,6 +41,8 @@ type editor struct {
 	// save stores what Form read, and ends the request if that worked.
 	save func(version int64) error
 	test func() (*trial, error)
+	// replay says what Form would have made of the past.
+	replay func() ([]string, error)
 	// reshaped is set if the post only asked for another set of fields.
 	reshaped bool
 }
@@ -72,7 +74,8 @@ func (v *visit) edit(e *editor) error {
 		return errForged
 	}
 	e.Version, e.Opened = read, v.r.PostFormValue("opened")
-	testing := v.r.PostForm.Has("test") && e.test != nil
+	replaying := v.r.PostForm.Has("replay") && e.replay != nil
+	testing := v.r.PostForm.Has("test") && e.test != nil || replaying
 
 	if e.reshaped {
 		e.Form.Read(v.r.PostForm)
@@ -81,9 +84,12 @@ func (v *visit) edit(e *editor) error {
 
 	status := http.StatusBadRequest
 	if e.Form.Read(v.r.PostForm) {
-		if testing {
+		switch {
+		case replaying:
+			e.Form.Tried, err = e.replay()
+		case testing:
 			e.Trial, err = e.test()
-		} else {
+		default:
 			err = e.save(read)
 		}
 		if err == nil && !testing {

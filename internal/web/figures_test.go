@@ -129,7 +129,7 @@ func (l *randomLife) figures(until time.Time) string {
 }
 
 func (l *randomLife) reportLine(from, to time.Time, group string) report.Line {
-	lines := must(report.Build(l.t.Context(), l.store, from, to, group)).Lines
+	lines := must(report.Build(l.t.Context(), l.store, report.Query{From: from, To: to, Group: group})).Lines
 	return lines[slices.IndexFunc(lines, func(line report.Line) bool { return line.Service.Name == l.svc.Name })]
 }
 
@@ -230,7 +230,7 @@ func TestAnIncidentThatEndsWithItsServiceIsNoRecovery(t *testing.T) {
 	s.record("api", monitor.Down, "refused", 3)
 	s.api("DELETE /services/api", nil)
 	s.signIn("admin").get("/services/api/incidents").says("No longer watched")
-	if line := must(report.Build(t.Context(), s.store, time.Now().Add(-time.Hour), time.Now().Add(time.Hour), "")).Lines[0]; line.Incidents != 1 || line.Recovered != 0 {
+	if line := must(report.Build(t.Context(), s.store, report.Query{From: time.Now().Add(-time.Hour), To: time.Now().Add(time.Hour)})).Lines[0]; line.Incidents != 1 || line.Recovered != 0 {
 		t.Errorf("the report has %+v", line)
 	}
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 
@@ -17,9 +18,15 @@ type paged[T any] struct {
 
 func (v *visit) paging() manage.Paging { return manage.Paging{Cursor: v.r.FormValue("cursor")} }
 
-func incidents(v *visit, _ *serviceView) (paged[manage.Incident], error) {
+type incidentsBody struct {
+	paged[manage.Incident]
+	Corrections []monitor.Correction
+}
+
+func incidents(v *visit, _ *serviceView) (incidentsBody, error) {
 	found, err := v.manage.Incidents(v.ctx, v.who, v.name(), v.paging())
-	return paged[manage.Incident]{found.Items, v.older(found.Next)}, err
+	corrections, unread := v.manage.Corrections(v.ctx, v.who, v.name())
+	return incidentsBody{paged[manage.Incident]{found.Items, v.older(found.Next)}, corrections}, cmp.Or(err, unread)
 }
 
 func (v *visit) incidentRoute() string {

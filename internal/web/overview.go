@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -57,6 +58,10 @@ type overviewBody struct {
 	// Tellings say who would be told of news that came at Now.
 	Tellings []alerting.Telling
 	Now      time.Time
+	// Deploys is the chart's marks: the Unix time of each, with a space after it.
+	Deploys string
+	// Budget is that of monitor.SLOWindow, for a service with an objective.
+	Budget *monitor.Budget
 	// Badge is the address under which the service's badges are.
 	Badge string
 }
@@ -73,6 +78,13 @@ func overview(v *visit, s *serviceView) (*overviewBody, error) {
 	incidents, err := v.manage.Incidents(v.ctx, v.who, v.name(), manage.Paging{Size: 4})
 	if err != nil {
 		return nil, err
+	}
+	if slo := s.Service.SLO; slo > 0 {
+		spent, err := v.manage.Uptime(v.ctx, v.who, v.name(), manage.UptimeQuery{From: new(time.Now().Add(-monitor.SLOWindow).Truncate(time.Hour))})
+		if err != nil {
+			return nil, err
+		}
+		o.Budget = new(spent[0].Budget(slo))
 	}
 	o.Incidents, o.Now = incidents.Items, time.Now()
 	o.Tellings, err = v.manage.Explain(v.ctx, v.who, v.name(), o.Now)
@@ -107,6 +119,13 @@ func (o *overviewBody) addCharts(v *visit, s *serviceView) error {
 	whole, err := v.manage.Uptime(v.ctx, v.who, v.name(), manage.UptimeQuery{From: new(now.Add(-chosen.length)), To: &now, Location: location})
 	if err != nil {
 		return err
+	}
+	deploys, err := v.manage.Deploys(v.ctx, v.who, v.name(), monitor.Span{From: from, To: to})
+	if err != nil {
+		return err
+	}
+	for _, d := range deploys {
+		o.Deploys += fmt.Sprint(d.StartedAt.Unix(), " ")
 	}
 	var columns [4][]*int64
 	for _, p := range periods {

@@ -61,6 +61,12 @@ func signedInRoutes() map[string]handler {
 		"POST /channels/{name}/test":   testChannel,
 		"POST /channels/{name}/delete": deleteChannel,
 
+		"GET /timeline":                                 timeline,
+		"GET /report":                                   reportPage,
+		"GET /services/{name}/corrections":              correct,
+		"POST /services/{name}/corrections":             correct,
+		"POST /services/{name}/corrections/{id}/delete": takeBackCorrection,
+
 		"GET /on-call":                                 onCall,
 		"GET /new/route":                               editRoute,
 		"POST /new/route":                              editRoute,

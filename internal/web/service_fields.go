@@ -36,6 +36,10 @@ func (d *serviceDraft) form(offer serviceOffer) *form.Form {
 	if offer.public {
 		public = form.Tick("public", "Show it on the public status page", &d.Public).Full()
 	}
+	var replay string
+	if d.Meta.Version > 0 {
+		replay = "What would these have sent in the last 30 days?"
+	}
 	first := []*form.Section{
 		{Fields: fields{
 			form.Text("title", "Title", &d.Title).Example("Public API"),
@@ -67,7 +71,7 @@ func (d *serviceDraft) form(offer serviceOffer) *form.Form {
 			form.Text("heartbeat.token", "Token", &d.beat.Token).Code().Full().Explain("The job calls /ping/<token>. Leave it empty to have a new one made."),
 			form.Text("heartbeat.ping-key", "Ping key", &d.beat.PingKey).Code().Full().Explain("Optional, and may be the same for many jobs. Each can then also call /ping/<ping key>/<name>."),
 		}},
-		{Title: "Alerts", Fields: d.alertFields(offer)},
+		{Title: "Alerts", Fields: d.alertFields(offer), Trial: replay},
 		{Title: "Request", When: whenProbed, Folded: true, Fields: d.requestFields()},
 		{Title: "TLS", When: whenProbed, Folded: true, Fields: fields{
 			form.Text("tls.server-name", "Server name", &d.tls.ServerName).Code(),
@@ -106,6 +110,7 @@ func (d *serviceDraft) alertFields(offer serviceOffer) fields {
 		form.Duration("alert.acknowledge-for", "An acknowledgement lapses after", &d.Alert.AcknowledgeFor).Example("never"),
 		form.Pairs("labels", "Labels", &d.Labels).Half().Example("team: payments").Explain("One on each line. Routes match them."),
 		form.Text("runbook", "Runbook", &d.Runbook).Code().Example("https://wiki.example.org/api").Explain("A link that goes out with each alert."),
+		form.Percent("slo", "Availability target", &d.SLO).Explain("Such as 99.9. Its page and reports then show the error budget."),
 		form.Tick("alert.degraded", "Alert when it is degraded, too", &d.Alert.Degraded).Full(),
 	}
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
@@ -118,8 +119,9 @@ func (c *Checker) follow(ctx context.Context) error {
 
 func (c *Checker) review(ctx context.Context) error {
 	awaited, err := c.Store.Review(ctx)
-	for _, name := range awaited {
+	deployed, unread := c.Store.AwaitedByDeploys(ctx)
+	for _, name := range slices.Concat(awaited, deployed) {
 		c.scheduler.CheckNow(name)
 	}
-	return err
+	return errors.Join(err, unread)
 }

@@ -87,8 +87,8 @@ func (w *Watcher) directory(ctx context.Context) (*directory, error) {
 			continue
 		}
 		d.timed = d.timed || scheduleOf(svc) != ""
-		if svc.Heartbeat.Token != "" {
-			digest := sha256.Sum256([]byte(svc.Heartbeat.Token))
+		for _, token := range svc.Heartbeat.Tokens() {
+			digest := sha256.Sum256([]byte(token))
 			d.byToken[digest] = append(d.byToken[digest], svc)
 		}
 		if svc.Heartbeat.PingKey != "" {

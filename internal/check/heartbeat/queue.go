@@ -94,7 +94,8 @@ func (d *directory) answers(p *queuedPing) bool {
 	svc := d.Services[p.service.Name]
 	switch {
 	case svc == nil || svc.Meta.Archived || svc.Heartbeat == nil ||
-		svc.Heartbeat.Token != p.service.Heartbeat.Token || svc.Heartbeat.PingKey != p.service.Heartbeat.PingKey:
+		svc.Heartbeat.Token != p.service.Heartbeat.Token && !svc.Heartbeat.SharesToken(p.service.Heartbeat) ||
+		svc.Heartbeat.PingKey != p.service.Heartbeat.PingKey:
 		p.done <- errNoSuchToken
 	case svc.Paused:
 		p.done <- nil

@@ -4,8 +4,10 @@ package live
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"os"
+	"strings"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -13,6 +15,7 @@ import (
 
 	"github.com/tocsin/tocsin/internal/check/probe"
 	"github.com/tocsin/tocsin/internal/config"
+	"github.com/tocsin/tocsin/internal/plan"
 )
 
 // Source has the latest config that loaded. A part asks for it each time that it
@@ -69,7 +72,7 @@ func (s *Source) Watch(ctx context.Context, reload <-chan os.Signal) {
 			return
 		}
 		last := s.current.Swap(next)
-		s.log.Info("config reloaded", "services", len(next.Services))
+		s.logChanges(last, next)
 		s.logWarnings(next)
 		if next.Listen != last.Listen || next.Database != last.Database {
 			s.log.Warn("listen and database change only with a restart")
@@ -85,4 +88,16 @@ func (s *Source) logWarnings(cfg *config.Config) {
 	if more := len(cfg.Warnings) - most; more > 0 {
 		s.log.Warn("the config has more warnings, which `tocsin validate` lists", "more", more)
 	}
+}
+
+func (s *Source) logChanges(last, next *config.Config) {
+	const most = 50
+	list := func(names []string) string {
+		if more := len(names) - most; more > 0 {
+			names = append(names[:most], fmt.Sprintf("and %d more", more))
+		}
+		return strings.Join(names, ", ")
+	}
+	added, changed, removed := plan.Compare(last.Catalog(), next.Catalog(), nil).Names()
+	s.log.Info("config reloaded", "services", len(next.Services), "added", list(added), "changed", list(changed), "removed", list(removed))
 }

@@ -26,7 +26,7 @@ func TestImportedChecksGiveTheSameReportWheneverTheirServiceIsDefined(t *testing
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
 		expect := func(when, want string) {
 			t.Helper()
-			r, err := report.Build(t.Context(), s, day, day.Add(monitor.Day), "")
+			r, err := report.Build(t.Context(), s, report.Query{From: day, To: day.Add(monitor.Day)})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -1,50 +1,30 @@
 package report
 
 import (
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
-	"fmt"
 	"io"
-	"math"
 	"strconv"
-	"text/tabwriter"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/history/formats"
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
-// WriteTable writes the report for a person.
-func (r Report) WriteTable(w io.Writer) error {
-	const layout = "2006-01-02 15:04 MST"
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "%s to %s\n\n", r.From.Format(layout), r.To.Format(layout))
-	fmt.Fprintln(table, "SERVICE\tAVAILABILITY\tOBSERVED\tDOWN\tMAINTENANCE\tINCIDENTS\tTIME TO RECOVER\tP95")
-	for _, l := range r.Lines {
-		availability, recovery, p95 := "no data", "-", "-"
-		if share, ok := l.Availability(); ok {
-			availability = percent(share, 3)
-		}
-		if mean, ok := l.MeanRecovery(); ok {
-			recovery = seconds(mean)
-		}
-		if l.P95 >= 0 {
-			p95 = fmt.Sprintf("%d ms", l.P95.Milliseconds())
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%d\t%s\t%s\n",
-			l.Service.Name, availability, percent(l.Observed(), 1), seconds(l.Down), seconds(l.Maintenance), l.Incidents, recovery, p95)
+// Write writes the report as a table, or as csv, json or html.
+func (r Report) Write(w io.Writer, format string) error {
+	switch format {
+	case "csv":
+		return r.writeCSV(w)
+	case "json":
+		return r.writeJSON(w)
+	case "html":
+		return r.writeHTML(w)
+	default:
+		return r.writeTable(w)
 	}
-	return table.Flush()
 }
-
-// percent rounds down, so that only a period with no downtime shows as 100%.
-func percent(share float64, decimals int) string {
-	const floatError = 1e-9
-	scale := math.Pow10(decimals)
-	return strconv.FormatFloat(math.Floor(share*100*scale+floatError)/scale, 'f', decimals, 64) + "%"
-}
-
-func seconds(d time.Duration) string { return monitor.Duration(d.Round(time.Second)).String() }
 
 // record is a Line for programs. A figure that does not exist is null.
 type record struct {
@@ -63,6 +43,10 @@ type record struct {
 	P50                *float64 `json:"p50Ms"`
 	P95                *float64 `json:"p95Ms"`
 	P99                *float64 `json:"p99Ms"`
+	SLO                *float64 `json:"slo"`
+	Budget             *float64 `json:"budgetSeconds"`
+	BudgetLeft         *float64 `json:"budgetLeftSeconds"`
+	Uncorrected        *float64 `json:"uncorrectedAvailability"`
 }
 
 func (l Line) record() record {
@@ -74,8 +58,11 @@ func (l Line) record() record {
 	}
 	latency := func(d time.Duration) *float64 { return optional(float64(d.Milliseconds()), d >= 0) }
 	mean, recovered := l.MeanRecovery()
+	slo, budget := float64(l.Service.SLO), l.Budget(l.Service.SLO)
 	return record{
-		Service: l.Service.Name, Title: l.Service.Label(), Group: l.Group,
+		SLO: optional(slo, slo > 0), Budget: optional(budget.Allowed.Seconds(), slo > 0), BudgetLeft: optional(budget.Left.Seconds(), slo > 0),
+		Uncorrected: optional(cmp.Or(l.Uncorrected, &monitor.Period{}).Availability()),
+		Service:     l.Service.Name, Title: l.Service.Label(), Group: l.Group,
 		Availability: optional(l.Availability()), Observed: l.Observed(),
 		UpSeconds: l.Up.Seconds(), DownSeconds: l.Down.Seconds(),
 		MaintenanceSeconds: l.Maintenance.Seconds(), UnknownSeconds: l.Unknown.Seconds(),
@@ -84,27 +71,55 @@ func (l Line) record() record {
 	}
 }
 
-// WriteJSON writes the report as one object.
-func (r Report) WriteJSON(w io.Writer) error {
+// writeJSON writes the report as one object.
+func (r Report) writeJSON(w io.Writer) error {
 	records := make([]record, len(r.Lines))
 	for i, l := range r.Lines {
 		records[i] = l.record()
 	}
+	type outage struct {
+		Service     string   `json:"service"`
+		StartedAt   string   `json:"startedAt"`
+		EndedAt     *string  `json:"endedAt"`
+		DownSeconds float64  `json:"downSeconds"`
+		Notes       []string `json:"notes"`
+	}
+	outages := make([]outage, len(r.Outages))
+	for i, o := range r.Outages {
+		outages[i] = outage{o.Service.Name, monitor.FormatTime(o.StartedAt), nil, o.Down.Seconds(), append([]string{}, o.Notes...)}
+		if !o.EndedAt.IsZero() {
+			outages[i].EndedAt = new(monitor.FormatTime(o.EndedAt))
+		}
+	}
+	type correction struct {
+		Service string `json:"service"`
+		From    string `json:"from"`
+		To      string `json:"to"`
+		Reason  string `json:"reason"`
+	}
+	corrections := make([]correction, len(r.Corrections))
+	for i, c := range r.Corrections {
+		corrections[i] = correction{c.Service, monitor.FormatTime(c.From), monitor.FormatTime(c.To), c.Reason}
+	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(struct {
-		From     string   `json:"from"`
-		To       string   `json:"to"`
-		Timezone string   `json:"timezone"`
-		Services []record `json:"services"`
-	}{monitor.FormatTime(r.From), monitor.FormatTime(r.To), r.From.Location().String(), records})
+		From        string       `json:"from"`
+		To          string       `json:"to"`
+		Timezone    string       `json:"timezone"`
+		Services    []record     `json:"services"`
+		Total       Total        `json:"total"`
+		Outages     []outage     `json:"outages"`
+		Corrections []correction `json:"corrections"`
+	}{monitor.FormatTime(r.From), monitor.FormatTime(r.To), r.From.Location().String(), records, r.Total, outages, corrections})
 }
 
-// WriteCSV writes a row for each service, which a spreadsheet can open safely.
-func (r Report) WriteCSV(w io.Writer) error {
+// writeCSV writes a row for each service, which a spreadsheet can open safely.
+func (r Report) writeCSV(w io.Writer) error {
 	rows := [][]string{{
 		"service", "title", "group", "availability", "observed", "up_seconds", "down_seconds", "maintenance_seconds",
 		"unknown_seconds", "checks", "incidents", "mean_recovery_seconds", "p50_ms", "p95_ms", "p99_ms",
+		"slo", "budget_seconds", "budget_left_seconds", "uncorrected_availability",
 	}}
 	number := func(value *float64) string {
 		if value == nil {
@@ -118,6 +133,7 @@ func (r Report) WriteCSV(w io.Writer) error {
 			c.Service, formats.Disarm(c.Title), formats.Disarm(c.Group), number(c.Availability), number(&c.Observed),
 			number(&c.UpSeconds), number(&c.DownSeconds), number(&c.MaintenanceSeconds), number(&c.UnknownSeconds),
 			strconv.FormatInt(c.Checks, 10), strconv.Itoa(c.Incidents), number(c.MeanRecovery), number(c.P50), number(c.P95), number(c.P99),
+			number(c.SLO), number(c.Budget), number(c.BudgetLeft), number(c.Uncorrected),
 		})
 	}
 	return csv.NewWriter(w).WriteAll(rows)

@@ -15,6 +15,8 @@ type Form struct {
 	Sections []*Section
 	// Problems are those that belong to no field.
 	Problems []string
+	// Tried is what came of a section's Trial, in sentences.
+	Tried []string
 }
 
 // Section is a group of fields under a title.
@@ -28,6 +30,8 @@ type Section struct {
 	// Anchor lets a link lead to a section that is not folded, and Hint stands under its title.
 	Anchor, Hint string
 	Buttons      []Button
+	// Trial is the label of a button under the fields that tries them out, and saves nothing.
+	Trial string
 }
 
 // Button sends the form to have its fields changed, and leads to the section with an Anchor.

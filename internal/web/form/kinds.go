@@ -119,6 +119,11 @@ func Duration(key, label string, to *monitor.Duration) *Field {
 	return single(key, label, "text", to, unlessZero(*to), monitor.ParseDuration)
 }
 
+// Percent is a percentage above zero.
+func Percent(key, label string, to *monitor.Percent) *Field {
+	return single(key, label, "text", to, unlessZero(*to), monitor.ParsePercent)
+}
+
 // Time is a moment on the wall clock of the zone that another field, placed
 // before it, names.
 func Time(key, label string, to *time.Time, zone *string) *Field {

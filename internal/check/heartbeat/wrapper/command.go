@@ -46,8 +46,15 @@ func (t *transcript) String() string {
 func (j Job) execute() (status int, output string) {
 	// The server keeps less. It needs the rest to hide a token that its cut would split.
 	kept := &transcript{tail: heartbeat.Tail{Limit: 2 * monitor.MaxOutput}}
+	j.Stdout, j.Stderr = io.MultiWriter(kept, j.Stdout), io.MultiWriter(kept, j.Stderr)
+	status = j.Execute()
+	return status, kept.String()
+}
+
+// Execute runs the command to its end, passes signals on to it, and returns its exit status. It reports nothing.
+func (j Job) Execute() int {
 	cmd := exec.Command(j.Command[0], j.Command[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = j.Stdin, io.MultiWriter(kept, j.Stdout), io.MultiWriter(kept, j.Stderr)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = j.Stdin, j.Stdout, j.Stderr
 
 	signals := make(chan os.Signal, 8)
 	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGPIPE} {
@@ -59,20 +66,20 @@ func (j Job) execute() (status int, output string) {
 	if err := cmd.Start(); err != nil {
 		fmt.Fprintln(cmd.Stderr, "tocsin:", err)
 		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-			return notFound, kept.String()
+			return notFound
 		}
-		return cannotExecute, kept.String()
+		return cannotExecute
 	}
 	done := make(chan error, 1)
 	go func() { done <- cmd.Wait() }()
 	for {
 		select {
 		case <-done:
-			return statusOf(cmd.ProcessState), kept.String()
+			return statusOf(cmd.ProcessState)
 		case s := <-signals:
 			// If the command is gone, what it left behind keeps its output open.
 			if j.forwards(s) && errors.Is(cmd.Process.Signal(s), os.ErrProcessDone) && s != syscall.SIGUSR1 && s != syscall.SIGUSR2 {
-				return killedBy + int(s.(syscall.Signal)), kept.String()
+				return killedBy + int(s.(syscall.Signal))
 			}
 		}
 	}

@@ -72,6 +72,35 @@ function isZoomed({ data: [times], scales: { x } }) {
   return x.min > times[0] || x.max < times[times.length - 1];
 }
 
+/**
+ * Draws a dashed line at each deploy. One in the last step, which has no width yet, stands at the edge.
+ * @param {HTMLElement} element
+ * @param {any} plot
+ */
+function markDeploys(element, plot) {
+  const { ctx, bbox, data: [times], scales: { x } } = plot;
+  const ratio = window.devicePixelRatio;
+  ctx.save();
+  ctx.strokeStyle = ctx.fillStyle = colour("--text")();
+  ctx.lineWidth = ratio;
+  ctx.textAlign = "right";
+  ctx.textBaseline = "top";
+  ctx.setLineDash([4 * ratio, 3 * ratio]);
+  let labelled = 0;
+  for (const text of String(element.dataset.deploys).split(" ").filter(Boolean)) {
+    const time = Math.min(Number(text), times[times.length - 1]);
+    if (time < x.min || time > x.max) continue;
+    const left = plot.valToPos(time, "x", true);
+    ctx.beginPath();
+    ctx.moveTo(left, bbox.top);
+    ctx.lineTo(left, bbox.top + bbox.height);
+    ctx.stroke();
+    if (left - labelled > 60 * ratio) ctx.fillText("deploy ", left, bbox.top);
+    labelled = left;
+  }
+  ctx.restore();
+}
+
 /** @param {HTMLElement} element */
 function draw(element) {
   const axis = {
@@ -85,6 +114,7 @@ function draw(element) {
     width: element.clientWidth,
     height,
     cursor: { y: false },
+    hooks: { draw: [(/** @type {unknown} */ plot) => markDeploys(element, plot)] },
     legend: { markers: { dash: (/** @type {unknown} */ _, /** @type {number} */ series) => (series === 3 ? "dotted" : "solid") } },
     scales: { y: { range: (/** @type {unknown} */ _, /** @type {number} */ __, /** @type {number} */ max) => [0, Math.max(max * 1.15, 5)] } },
     axes: [
