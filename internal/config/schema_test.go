@@ -121,6 +121,10 @@ func (g generator) value(table, key string, t reflect.Type) object {
 		return named("channel")
 	case reflect.TypeFor[[]*monitor.Rotation]():
 		return named("rotation")
+	case reflect.TypeFor[map[string]monitor.Service]():
+		return named("service")
+	case reflect.TypeFor[monitor.Percent]():
+		return ref("text")
 	case reflect.TypeFor[monitor.Duration]():
 		return ref("duration")
 	case reflect.TypeFor[time.Time](), reflect.TypeFor[netip.Prefix]():
@@ -140,8 +144,11 @@ func (g generator) value(table, key string, t reflect.Type) object {
 	case reflect.Int, reflect.Int64:
 		return ref("number")
 	case reflect.String:
-		if key == "name" {
+		switch key {
+		case "name":
 			return ref("name")
+		case "heartbeat.token":
+			return object{"anyOf": []object{ref("text"), {"type": "array", "items": ref("text")}}}
 		}
 		return ref("text")
 	}
