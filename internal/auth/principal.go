@@ -15,6 +15,10 @@ import (
 const (
 	ScopeMember = "monitor"
 	ScopeAdmin  = "monitor.admin"
+	// ScopeRead sees what its subject does, and changes nothing.
+	ScopeRead = "monitor.read"
+	// ScopeMetrics opens /metrics alone.
+	ScopeMetrics = "metrics"
 )
 
 // FirstAdmin is the subject of the account that the first sign-in link opens.
@@ -30,12 +34,21 @@ type Principal struct {
 	Name string
 	// Admin may see and do everything. Anyone else is bound by their memberships.
 	Admin bool
+	// ReadOnly may change nothing, whatever the subject's roles.
+	ReadOnly bool
+	// Address is where the request came from.
+	Address string
 	// TokenExpires is when the request's token ends, and zero in a browser's session.
 	TokenExpires time.Time
 
 	// credential is the token or session of the request.
 	credential store.Issuer
+	// claims are what the identity provider last said of the subject.
+	claims map[string]any
 }
+
+// Claims reports whether the identity provider's claim is the value, lists it, or has it as a key.
+func (p Principal) Claims(name, value string) bool { return holds(claim(p.claims, name), value) }
 
 // Issuer is the principal as the maker of a token or an invitation.
 func (p Principal) Issuer() store.Issuer {
@@ -65,7 +78,7 @@ func CheckSubject(text string) error {
 // Actor is the principal as the author of a change.
 func (p Principal) Actor() monitor.Actor {
 	if p.TokenExpires.IsZero() {
-		return monitor.Actor{Kind: monitor.ByPerson, Subject: p.Subject}
+		return monitor.Actor{Kind: monitor.ByPerson, Subject: p.Subject, Address: p.Address}
 	}
-	return monitor.Actor{Kind: monitor.ByToken, Subject: p.Subject}
+	return monitor.Actor{Kind: monitor.ByToken, Subject: p.Subject, Token: p.credential.Token, Address: p.Address}
 }

@@ -23,6 +23,7 @@ type Config struct {
 	Auth         Auth          `yaml:"auth"`
 	Network      Network       `yaml:"network"`
 	Quota        monitor.Quota `yaml:"quota"`
+	Limits       Limits        `yaml:"limits"`
 	Broker       Broker        `yaml:"broker"`
 	Retention    Retention     `yaml:"retention"`
 	Connectivity []string      `yaml:"connectivity"`
@@ -38,7 +39,10 @@ type Config struct {
 	Maintenance []*monitor.Window          `yaml:"maintenance"`
 	Routes      []*monitor.Route           `yaml:"routes"`
 	// Rotations is written as Channels is.
-	Rotations []*monitor.Rotation `yaml:"rotations"`
+	Rotations []*monitor.Rotation   `yaml:"rotations"`
+	Access    []*monitor.AccessRule `yaml:"access"`
+	// StatusPages is written as Channels is.
+	StatusPages []*monitor.StatusPage `yaml:"status-pages"`
 
 	// Warnings are what is allowed, but could leave an outage unheard.
 	Warnings Faults `yaml:"-"`
@@ -74,6 +78,12 @@ type Auth struct {
 	// Someone is an admin if their AdminClaim is, or contains, AdminValue.
 	AdminClaim string `yaml:"admin-claim"`
 	AdminValue string `yaml:"admin-value"`
+}
+
+// Limits raises what a member may have.
+type Limits struct {
+	// ServicesPerMember, unless it is zero, takes the place of the quota's.
+	ServicesPerMember int `yaml:"services-per-member"`
 }
 
 // Notices says who hears of tocsin's own problems.
@@ -112,11 +122,13 @@ func (c *Config) Blank() bool { return c.origin.path == "" || c.origin.empty }
 // Catalog has the config's definitions. Of two with one name it has the first.
 func (c *Config) Catalog() *monitor.Catalog {
 	return &monitor.Catalog{
-		Services:  byName(c.Services, func(s *monitor.Service) string { return s.Name }),
-		Channels:  byName(c.Channels, func(c *monitor.Channel) string { return c.Name }),
-		Routes:    byName(c.Routes, func(r *monitor.Route) string { return r.Name }),
-		Rotations: byName(c.Rotations, func(r *monitor.Rotation) string { return r.Name }),
-		Windows:   c.Maintenance, Notices: c.Notices.Channels, Publish: c.Broker.URL != "",
+		Services:    byName(c.Services, func(s *monitor.Service) string { return s.Name }),
+		Channels:    byName(c.Channels, func(c *monitor.Channel) string { return c.Name }),
+		Routes:      byName(c.Routes, func(r *monitor.Route) string { return r.Name }),
+		Rotations:   byName(c.Rotations, func(r *monitor.Rotation) string { return r.Name }),
+		Access:      byName(c.Access, func(r *monitor.AccessRule) string { return r.Name }),
+		StatusPages: byName(c.StatusPages, func(p *monitor.StatusPage) string { return p.Name }),
+		Windows:     c.Maintenance, Notices: c.Notices.Channels, Publish: c.Broker.URL != "",
 	}
 }
 

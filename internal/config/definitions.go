@@ -1,7 +1,6 @@
 package config
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -103,14 +102,8 @@ func (l *loader) readWindows() {
 		window.Start = inZone(window.Start, window.Timezone)
 		window.Meta.Source = monitor.FromFile
 		if window.Name == "" {
-			// A name made from the content survives a change to the list's order.
-			digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %d %d", window.Services, window.Groups,
+			window.Name = nameOf("window", repeats, fmt.Appendf(nil, "%q %q %q %q %d %d", window.Services, window.Groups,
 				window.Cron, window.Timezone, window.Start.Unix(), window.Duration))
-			name := fmt.Sprintf("window-%x", digest[:4])
-			window.Name = name
-			if repeats[name]++; repeats[name] > 1 {
-				window.Name = fmt.Sprintf("%s-%d", name, repeats[name])
-			}
 		}
 		l.config.Maintenance = append(l.config.Maintenance, window)
 	}

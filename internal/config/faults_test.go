@@ -75,7 +75,7 @@ func TestAMistakeIsNamed(t *testing.T) {
 		{a + "  title: Gr\xf6\xdfe", ":4: not UTF-8"},
 		{a + "  body: {\"a\": 1}", ":4: body: expected text, but found keys with values; put text"},
 		{a + "  body: ${a.b}", ":4: body: ${ starts a variable"},
-		{a + "  body: ${A:-${B}}", ":4: body: a variable's default cannot hold another"},
+		{a + "  body: ${A:-${B}}", ":4: body: a variable's default, or a file's path, cannot hold another"},
 		{a + "  public: maybe", `:4: public: "maybe" is not true or false`},
 		{a + "  title: \"a\\nb\"", ":4: title: has a line break"},
 		{a + "  locations: [eu, eu]", `:4: locations[1]: this item is listed twice`},

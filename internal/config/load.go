@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -42,8 +43,8 @@ type loader struct {
 	// sections has the document that set each top-level key, of those that only one may set.
 	sections map[string]place
 	// The places of the definitions, in the order of the config's lists.
-	services, windows, routes []place
-	channels, rotations       []namedPlace
+	services, windows, routes, access []place
+	channels, rotations, statusPages  []namedPlace
 	// pems has the text of each file named under tls, unless offline forbids reading them.
 	pems    map[string]string
 	offline bool
@@ -113,11 +114,14 @@ func (l *loader) interpret(documents []place) {
 	l.readWindows()
 	l.readRoutes()
 	l.readRotations()
+	l.readAccess()
+	l.readStatusPages()
 	if l.lenient && !slices.ContainsFunc(l.faults, func(f Fault) bool { return !f.inText }) {
 		l.config.origin.unset, l.faults = l.faults.tidy(), nil
 	}
 	l.config.ExternalURL = strings.TrimRight(l.config.ExternalURL, "/")
 	l.checkAll()
+	l.config.Quota.Services = cmp.Or(l.config.Limits.ServicesPerMember, l.config.Quota.Services)
 }
 
 func (l *loader) parse(path string) ([]place, error) {
@@ -206,6 +210,10 @@ func (l *loader) topLevel(document place) {
 			l.channels = append(l.channels, l.named(pair, "a name for each channel, as in ops: {slack: URL}")...)
 		case key == "rotations":
 			l.rotations = append(l.rotations, l.named(pair, "a name for each rotation, as in primary: {members: [ann, bob]}")...)
+		case key == "access":
+			l.access = append(l.access, l.items(pair)...)
+		case key == "status-pages":
+			l.statusPages = append(l.statusPages, l.named(pair, "a name for each page, as in acme: {title: Acme}")...)
 		case taken:
 			first.Node = yamltree.Find(first.Node, key).Key
 			l.fail(pair.Key, "", fmt.Errorf("%q is already set at %s; keep it in one place", key, first))

@@ -48,6 +48,14 @@ func (l *loader) checkAll() {
 		unique("rotation", rotation.Name, l.rotations[i].place)
 		l.report(l.rotations[i].place, others.checkRotation(rotation)...)
 	}
+	for i, rule := range c.Access {
+		unique("rule", rule.Name, l.access[i])
+		l.report(l.access[i], others.checkAccessRule(rule)...)
+	}
+	for i, page := range c.StatusPages {
+		unique("status page", page.Name, l.statusPages[i].place)
+		l.report(l.statusPages[i].place, others.checkStatusPage(page)...)
+	}
 	for _, problem := range others.checkSettings(c) {
 		l.report(l.sections[steps(problem.Key)[0]], problem)
 	}

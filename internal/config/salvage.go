@@ -84,7 +84,7 @@ const wasSet = "set"
 func (c *Config) WithoutDefinitions() *Config {
 	kept := *c
 	kept.Services, kept.Channels, kept.Maintenance, kept.Routes, kept.Rotations = nil, nil, nil, nil, nil
-	kept.Warnings, kept.Database = nil, ""
+	kept.Access, kept.StatusPages, kept.Warnings, kept.Database = nil, nil, nil, ""
 	return &kept
 }
 

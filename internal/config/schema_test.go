@@ -62,6 +62,8 @@ func generateSchema(t *testing.T) string {
 		"window":   window,
 		"route":    requiring(g.object("Route keys", "", reflect.TypeFor[monitor.Route]()), "name", "steps"),
 		"rotation": requiring(g.object("Rotation keys", "", reflect.TypeFor[monitor.Rotation]()), "members", "start", "shift"),
+		"rule":     requiring(g.object("Access keys", "", reflect.TypeFor[monitor.AccessRule]()), "role"),
+		"page":     g.object("Status page keys", "", reflect.TypeFor[monitor.StatusPage]()),
 		"text":     object{"type": []string{"string", "number", "boolean", "null"}},
 		"name":     object{"type": []string{"string", "integer"}, "pattern": monitor.NamePattern + "|" + variable},
 		"flag":     object{"type": []string{"boolean", "string", "null"}, "pattern": `^([Yy]es|[Nn]o|[Oo]n|[Oo]ff|true|false)$|` + variable},
@@ -123,6 +125,10 @@ func (g generator) value(table, key string, t reflect.Type) object {
 		return named("rotation")
 	case reflect.TypeFor[map[string]monitor.Service]():
 		return named("service")
+	case reflect.TypeFor[*monitor.AccessRule]():
+		return ref("rule")
+	case reflect.TypeFor[[]*monitor.StatusPage]():
+		return named("page")
 	case reflect.TypeFor[monitor.Percent]():
 		return ref("text")
 	case reflect.TypeFor[monitor.Duration]():

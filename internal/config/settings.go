@@ -54,6 +54,9 @@ func (x *index) checkSettings(c *Config) []Problem {
 	} {
 		p.count("quota."+key, n, 1, maxQuota)
 	}
+	if n := c.Limits.ServicesPerMember; n != 0 {
+		p.count("limits.services-per-member", n, 1, maxQuota)
+	}
 	p.auth(c.Auth)
 	return p
 }

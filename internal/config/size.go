@@ -22,6 +22,7 @@ var ownLimit = size{bytes: -1}
 var sizes = map[string]size{
 	"name": ownLimit, "title": ownLimit, "group": ownLimit, "aliases": ownLimit, "locations": ownLimit,
 	"services": {bytes: 1 << 20, items: maxWindowItems}, "groups": {bytes: 1 << 20, items: maxWindowItems},
+	"subjects": {bytes: maxRuleSubjects * maxSubject, items: maxRuleSubjects},
 
 	"method": {bytes: 64}, "timezone": {bytes: 64}, "server-name": {bytes: 255}, "cron": {bytes: monitor.MaxCronLength},
 	"conditions": {bytes: 32 << 10}, "warn": {bytes: 32 << 10},

@@ -47,6 +47,9 @@ func excesses(t *testing.T, key string, v reflect.Value, try func(key, how strin
 			v.Set(reflect.ValueOf(m).Convert(v.Type()))
 			try(key, how)
 		}
+	case kind == reflect.Float64:
+		v.SetFloat(1e300)
+		try(key, "a huge number")
 	case kind == reflect.Struct:
 		for field, value := range v.Fields() {
 			if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); field.IsExported() && field.Tag.Get("json") != "-" {

@@ -42,7 +42,7 @@ func (l *loader) readDefaults() {
 func (l *loader) readShared(at place, into *monitor.Service, as string) {
 	l.decodeAt(at, into)
 	l.readPEMs(at, into)
-	for _, key := range []string{"name", "aliases"} {
+	for _, key := range []string{"name", "aliases", "renamed-from"} {
 		if pair := yamltree.Find(at.Node, key); pair.Key != nil {
 			l.fail(pair.Value, key, fmt.Errorf("this identifies one service, so it cannot %s", as))
 		}
@@ -134,7 +134,7 @@ func (l *loader) dropUnfit(at place, layers []layer, service *monitor.Service) {
 	for _, source := range layers {
 		for _, pair := range yamltree.Pairs(source.Node) {
 			key := pair.Key.Value
-			if i, known := l.keysOf(fields.Type())[key]; known && key != "name" && key != "aliases" && !takes(service, key) && inherited(key) {
+			if i, known := l.keysOf(fields.Type())[key]; known && key != "name" && key != "aliases" && key != "renamed-from" && !takes(service, key) && inherited(key) {
 				fields.Field(i).SetZero()
 			}
 		}

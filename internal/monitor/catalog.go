@@ -13,12 +13,14 @@ import (
 type Catalog struct {
 	Revision int64
 	// Services includes the archived ones, whose history can still be read.
-	Services  map[string]*Service
-	Channels  map[string]*Channel
-	Windows   []*Window
-	Routes    map[string]*Route
-	Rotations map[string]*Rotation
-	Overrides map[string]*Override
+	Services    map[string]*Service
+	Channels    map[string]*Channel
+	Windows     []*Window
+	Routes      map[string]*Route
+	Rotations   map[string]*Rotation
+	Overrides   map[string]*Override
+	Access      map[string]*AccessRule
+	StatusPages map[string]*StatusPage
 	// Notices are the channels that hear of tocsin's own problems.
 	Notices []string
 	// Publish says whether services' events also go to the broker.
@@ -126,12 +128,3 @@ func (c *Catalog) findUsage() usage {
 	}
 	return u
 }
-
-// Role is what a member may do with a service.
-type Role string
-
-// The roles. An owner may also change the service and its members.
-const (
-	Viewer Role = "viewer"
-	Owner  Role = "owner"
-)

@@ -78,11 +78,13 @@ func (c *Catalog) Declaring(file *Catalog) *Catalog {
 		return w.Meta.Source == FromFile || slices.ContainsFunc(file.Windows, func(declared *Window) bool { return declared.Name == w.Name })
 	})
 	return &Catalog{
-		Services:  declaring(c.Services, file.Services, func(s *Service) Meta { return s.Meta }),
-		Channels:  declaring(c.Channels, file.Channels, func(c *Channel) Meta { return c.Meta }),
-		Routes:    declaring(c.Routes, file.Routes, func(r *Route) Meta { return r.Meta }),
-		Rotations: declaring(c.Rotations, file.Rotations, func(r *Rotation) Meta { return r.Meta }),
-		Windows:   append(windows, file.Windows...), Overrides: c.Overrides, Notices: file.Notices, Publish: file.Publish,
+		Services:    declaring(c.Services, file.Services, func(s *Service) Meta { return s.Meta }),
+		Channels:    declaring(c.Channels, file.Channels, func(c *Channel) Meta { return c.Meta }),
+		Routes:      declaring(c.Routes, file.Routes, func(r *Route) Meta { return r.Meta }),
+		Rotations:   declaring(c.Rotations, file.Rotations, func(r *Rotation) Meta { return r.Meta }),
+		Access:      declaring(c.Access, file.Access, func(r *AccessRule) Meta { return r.Meta }),
+		StatusPages: declaring(c.StatusPages, file.StatusPages, func(p *StatusPage) Meta { return p.Meta }),
+		Windows:     append(windows, file.Windows...), Overrides: c.Overrides, Notices: file.Notices, Publish: file.Publish,
 	}
 }
 

@@ -25,6 +25,10 @@ const (
 	ByToken  ActorKind = "token"
 	ByFile   ActorKind = "file" // or the arguments of serve
 	ByImport ActorKind = "import"
+	// ByCommand is someone who has the database itself.
+	ByCommand ActorKind = "command"
+	// ByLink is someone with a signed link and no sign-in.
+	ByLink ActorKind = "link"
 )
 
 // Change is one definition before and after an edit. Before is nil for a new one,
@@ -36,13 +40,15 @@ type Change[T any] struct {
 
 // Changes are the changes that commit together. A name occurs once in each list.
 type Changes struct {
-	By        Actor
-	Services  []Change[Service]
-	Channels  []Change[Channel]
-	Windows   []Change[Window]
-	Routes    []Change[Route]
-	Rotations []Change[Rotation]
-	Overrides []Change[Override]
+	By          Actor
+	Services    []Change[Service]
+	Channels    []Change[Channel]
+	Windows     []Change[Window]
+	Routes      []Change[Route]
+	Rotations   []Change[Rotation]
+	Overrides   []Change[Override]
+	Access      []Change[AccessRule]
+	StatusPages []Change[StatusPage]
 	// Notices is set if the channels for notices have changed.
 	Notices bool
 }

@@ -14,7 +14,7 @@ type Quota struct {
 
 // DefaultQuota is that of a config which sets none.
 func DefaultQuota() Quota {
-	return Quota{Services: 1000, ChecksPerSecond: 100, Windows: 100, Megabytes: 16}
+	return Quota{Services: 500, ChecksPerSecond: 100, Windows: 100, Megabytes: 16}
 }
 
 // leastBytes is what a definition counts for however short it is, since it has a state and a history too.

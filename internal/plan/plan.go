@@ -52,6 +52,8 @@ func Compare(before, after *monitor.Catalog, unset []string) *Plan {
 	compareAll(p, "rotation", before.Rotations, after.Rotations)
 	compareAll(p, "window", windowsOf(before), windowsOf(after))
 	rerouted := slices.ContainsFunc(p.Others, func(o OtherChange) bool { return o.Kind == "route" || o.Action != changed })
+	compareAll(p, "access rule", before.Access, after.Access)
+	compareAll(p, "status page", before.StatusPages, after.StatusPages)
 	for _, name := range namesIn(before.Services, after.Services) {
 		old, svc := inUse(before.Services[name]), inUse(after.Services[name])
 		switch {

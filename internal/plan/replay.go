@@ -65,7 +65,7 @@ type ChannelTally struct {
 
 var (
 	// answerable are the keys whose change leaves each check as it was. One that is added later is not, until it is listed.
-	answerable = []string{"alert", "depends-on", "quorum", "group", "labels", "title", "runbook", "public", "slo", "aliases", "source", "heartbeat.token", "heartbeat.ping-key"}
+	answerable = []string{"alert", "depends-on", "quorum", "group", "labels", "title", "runbook", "public", "slo", "aliases", "renamed-from", "source", "heartbeat.token", "heartbeat.ping-key"}
 	// beside are those that change no outage, but other news, which a replay does not count.
 	beside = []string{"warn", "alert.degraded", "alert.remind-every"}
 )

@@ -29,11 +29,13 @@ type Request struct {
 
 // Proposal is what a config declares, with its secrets.
 type Proposal struct {
-	Services  []*monitor.Service  `json:"services"`
-	Channels  []*monitor.Channel  `json:"channels"`
-	Windows   []*monitor.Window   `json:"maintenance"`
-	Routes    []*monitor.Route    `json:"routes"`
-	Rotations []*monitor.Rotation `json:"rotations"`
+	Services    []*monitor.Service    `json:"services"`
+	Channels    []*monitor.Channel    `json:"channels"`
+	Windows     []*monitor.Window     `json:"maintenance"`
+	Routes      []*monitor.Route      `json:"routes"`
+	Rotations   []*monitor.Rotation   `json:"rotations"`
+	Access      []*monitor.AccessRule `json:"access,omitempty"`
+	StatusPages []*monitor.StatusPage `json:"status-pages,omitempty"`
 	// Settings is Config.Settings.
 	Settings json.RawMessage `json:"settings,omitempty"`
 }
@@ -41,7 +43,7 @@ type Proposal struct {
 // ProposalOf returns what a config declares.
 func ProposalOf(c *config.Config) (Proposal, error) {
 	settings, err := c.Settings()
-	return Proposal{c.Services, c.Channels, c.Maintenance, c.Routes, c.Rotations, settings}, err
+	return Proposal{c.Services, c.Channels, c.Maintenance, c.Routes, c.Rotations, c.Access, c.StatusPages, settings}, err
 }
 
 // ErrMalformed refuses a request that no valid config gives.
@@ -52,6 +54,7 @@ func (p Proposal) read() (*config.Config, error) {
 	c := new(config.Config)
 	if len(p.Settings) > 0 && json.Unmarshal(p.Settings, c) != nil ||
 		slices.Contains(p.Services, nil) || slices.Contains(p.Channels, nil) || slices.Contains(p.Windows, nil) ||
+		slices.Contains(p.Access, nil) || slices.Contains(p.StatusPages, nil) ||
 		slices.ContainsFunc(p.Routes, func(r *monitor.Route) bool {
 			return r == nil || len(r.Steps) == 0 || r.RepeatEvery != 0 && r.RepeatEvery.Std() < time.Second
 		}) ||
@@ -59,6 +62,7 @@ func (p Proposal) read() (*config.Config, error) {
 		return nil, ErrMalformed
 	}
 	c.Services, c.Channels, c.Maintenance, c.Routes, c.Rotations = p.Services, p.Channels, p.Windows, p.Routes, p.Rotations
+	c.Access, c.StatusPages = p.Access, p.StatusPages
 	for _, svc := range c.Services {
 		svc.Meta.Source = monitor.FromFile
 	}

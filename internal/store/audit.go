@@ -16,9 +16,38 @@ type Among struct {
 	Services []string
 }
 
+type actorKey struct{}
+
+// WithActor returns a context whose changes the audit log puts down to the actor.
+// Without one, they are a command's.
+func WithActor(ctx context.Context, by monitor.Actor) context.Context {
+	return context.WithValue(ctx, actorKey{}, by)
+}
+
+// audit records changes that the transaction makes. Those of definitions need no call.
+func audit(ctx context.Context, tx conn, entries ...monitor.AuditEntry) error {
+	by, known := ctx.Value(actorKey{}).(monitor.Actor)
+	if !known {
+		by.Kind = monitor.ByCommand
+	}
+	return writeAudit(ctx, tx, by, entries)
+}
+
+// audited makes a change, and records it in the same transaction. The change may fill in the entry.
+func (s *Store) audited(ctx context.Context, action, kind, name string, change func(tx conn, entry *monitor.AuditEntry) error) error {
+	return s.inTx(ctx, func(tx conn) error {
+		entry := monitor.AuditEntry{Action: action, Kind: kind, Name: name}
+		if err := change(tx, &entry); err != nil {
+			return err
+		}
+		return audit(ctx, tx, entry)
+	})
+}
+
 // auditEdit records each of an edit's changes.
 func auditEdit(ctx context.Context, e *edit) error {
-	entries := slices.Concat(services.entries(e), channels.entries(e), windows.entries(e), routes.entries(e), rotations.entries(e), overrides.entries(e))
+	entries := slices.Concat(services.entries(e), channels.entries(e), windows.entries(e), routes.entries(e), rotations.entries(e), overrides.entries(e),
+		accessRules.entries(e), statusPages.entries(e))
 	return writeAudit(ctx, e.conn, e.By, entries)
 }
 

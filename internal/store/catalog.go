@@ -49,7 +49,8 @@ func loadCatalog(ctx context.Context, c conn, known *monitor.Catalog, revision i
 		return nil, err
 	}
 	err = cmp.Or(channels.loadAll(ctx, c, &fresh.Channels), routes.loadAll(ctx, c, &fresh.Routes),
-		rotations.loadAll(ctx, c, &fresh.Rotations), overrides.loadAll(ctx, c, &fresh.Overrides))
+		rotations.loadAll(ctx, c, &fresh.Rotations), overrides.loadAll(ctx, c, &fresh.Overrides),
+		accessRules.loadAll(ctx, c, &fresh.Access), statusPages.loadAll(ctx, c, &fresh.StatusPages))
 	if err != nil {
 		return nil, err
 	}

@@ -62,6 +62,20 @@ var (
 		stored:   func(c *monitor.Catalog) map[string]*monitor.Override { return c.Overrides },
 		changes:  func(c *monitor.Changes) *[]monitor.Change[monitor.Override] { return &c.Overrides },
 	}
+	accessRules = definitions[monitor.AccessRule]{
+		table:    "access_rules",
+		kind:     "access rule",
+		identity: func(r *monitor.AccessRule) (string, *monitor.Meta) { return r.Name, &r.Meta },
+		stored:   func(c *monitor.Catalog) map[string]*monitor.AccessRule { return c.Access },
+		changes:  func(c *monitor.Changes) *[]monitor.Change[monitor.AccessRule] { return &c.Access },
+	}
+	statusPages = definitions[monitor.StatusPage]{
+		table:    "status_pages",
+		kind:     "status page",
+		identity: func(p *monitor.StatusPage) (string, *monitor.Meta) { return p.Name, &p.Meta },
+		stored:   func(c *monitor.Catalog) map[string]*monitor.StatusPage { return c.StatusPages },
+		changes:  func(c *monitor.Changes) *[]monitor.Change[monitor.StatusPage] { return &c.StatusPages },
+	}
 )
 
 func windowsByName(c *monitor.Catalog) map[string]*monitor.Window {

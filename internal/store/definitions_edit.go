@@ -87,6 +87,16 @@ func (s *Store) Rotations() Table[monitor.Rotation] { return Table[monitor.Rotat
 // Overrides returns the table of the rotations' overrides.
 func (s *Store) Overrides() Table[monitor.Override] { return Table[monitor.Override]{s, overrides} }
 
+// AccessRules returns the table of the rules that give roles.
+func (s *Store) AccessRules() Table[monitor.AccessRule] {
+	return Table[monitor.AccessRule]{s, accessRules}
+}
+
+// StatusPages returns the table of status pages.
+func (s *Store) StatusPages() Table[monitor.StatusPage] {
+	return Table[monitor.StatusPage]{s, statusPages}
+}
+
 // In returns a catalog's definitions of this kind, by name.
 func (t Table[T]) In(catalog *monitor.Catalog) map[string]*T { return t.of.stored(catalog) }
 

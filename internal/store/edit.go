@@ -72,6 +72,8 @@ var editSteps = []func(context.Context, *edit) error{
 	routes.write,
 	rotations.write,
 	overrides.write,
+	accessRules.write,
+	statusPages.write,
 	services.write,
 	addServiceRows,
 	keepPast,
@@ -83,6 +85,7 @@ func (e *edit) after() *monitor.Catalog {
 	after := &monitor.Catalog{
 		Revision: e.revision, Notices: e.notices, Publish: e.publish, LinkKey: e.before.LinkKey,
 		Routes: changed(e.before.Routes, e.Routes), Rotations: changed(e.before.Rotations, e.Rotations), Overrides: changed(e.before.Overrides, e.Overrides),
+		Access: changed(e.before.Access, e.Access), StatusPages: changed(e.before.StatusPages, e.StatusPages),
 		Channels: changed(e.before.Channels, e.Channels),
 		Windows: slices.SortedFunc(maps.Values(changed(windowsByName(e.before), e.Windows)), func(a, b *monitor.Window) int {
 			return strings.Compare(a.Name, b.Name)

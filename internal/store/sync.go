@@ -15,11 +15,13 @@ import (
 
 // Declared is what a config file and the command line define.
 type Declared struct {
-	Services  []*monitor.Service
-	Channels  []*monitor.Channel
-	Windows   []*monitor.Window
-	Routes    []*monitor.Route    `json:",omitempty"`
-	Rotations []*monitor.Rotation `json:",omitempty"`
+	Services    []*monitor.Service
+	Channels    []*monitor.Channel
+	Windows     []*monitor.Window
+	Routes      []*monitor.Route      `json:",omitempty"`
+	Rotations   []*monitor.Rotation   `json:",omitempty"`
+	Access      []*monitor.AccessRule `json:",omitempty"`
+	StatusPages []*monitor.StatusPage `json:",omitempty"`
 	// Notices are the channels for tocsin's own problems.
 	Notices []string `json:",omitempty"`
 	// Publish says whether events also wait in the outbox for the broker.
@@ -83,7 +85,9 @@ func (d Declared) compare(catalog *monitor.Catalog) (monitor.Changes, string, er
 	windows.declare(c, d.Windows)
 	routes.declare(c, d.Routes)
 	rotations.declare(c, d.Rotations)
-	d.Services, d.Channels, d.Windows, d.Routes, d.Rotations = nil, nil, nil, nil, nil
+	accessRules.declare(c, d.Access)
+	statusPages.declare(c, d.StatusPages)
+	d.Services, d.Channels, d.Windows, d.Routes, d.Rotations, d.Access, d.StatusPages = nil, nil, nil, nil, nil, nil, nil
 	c.encode(&c.want, d)
 	c.digest.Write(c.want.Bytes())
 	return c.Changes, hex.EncodeToString(c.digest.Sum(nil)), c.err

@@ -130,15 +130,17 @@ func (y *Syncer) put(ctx context.Context, cfg *config.Config) error {
 		return err
 	}
 	return y.Store.Sync(ctx, y.Instance, store.Declared{
-		Services:  slices.Concat(cfg.Services, extra),
-		Channels:  cfg.Channels,
-		Windows:   cfg.Maintenance,
-		Routes:    cfg.Routes,
-		Rotations: cfg.Rotations,
-		Notices:   cfg.Notices.Channels,
-		Publish:   cfg.Broker.URL != "",
-		Partial:   cfg.Blank(),
-		Variables: cfg.Variables(),
-		Settings:  settings,
+		Services:    slices.Concat(cfg.Services, extra),
+		Channels:    cfg.Channels,
+		Windows:     cfg.Maintenance,
+		Routes:      cfg.Routes,
+		Rotations:   cfg.Rotations,
+		Access:      cfg.Access,
+		StatusPages: cfg.StatusPages,
+		Notices:     cfg.Notices.Channels,
+		Publish:     cfg.Broker.URL != "",
+		Partial:     cfg.Blank(),
+		Variables:   cfg.Variables(),
+		Settings:    settings,
 	})
 }
