@@ -30,7 +30,7 @@ func showToken(t store.Token) token {
 
 type grant struct {
 	Subject string           `json:"subject,omitempty" doc:"The caller's, unless an admin names another."`
-	Scope   string           `json:"scope,omitempty"   enum:"monitor,monitor.admin" doc:"monitor if left out."`
+	Scope   string           `json:"scope,omitempty"   enum:"monitor.read,monitor,monitor.admin,metrics" doc:"monitor if left out. monitor.read changes nothing, and metrics opens /metrics alone. Only an admin may ask for monitor.admin or metrics."`
 	TTL     monitor.Duration `json:"ttl,omitempty"     doc:"30d if left out. It ends no later than the token that asks."`
 	Label   string           `json:"label,omitempty"`
 }

@@ -6,6 +6,7 @@ package auth
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -23,8 +24,8 @@ type Refusal string //nolint:errname // It is an answer to the caller, not a fai
 
 func (r Refusal) Error() string { return string(r) }
 
-// ErrScope refuses a token that is genuine, but not meant for the monitor.
-const ErrScope = Refusal("the token has neither the scope " + ScopeMember + " nor " + ScopeAdmin)
+// ErrScope refuses a token that is genuine, but not meant for what it asks.
+const ErrScope = Refusal("the token has none of the scopes " + ScopeRead + ", " + ScopeMember + " and " + ScopeAdmin)
 
 // Authority issues and checks credentials. All that it must remember is in the
 // database, so every instance gives the same answer; only the limits on attempts
@@ -58,7 +59,8 @@ func New(ctx context.Context, st *store.Store, settings func() config.Auth) (*Au
 		return nil, fmt.Errorf("reading the signing key: %w", err)
 	}
 	if s := settings(); s.Issuer != "" {
-		if err := st.AssumeClaims(ctx, claimsToKeep(map[string]any{s.AdminClaim: s.AdminValue}, s)); err != nil {
+		assumed, _ := json.Marshal(map[string]string{s.AdminClaim: s.AdminValue}) // Text always encodes.
+		if err := st.AssumeClaims(ctx, string(assumed)); err != nil {
 			return nil, fmt.Errorf("recording the admin claim: %w", err)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,78 +30,94 @@ const (
 )
 
 // Authenticate returns who sent the request's bearer token. A token that is
-// missing or not accepted gives a Refusal.
+// missing or not accepted gives a Refusal, and one that is only for /metrics ErrScope.
 func (a *Authority) Authenticate(r *http.Request) (Principal, error) {
+	return a.admit(r, func(may rights) bool { return may.read })
+}
+
+// admit returns ErrScope for a good token whose rights are not enough.
+func (a *Authority) admit(r *http.Request, enough func(rights) bool) (Principal, error) {
 	scheme, text, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return Principal{}, errNoToken
 	}
-	p, err := a.authenticate(r.Context(), strings.TrimSpace(text))
+	p, may, err := a.authenticate(r.Context(), strings.TrimSpace(text))
+	if err == nil && !enough(may) {
+		p, err = Principal{}, ErrScope
+	}
 	a.logRefusedToken(r, err)
 	return p, err
 }
 
-func (a *Authority) authenticate(ctx context.Context, text string) (Principal, error) {
+func (a *Authority) authenticate(ctx context.Context, text string) (Principal, rights, error) {
 	token, algorithm, err := readToken(text)
 	if err != nil {
-		return Principal{}, err
+		return Principal{}, rights{}, err
 	}
 	// The algorithm chooses between our key and the issuer's. Each side takes its own
 	// algorithms only, so a public key is never used as a shared secret.
-	mayAdminister, needsRecord := true, false
+	verified, needsRecord := Principal{Admin: true}, false
 	if algorithm == jwt.SigningMethodHS256.Alg() {
 		key := a.key()
 		_, err = jwt.Parse(text, func(*jwt.Token) (any, error) { return key, nil }, jwt.WithValidMethods([]string{algorithm}), jwt.WithStrictDecoding())
 		// The database's key is in every backup, so its signature alone proves nothing.
 		err, needsRecord = refusalOf(err), bytes.Equal(key, a.ownKey)
 	} else {
-		token.Subject, mayAdminister, err = a.verifyWithIssuer(ctx, text)
+		verified, err = a.verifyWithIssuer(ctx, text)
+		token.Subject = verified.Subject
 	}
 	if err != nil {
-		return Principal{}, err
+		return Principal{}, rights{}, err
 	}
-	subject, err := a.holder(ctx, token, digest(text), needsRecord)
+	p, err := a.holder(ctx, token, digest(text), needsRecord)
 	if err != nil {
-		return Principal{}, err
+		return Principal{}, rights{}, err
 	}
-	scopes := strings.Fields(token.Scope)
-	admin := slices.Contains(scopes, ScopeAdmin)
-	if !admin && !slices.Contains(scopes, ScopeMember) {
-		return Principal{}, ErrScope
+	if verified.claims != nil {
+		p.claims = verified.claims
 	}
-	return Principal{
-		Subject: subject, Admin: admin && mayAdminister, TokenExpires: token.ExpiresAt,
-		credential: store.Issuer{Token: token.ID, TokenIssuedAt: token.IssuedAt},
-	}, nil
+	may := rightsOf(token.Scope, verified.Admin)
+	p.Admin, p.ReadOnly, p.TokenExpires = may.admin, !may.write, token.ExpiresAt
+	p.credential = store.Issuer{Token: token.ID, TokenIssuedAt: token.IssuedAt}
+	return p, may, nil
 }
 
-// holder returns the subject of a genuine token, unless the token has ended.
+// holder returns the subject of a genuine token and their account's claims, unless the token has ended.
 //
 // A token with a record is judged by that. Its iat has only whole seconds, so it
 // cannot tell a token made just after its subject was revoked from one just before.
-func (a *Authority) holder(ctx context.Context, token store.Token, textDigest string, needsRecord bool) (string, error) {
+func (a *Authority) holder(ctx context.Context, token store.Token, textDigest string, needsRecord bool) (Principal, error) {
 	record, local, err := a.store.Token(ctx, token.ID)
 	switch {
 	case err != nil && !errors.Is(err, store.ErrNotFound):
-		return "", fmt.Errorf("reading the token's record: %w", err)
+		return Principal{}, fmt.Errorf("reading the token's record: %w", err)
 	case !record.RevokedAt.IsZero():
-		return "", errRevoked
+		return Principal{}, errRevoked
 	case err == nil && describes(record, token, textDigest):
 		if local {
-			return record.Subject, nil
+			return Principal{Subject: record.Subject}, nil
 		}
-		return record.Subject, a.checkBehind(ctx, "", token.ID)
+		claims, err := a.checkBehind(ctx, record.Subject, token.ID)
+		return Principal{Subject: record.Subject, claims: claims}, err
 	case needsRecord:
-		return "", errUnknown
+		return Principal{}, errUnknown
 	}
 	revoked, err := a.store.SubjectRevokedSince(ctx, token.Subject, token.IssuedAt)
 	if err != nil {
-		return "", fmt.Errorf("looking for a revocation: %w", err)
+		return Principal{}, fmt.Errorf("looking for a revocation: %w", err)
 	}
 	if revoked {
-		return "", errRevoked
+		return Principal{}, errRevoked
 	}
-	return a.store.Subject(ctx, token.Subject)
+	subject, err := a.store.Subject(ctx, token.Subject)
+	if err != nil {
+		return Principal{}, err
+	}
+	account, err := a.store.Account(ctx, subject)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return Principal{}, err
+	}
+	return Principal{Subject: subject, claims: a.claimsOf(account)}, nil
 }
 
 // describes reports whether a record is this token's. An old record has no digest.

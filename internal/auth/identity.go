@@ -3,11 +3,9 @@ package auth
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
+	"maps"
 
 	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/store"
@@ -18,17 +16,18 @@ const (
 	errBlocked = Refusal("an admin has removed this account: ask one to let you back")
 )
 
-// verifyWithIssuer returns the subject of an API token from the identity provider. Many
-// providers grant any scope that is asked for, so a person whom the admin claim makes
-// a member in the pages may not administer with a token either.
-func (a *Authority) verifyWithIssuer(ctx context.Context, text string) (subject string, mayAdminister bool, _ error) {
+// verifyWithIssuer returns who holds an API token from the identity provider, with Admin
+// set if the token's scope may make them one. Many providers grant any scope that is
+// asked for, so a person whom the admin claim makes a member in the pages may not
+// administer with a token either.
+func (a *Authority) verifyWithIssuer(ctx context.Context, text string) (Principal, error) {
 	settings := a.settings()
 	if settings.Issuer == "" || settings.Audience == "" {
-		return "", false, errSignature
+		return Principal{}, errSignature
 	}
 	claims, err := a.issuerAt(settings.Issuer).verify(ctx, text, settings.Audience)
 	if err != nil {
-		return "", false, err
+		return Principal{}, err
 	}
 	if claim(claims, settings.SubjectClaim) == nil {
 		// A machine's token has no mail address or user name.
@@ -36,22 +35,25 @@ func (a *Authority) verifyWithIssuer(ctx context.Context, text string) (subject 
 	}
 	claimed, err := a.claimedAccount(ctx, claims, settings)
 	if err != nil {
-		return "", false, err
+		return Principal{}, err
 	}
 	if err := a.store.CheckBlocked(ctx, claimed); err != nil {
-		return "", false, refusalOfIdentity(err)
+		return Principal{}, refusalOfIdentity(err)
 	}
 	held, err := a.store.Account(ctx, claimed.Subject)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		return claimed.Subject, true, nil
+		return Principal{Subject: claimed.Subject, Admin: true, claims: vouched(claims, settings)}, nil
 	case err != nil:
-		return "", false, err
+		return Principal{}, err
 	case held.ProviderID != claimed.ProviderID:
-		return "", false, errTaken
-	default:
-		return held.Subject, settings.AdminClaim == "" || claimed.Admin || a.IsAdmin(held), nil
+		return Principal{}, errTaken
 	}
+	// An API token often has fewer claims than a sign-in. Those that it has are the newer.
+	all := map[string]any{}
+	maps.Copy(all, a.claimsOf(held))
+	maps.Copy(all, vouched(claims, settings))
+	return Principal{Subject: held.Subject, Admin: settings.AdminClaim == "" || claimed.Admin || a.IsAdmin(held), claims: all}, nil
 }
 
 func refusalOfIdentity(err error) error {
@@ -87,7 +89,7 @@ func accountOf(claims map[string]any, s config.Auth) (store.Account, error) {
 	if text("sub") == "" || text(subjectClaim) == "" {
 		return store.Account{}, Refusal(fmt.Sprintf("the identity provider sent no usable %q claim", subjectClaim))
 	}
-	if subjectClaim == "email" && !holds(claims["email_verified"], "true") {
+	if subjectClaim == "email" && !emailVerified(claims, s) {
 		return store.Account{}, Refusal("the identity provider has not verified this mail address")
 	}
 	return store.Account{
@@ -95,42 +97,9 @@ func accountOf(claims map[string]any, s config.Auth) (store.Account, error) {
 		Name:       cmp.Or(text("name"), text("preferred_username"), text("email")),
 		ProviderID: s.Issuer + " " + text("sub"),
 		Admin:      makesAdmin(claims, s),
-		Claims:     claimsToKeep(claims, s),
 	}, nil
 }
 
 func makesAdmin(claims map[string]any, s config.Auth) bool {
 	return s.AdminClaim != "" && holds(claim(claims, s.AdminClaim), cmp.Or(s.AdminValue, "true"))
-}
-
-// claimsToKeep is JSON with the claims that decide rights, so that a later config can judge them too.
-func claimsToKeep(claims map[string]any, s config.Auth) string {
-	text, _ := json.Marshal(map[string]any{s.AdminClaim: claim(claims, s.AdminClaim)}) // They came from JSON.
-	return string(text)
-}
-
-// claim finds a claim by its whole name, which may be a URL, or else by a dotted path.
-func claim(claims map[string]any, name string) any {
-	if value, ok := claims[name]; ok {
-		return value
-	}
-	first, rest, _ := strings.Cut(name, ".")
-	if inner, ok := claims[first].(map[string]any); ok {
-		return claim(inner, rest)
-	}
-	return nil
-}
-
-// holds reports whether a claim is want, lists it, or has it as a key.
-func holds(value any, want string) bool {
-	switch v := value.(type) {
-	case []any:
-		return slices.ContainsFunc(v, func(item any) bool { return item == want })
-	case map[string]any:
-		return v[want] != nil
-	case string, bool:
-		return fmt.Sprint(v) == want
-	default:
-		return false
-	}
 }

@@ -2,7 +2,6 @@ package auth
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -45,22 +44,25 @@ func (a *Authority) IsAdmin(account store.Account) bool {
 	if !account.Admin || account.ProviderID == "" {
 		return account.Admin
 	}
-	var claims map[string]any
-	return json.Unmarshal([]byte(account.Claims), &claims) == nil && makesAdmin(claims, a.settings())
+	return makesAdmin(storedClaims(account), a.settings())
 }
 
 // checkBehind returns the lapse of a subject, or of anyone on whom a token depends.
-func (a *Authority) checkBehind(ctx context.Context, subject, token string) error {
+// If there is none, it returns the subject's claims.
+func (a *Authority) checkBehind(ctx context.Context, subject, token string) (claims map[string]any, _ error) {
 	accounts, err := a.store.ProviderAccountsBehind(ctx, subject, token)
 	if err != nil {
-		return fmt.Errorf("reading who issued the token: %w", err)
+		return nil, fmt.Errorf("reading who issued the token: %w", err)
 	}
 	for _, account := range accounts {
 		if err := a.lapse(account); err != nil {
-			return err
+			return nil, err
+		}
+		if account.Subject == subject {
+			claims = vouched(storedClaims(account), a.settings())
 		}
 	}
-	return nil
+	return claims, nil
 }
 
 // Suspended has the ids of the tokens that are refused for a lapse.

@@ -84,7 +84,7 @@ func (a *Authority) RedeemLink(ctx context.Context, client, token string) (Sessi
 		return Session{}, err
 	}
 	session, ticket := newTicket(store.LinkSessionTicket, subject, sessionTTL)
-	err = a.store.RedeemLink(ctx, digest(token), ticket)
+	err = a.store.RedeemLink(acting(ctx, subject, client), digest(token), ticket)
 	if errors.Is(err, store.ErrNotFound) {
 		session, err = Session{}, errLink
 	}
@@ -109,7 +109,7 @@ func (a *Authority) linkHolder(ctx context.Context, client, token string, kind s
 	}
 	link, err := a.store.Link(ctx, digest(token))
 	if err == nil {
-		err = a.checkBehind(ctx, link.IssuedBy, link.Parent)
+		_, err = a.checkBehind(ctx, link.IssuedBy, link.Parent)
 	}
 	if errors.Is(err, store.ErrNotFound) || errors.As(err, new(Refusal)) || err == nil && link.Kind != kind {
 		return "", gone
@@ -124,7 +124,7 @@ func (a *Authority) AcceptInvitation(ctx context.Context, client, token, passwor
 	if err != nil {
 		return Session{}, err
 	}
-	session, err := a.replacePassword(ctx, subject, token, password, errInvitation)
+	session, err := a.replacePassword(acting(ctx, subject, client), subject, token, password, errInvitation)
 	if err == nil {
 		a.logAttempt(ctx, "invitation", client, subject, nil)
 	}

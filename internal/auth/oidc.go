@@ -80,8 +80,12 @@ func (a *Authority) FinishOIDC(ctx context.Context, client, callback, flow strin
 	if err != nil {
 		return Session{}, err
 	}
+	account.Claims, err = claimsToKeep(claims)
+	if err != nil {
+		return Session{}, err
+	}
 	session, ticket := newTicket(store.SessionTicket, account.Subject, providerSessionTTL)
-	if err := a.store.SignInFromProvider(ctx, account, ticket); err != nil {
+	if err := a.store.SignInFromProvider(acting(ctx, account.Subject, client), account, ticket); err != nil {
 		return Session{}, refusalOfIdentity(err)
 	}
 	a.logAttempt(ctx, "single sign-on", client, account.Subject, nil)

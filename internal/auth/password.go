@@ -85,7 +85,7 @@ func (a *Authority) SetPassword(ctx context.Context, client, sessionToken, curre
 			return Session{}, err
 		}
 	}
-	session, err := a.replacePassword(ctx, account.Subject, sessionToken, password, ErrSignedOut)
+	session, err := a.replacePassword(acting(ctx, account.Subject, client), account.Subject, sessionToken, password, ErrSignedOut)
 	if err == nil {
 		a.Log.InfoContext(ctx, "password changed", "subject", account.Subject, "client", client)
 	}

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -9,16 +10,6 @@ import (
 
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
-)
-
-// The scopes of a token.
-const (
-	ScopeMember = "monitor"
-	ScopeAdmin  = "monitor.admin"
-	// ScopeRead sees what its subject does, and changes nothing.
-	ScopeRead = "monitor.read"
-	// ScopeMetrics opens /metrics alone.
-	ScopeMetrics = "metrics"
 )
 
 // FirstAdmin is the subject of the account that the first sign-in link opens.
@@ -81,4 +72,9 @@ func (p Principal) Actor() monitor.Actor {
 		return monitor.Actor{Kind: monitor.ByPerson, Subject: p.Subject, Address: p.Address}
 	}
 	return monitor.Actor{Kind: monitor.ByToken, Subject: p.Subject, Token: p.credential.Token, Address: p.Address}
+}
+
+// acting puts a change down to someone whose request proves who they are, but has no session yet.
+func acting(ctx context.Context, subject, client string) context.Context {
+	return store.WithActor(ctx, Principal{Subject: subject, Address: client}.Actor())
 }

@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -12,13 +11,13 @@ import (
 // scraperPatience leaves most of a scrape's usual 10 s for the metrics themselves.
 const scraperPatience = 2 * time.Second
 
-// AdmitScraper returns nil if the request has an admin's token, and ErrScope if it
-// has another good one. Metrics matter most while the database is away, so a token
+// AdmitScraper returns nil if the request has a token for metrics or an admin's, and
+// ErrScope if it has another good one. Metrics matter most while the database is away, so a token
 // that was admitted last time then still is.
 func (a *Authority) AdmitScraper(r *http.Request) error {
 	ctx, cancel := context.WithTimeout(r.Context(), scraperPatience)
 	defer cancel()
-	p, err := a.Authenticate(r.WithContext(ctx))
+	p, err := a.admit(r.WithContext(ctx), func(may rights) bool { return may.scrape })
 	key, now := digest(r.Header.Get("Authorization")), time.Now()
 
 	a.mu.Lock()
@@ -26,11 +25,11 @@ func (a *Authority) AdmitScraper(r *http.Request) error {
 	maps.DeleteFunc(a.scrapers, func(_ string, expires time.Time) bool { return expires.Before(now) })
 	if _, refused := errors.AsType[Refusal](err); refused {
 		delete(a.scrapers, key)
-	} else if p.Admin {
+	} else if err == nil {
 		a.scrapers[key] = p.TokenExpires
 	}
 	if _, admitted := a.scrapers[key]; admitted {
 		return nil
 	}
-	return cmp.Or(err, error(ErrScope))
+	return err
 }

@@ -35,7 +35,7 @@ func (a *Authority) Session(ctx context.Context, token string) (Principal, error
 	if err != nil {
 		return Principal{}, err
 	}
-	return Principal{Subject: account.Subject, Name: account.Name, Admin: account.Admin, credential: store.Issuer{Session: digest(token)}}, nil
+	return Principal{Subject: account.Subject, Name: account.Name, Admin: account.Admin, credential: store.Issuer{Session: digest(token)}, claims: a.claimsOf(account)}, nil
 }
 
 // SignOut ends a session on every instance.

@@ -3,7 +3,9 @@ package auth
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,7 +24,7 @@ const (
 // Grant asks for a token.
 type Grant struct {
 	Subject string
-	// Scope is ScopeMember or ScopeAdmin.
+	// Scope is one of Scopes.
 	Scope string
 	TTL   time.Duration
 	// Label reminds people what the token is for.
@@ -34,8 +36,8 @@ type Grant struct {
 // Check says what is wrong with the grant, and under which key.
 func (g Grant) Check() (key string, err error) {
 	switch {
-	case g.Scope != ScopeMember && g.Scope != ScopeAdmin:
-		return "scope", fmt.Errorf("%.40q is not a scope: use %s or %s", g.Scope, ScopeMember, ScopeAdmin)
+	case !slices.Contains(Scopes(), g.Scope):
+		return "scope", fmt.Errorf("%.40q is not a scope: use one of %s", g.Scope, strings.Join(Scopes(), ", "))
 	case g.TTL < time.Second || g.TTL > MaxTokenTTL:
 		return "ttl", fmt.Errorf("a token lasts from 1s to %s", monitor.Duration(MaxTokenTTL))
 	case g.Label != "" && CheckSubject(g.Label) != nil:
@@ -43,6 +45,34 @@ func (g Grant) Check() (key string, err error) {
 	default:
 		return "subject", CheckSubject(g.Subject)
 	}
+}
+
+// CheckWithin returns a Refusal if the token would have more rights than g.By, who asks for it.
+func (a *Authority) CheckWithin(ctx context.Context, g Grant) error {
+	switch {
+	case g.By.ReadOnly:
+		return Refusal("a token with the scope " + ScopeRead + " changes nothing, and makes no token")
+	case g.By.Admin:
+		return nil
+	case g.Subject != g.By.Subject || rightsOf(g.Scope, true).scrape:
+		return Refusal("only an admin may make a token for someone else, or with the scope " + ScopeAdmin + " or " + ScopeMetrics)
+	}
+	// The new token would go by the last sign-in, and a provider's token may know better.
+	account, err := a.store.Account(ctx, g.Subject)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	catalog, err := a.store.Catalog(ctx)
+	if err != nil {
+		return err
+	}
+	holder := Principal{claims: a.claimsOf(account)}
+	for _, rule := range catalog.Access {
+		if rule.Claim != "" && holder.Claims(rule.Claim, rule.Value) && !g.By.Claims(rule.Claim, rule.Value) {
+			return Refusal("this token lacks a claim of your last sign-in, which the new token would get: sign in again first")
+		}
+	}
+	return nil
 }
 
 // Issue signs a token and records it. The text itself is not kept.

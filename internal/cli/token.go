@@ -27,7 +27,7 @@ func newAuthority(ctx context.Context, s *store.Store, settings config.Auth) (*a
 type tokenCreateCommand struct {
 	storeFlags
 	Subject string           `help:"Whose token it is."                                                     required:""`
-	Scope   string           `help:"monitor sees the subject's services; monitor.admin may do everything." default:"monitor" enum:"monitor,monitor.admin"`
+	Scope   string           `help:"monitor has the subject's roles; monitor.read only reads with them; monitor.admin may do everything; metrics opens /metrics alone." default:"monitor" enum:"monitor.read,monitor,monitor.admin,metrics"`
 	TTL     monitor.Duration `help:"How long it lasts."                                                     default:"720h"`
 	Label   string           `help:"What it is for, shown by token list."`
 }

@@ -66,9 +66,6 @@ func (m *Manager) RevokeLink(ctx context.Context, p auth.Principal, id string) e
 	if auth.CheckSubject(id) != nil {
 		return notFound("link")
 	}
-	link, err := m.store.Link(ctx, id)
-	if err == nil {
-		err = m.store.DeleteTicket(ctx, id)
-	}
+	link, err := m.store.RevokeLink(ctx, id)
 	return m.done(ctx, p, "revoked", "link", link.Subject, err)
 }

@@ -56,10 +56,12 @@ func (m *Manager) CreateToken(ctx context.Context, p auth.Principal, g auth.Gran
 	if !p.TokenExpires.IsZero() && time.Until(p.TokenExpires) < time.Second {
 		return "", record, refuse(ErrForbidden, "a token cannot outlast the one that asks for it, which is about to expire")
 	}
+	if err := m.auth.CheckWithin(ctx, g); errors.As(err, new(auth.Refusal)) {
+		return "", record, refuse(ErrForbidden, "%v", err)
+	} else if err != nil {
+		return "", record, err
+	}
 	if !p.Admin {
-		if g.Subject != p.Subject || g.Scope != auth.ScopeMember {
-			return "", record, refuse(ErrForbidden, "only an admin may make a token for someone else, or with the admin's scope")
-		}
 		if err := m.trials.Take(p.Subject); err != nil {
 			return "", record, err
 		}

@@ -29,7 +29,7 @@ func guardMetrics(metrics http.Handler, authority *auth.Authority, current func(
 		if !current().Metrics.Public {
 			err = authority.AdmitScraper(r)
 		}
-		const needed = "the metrics need an admin's token, or `metrics: {public: true}` in the config"
+		const needed = "the metrics need a token with the scope metrics or monitor.admin, or `metrics: {public: true}` in the config"
 		switch _, refused := errors.AsType[auth.Refusal](err); {
 		case err == nil:
 			metrics.ServeHTTP(w, r)

@@ -14,7 +14,7 @@ type Account struct {
 	PasswordHash string
 	// ProviderID ties the account to one identity at one provider, and is empty for a local one.
 	ProviderID string
-	// Claims is JSON with the admin claim of its last single sign-on.
+	// Claims is JSON with what the provider said at its last single sign-on.
 	Claims string
 	// InvitedBy made the last invitation that it accepted.
 	InvitedBy  string
@@ -50,13 +50,20 @@ func (s *Store) AnyoneSignedIn(ctx context.Context) (bool, error) {
 
 // AddAccount adds a local account with no password, or returns ErrExists.
 func (s *Store) AddAccount(ctx context.Context, subject string, admin bool) error {
-	err := s.write.execOne(ctx,
-		`INSERT INTO accounts (subject, folded, admin, created_at) VALUES ($1, $2, $3, {now}) ON CONFLICT (subject) DO NOTHING`,
-		subject, FoldSubject(subject), admin)
+	return s.inTx(ctx, func(tx conn) error { return addAccount(ctx, tx, Account{Subject: subject, Admin: admin}) })
+}
+
+// addAccount returns ErrExists if the subject has one, and the transaction can go on.
+func addAccount(ctx context.Context, tx conn, a Account) error {
+	err := tx.execOne(ctx, `
+		INSERT INTO accounts (subject, folded, name, admin, provider_id, created_at) VALUES ($1, $2, $3, $4, $5, {now})
+		ON CONFLICT (subject) DO NOTHING`, a.Subject, FoldSubject(a.Subject), a.Name, a.Admin, a.ProviderID)
 	if errors.Is(err, ErrNotFound) {
 		return ErrExists
+	} else if err != nil {
+		return err
 	}
-	return err
+	return audit(ctx, tx, accessEntry("created", accountKind, a.Subject, nil, a.fields()))
 }
 
 // AssumeClaims gives claims to the provider's admins whose own were never stored.
@@ -73,7 +80,11 @@ func (s *Store) SetAdmin(ctx context.Context, subject string, admin bool) error 
 // setAdmin revokes what a former admin holds or issued, since a token carries its own scope.
 func setAdmin(ctx context.Context, tx conn, subject string, admin bool) error {
 	changed, err := tx.exec(ctx, `UPDATE accounts SET admin = $2 WHERE subject = $1 AND admin <> $2`, subject, admin)
-	if err != nil || changed == 0 || admin {
+	if err != nil || changed == 0 {
+		return err
+	}
+	err = audit(ctx, tx, accessEntry("changed", accountKind, subject, Account{Admin: !admin}.fields(), Account{Admin: admin}.fields()))
+	if err != nil || admin {
 		return err
 	}
 	return revokeSubject(ctx, tx, subject)
@@ -94,6 +105,9 @@ func (s *Store) DeleteAccount(ctx context.Context, subject string) error {
 			endSilences+`created_by = $1 AND service IN (SELECT service FROM members WHERE subject = $1)`,
 			`DELETE FROM members WHERE subject = $1`)
 		if err != nil {
+			return err
+		}
+		if err := audit(ctx, tx, accessEntry("deleted", accountKind, subject, account.fields(), nil)); err != nil {
 			return err
 		}
 		return revokeSubject(ctx, tx, subject)

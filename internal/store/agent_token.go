@@ -13,7 +13,11 @@ type AgentToken struct {
 	IssuedAt time.Time
 }
 
-const selectAgentTokens = `SELECT id, location, label, issued_by, issued_at FROM agent_tokens ` //nolint:gosec // It is SQL.
+//nolint:gosec // It is SQL.
+const (
+	agentTokenColumns = `id, location, label, issued_by, issued_at`
+	selectAgentTokens = `SELECT ` + agentTokenColumns + ` FROM agent_tokens `
+)
 
 func scanAgentToken(scan scanFunc) (t AgentToken, err error) {
 	err = scan(&t.ID, &t.Location, &t.Label, &t.IssuedBy, &t.IssuedAt)
@@ -23,8 +27,13 @@ func scanAgentToken(scan scanFunc) (t AgentToken, err error) {
 // AddAgentToken records a token that by has made, under the digest of its text.
 func (s *Store) AddAgentToken(ctx context.Context, by Issuer, t AgentToken, digest string) error {
 	return s.asIssuer(ctx, by, func(tx conn, _ []string) error {
-		return tx.execOne(ctx, `INSERT INTO agent_tokens (id, digest, location, label, issued_by, parent, issued_at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		t.IssuedBy = by.Subject
+		err := tx.execOne(ctx, `INSERT INTO agent_tokens (id, digest, location, label, issued_by, parent, issued_at) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 			t.ID, digest, t.Location, t.Label, by.Subject, by.Token, t.IssuedAt)
+		if err != nil {
+			return err
+		}
+		return audit(ctx, tx, accessEntry("issued", agentTokenKind, t.ID, nil, t.fields()))
 	})
 }
 
@@ -40,5 +49,11 @@ func (s *Store) LocationOfAgentToken(ctx context.Context, digest string) (string
 
 // RevokeAgentToken returns ErrNotFound unless a token has this id.
 func (s *Store) RevokeAgentToken(ctx context.Context, id string) error {
-	return s.write.execOne(ctx, `DELETE FROM agent_tokens WHERE id = $1`, id)
+	return s.inTx(ctx, func(tx conn) error {
+		t, err := scanAgentToken(tx.row(ctx, `DELETE FROM agent_tokens WHERE id = $1 RETURNING `+agentTokenColumns, id))
+		if err != nil {
+			return err
+		}
+		return auditRevoked(ctx, tx, Issued{AgentTokens: []AgentToken{t}})
+	})
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/tocsin/tocsin/internal/monitor"
 )
 
 // ErrBlocked refuses an identity whose account was removed.
@@ -26,7 +28,9 @@ func (s *Store) Blocked(ctx context.Context) ([]Blocked, error) {
 
 // Unblock lets a subject sign in again, or returns ErrNotFound.
 func (s *Store) Unblock(ctx context.Context, subject string) error {
-	return s.write.execOne(ctx, `DELETE FROM blocked WHERE subject = $1`, FoldSubject(subject))
+	return s.audited(ctx, "unblocked", accountKind, FoldSubject(subject), func(tx conn, _ *monitor.AuditEntry) error {
+		return tx.execOne(ctx, `DELETE FROM blocked WHERE subject = $1`, FoldSubject(subject))
+	})
 }
 
 // CheckBlocked returns ErrBlocked for an identity that was removed, under whatever
@@ -49,10 +53,13 @@ func checkBlocked(ctx context.Context, c conn, a Account) error {
 // block remembers an account that was just deleted. A person whose address changed at the
 // provider has two accounts, and removing the stale one must not shut them out of the other.
 func block(ctx context.Context, tx conn, a Account) error {
-	_, err := tx.exec(ctx, `
+	n, err := tx.exec(ctx, `
 		INSERT INTO blocked (subject, name, provider_id, blocked_at) SELECT $1, $2, $3, {now}
 		WHERE NOT EXISTS (SELECT 1 FROM accounts WHERE provider_id = $3)
 		ON CONFLICT (subject) DO UPDATE SET name = excluded.name, provider_id = excluded.provider_id, blocked_at = excluded.blocked_at`,
 		FoldSubject(a.Subject), a.Name, a.ProviderID)
-	return err
+	if err != nil || n == 0 {
+		return err
+	}
+	return audit(ctx, tx, accessEntry("blocked", accountKind, a.Subject, nil, nil))
 }

@@ -109,14 +109,22 @@ func (s *Store) Keep(ctx context.Context, by Issuer, id string) error {
 		if slices.Contains(chain, id) {
 			return ErrOwnAncestor
 		}
-		for _, statement := range []string{
-			`UPDATE tokens SET issued_by = $2, parent = $3 WHERE id = $1 AND revoked_at IS NULL`,
-			`UPDATE tickets SET issued_by = $2, parent = $3 WHERE digest = $1 AND ` + isLink,
-			`UPDATE agent_tokens SET issued_by = $2, parent = $3 WHERE id = $1`,
+		for _, of := range []struct{ kind, name, table, where string }{
+			{tokenKind, "id", "tokens", `id = $1 AND revoked_at IS NULL`},
+			{linkKind, "subject", "tickets", `digest = $1 AND ` + isLink},
+			{agentTokenKind, "id", "agent_tokens", `id = $1`},
 		} {
-			if err := tx.execOne(ctx, statement, id, by.Subject, by.Token); !errors.Is(err, ErrNotFound) {
+			var name, issuer string
+			err := tx.row(ctx, `SELECT `+of.name+`, issued_by FROM `+of.table+` WHERE `+of.where, id)(&name, &issuer)
+			if errors.Is(err, ErrNotFound) {
+				continue
+			} else if err != nil {
 				return err
 			}
+			if err := tx.execOne(ctx, `UPDATE `+of.table+` SET issued_by = $2, parent = $3 WHERE `+of.where, id, by.Subject, by.Token); err != nil {
+				return err
+			}
+			return audit(ctx, tx, accessEntry("kept", of.kind, name, &accessFields{IssuedBy: issuer}, &accessFields{IssuedBy: by.Subject}))
 		}
 		return ErrNotFound
 	})
@@ -131,18 +139,25 @@ func (s *Store) ProviderAccountsBehind(ctx context.Context, subject, token strin
 }
 
 // revoke ends what Issued lists for the subjects, and one token with all that it made.
-func revoke(ctx context.Context, tx conn, subjects []string, token string) error {
+func revoke(ctx context.Context, tx conn, subjects []string, token string) (err error) {
 	if err := lockIssuing(ctx, tx); err != nil {
 		return err
 	}
-	for _, statement := range []string{
-		`UPDATE tokens SET revoked_at = {now} WHERE id IN (SELECT id FROM descendants) AND revoked_at IS NULL`,
-		`DELETE FROM tickets WHERE subject {in $1} OR` + ofDescendants,
-		`DELETE FROM agent_tokens WHERE` + ofDescendants,
-	} {
-		if _, err := tx.exec(ctx, withDescendants+statement, subjects, token); err != nil {
-			return err
-		}
+	var ended Issued
+	ended.Tokens, err = collect(ctx, tx, scanToken, withDescendants+`
+		UPDATE tokens SET revoked_at = {now} WHERE id IN (SELECT id FROM descendants) AND revoked_at IS NULL RETURNING `+tokenColumns, subjects, token)
+	if err != nil {
+		return err
 	}
-	return nil
+	ended.Links, err = collect(ctx, tx, scanTicket, withDescendants+`
+		DELETE FROM tickets WHERE subject {in $1} OR`+ofDescendants+`RETURNING `+ticketColumns, subjects, token)
+	if err != nil {
+		return err
+	}
+	ended.AgentTokens, err = collect(ctx, tx, scanAgentToken, withDescendants+`
+		DELETE FROM agent_tokens WHERE`+ofDescendants+`RETURNING `+agentTokenColumns, subjects, token)
+	if err != nil {
+		return err
+	}
+	return auditRevoked(ctx, tx, ended)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/tocsin/tocsin/internal/monitor"
 )
 
 // TicketKind says what a ticket's secret is good for.
@@ -33,6 +35,8 @@ const (
 	selectLinks   = `SELECT ` + ticketColumns + ` FROM tickets WHERE ` + isLink + ` AND expires_at > {now}`
 )
 
+func (t Ticket) isLink() bool { return t.Kind == LinkTicket || t.Kind == InvitationTicket }
+
 func scanTicket(scan scanFunc) (t Ticket, err error) {
 	err = scan(&t.Digest, &t.Kind, &t.Subject, &t.ExpiresAt, &t.IssuedBy, &t.Parent)
 	return t, err
@@ -53,7 +57,10 @@ func (s *Store) AddTicket(ctx context.Context, by Issuer, t Ticket) error {
 				return err
 			}
 		}
-		return addTicket(ctx, tx, t)
+		if err := addTicket(ctx, tx, t); err != nil {
+			return err
+		}
+		return audit(ctx, tx, accessEntry("issued", linkKind, t.Subject, nil, t.fields()))
 	})
 }
 
@@ -82,7 +89,28 @@ func (s *Store) Link(ctx context.Context, digest string) (Ticket, error) {
 	return scanTicket(s.read.row(ctx, selectLinks+` AND digest = $1`, digest))
 }
 
-// DeleteTicket removes a ticket, if it is there.
+// RevokeLink ends one of what Links lists and returns it, or else ErrNotFound.
+func (s *Store) RevokeLink(ctx context.Context, digest string) (link Ticket, err error) {
+	err = s.inTx(ctx, func(tx conn) error {
+		link, err = scanTicket(tx.row(ctx, `DELETE FROM tickets WHERE digest = $1 AND `+isLink+` AND expires_at > {now} RETURNING `+ticketColumns, digest))
+		if err != nil {
+			return err
+		}
+		return auditRevoked(ctx, tx, Issued{Links: []Ticket{link}})
+	})
+	return link, err
+}
+
+// useTicket removes the ticket that proves a sign-in or a new password, or returns ErrNotFound.
+func useTicket(ctx context.Context, tx conn, digest string) error {
+	t, err := scanTicket(tx.row(ctx, `DELETE FROM tickets WHERE digest = $1 RETURNING `+ticketColumns, digest))
+	if err != nil || !t.isLink() {
+		return err
+	}
+	return audit(ctx, tx, accessEntry("used", linkKind, t.Subject, t.fields(), nil))
+}
+
+// DeleteTicket removes a session, if it is there.
 func (s *Store) DeleteTicket(ctx context.Context, digest string) error {
 	_, err := s.write.exec(ctx, `DELETE FROM tickets WHERE digest = $1`, digest)
 	return err
@@ -96,13 +124,13 @@ func (s *Store) DeleteTicket(ctx context.Context, digest string) error {
 // or is to an account that is not local.
 func (s *Store) RedeemLink(ctx context.Context, digest string, session Ticket) error {
 	return s.inTx(ctx, func(tx conn) error {
-		if err := tx.execOne(ctx, `
-			INSERT INTO accounts (subject, folded, admin, created_at, signed_in_at) VALUES ($1, $2, true, {now}, {now})
-			ON CONFLICT (subject) DO UPDATE SET signed_in_at = excluded.signed_in_at WHERE accounts.provider_id = ''`,
-			session.Subject, FoldSubject(session.Subject)); err != nil {
+		if err := addAccount(ctx, tx, Account{Subject: session.Subject, Admin: true}); err != nil && !errors.Is(err, ErrExists) {
 			return err
 		}
-		if err := tx.execOne(ctx, `DELETE FROM tickets WHERE digest = $1`, digest); err != nil {
+		if err := tx.execOne(ctx, `UPDATE accounts SET signed_in_at = {now} WHERE subject = $1 AND provider_id = ''`, session.Subject); err != nil {
+			return err
+		}
+		if err := useTicket(ctx, tx, digest); err != nil {
 			return err
 		}
 		if _, err := tx.exec(ctx, `DELETE FROM tickets WHERE subject = $1 AND kind = $2`, session.Subject, LinkTicket); err != nil {
@@ -126,14 +154,15 @@ func (s *Store) SignInWithPassword(ctx context.Context, hash string, session Tic
 // SetPassword stores a hash, and leaves session as the account's only ticket. It
 // returns ErrNotFound if the ticket with the digest proof is gone.
 func (s *Store) SetPassword(ctx context.Context, proof, hash string, session Ticket) error {
-	return s.inTx(ctx, func(tx conn) error {
+	return s.audited(ctx, "changed", accountKind, session.Subject, func(tx conn, entry *monitor.AuditEntry) error {
+		entry.Changes = []monitor.Difference{{Key: "password", Secret: true}}
 		if err := tx.execOne(ctx, `
 			UPDATE accounts SET password_hash = $2, signed_in_at = {now},
 				invited_by = coalesce((SELECT issued_by FROM tickets WHERE digest = $3 AND kind = $4), invited_by)
 			WHERE subject = $1 AND provider_id = ''`, session.Subject, hash, proof, InvitationTicket); err != nil {
 			return err
 		}
-		if err := tx.execOne(ctx, `DELETE FROM tickets WHERE digest = $1`, proof); err != nil {
+		if err := useTicket(ctx, tx, proof); err != nil {
 			return err
 		}
 		if _, err := tx.exec(ctx, `DELETE FROM tickets WHERE subject = $1`, session.Subject); err != nil {
@@ -153,10 +182,11 @@ func (s *Store) SignInFromProvider(ctx context.Context, a Account, session Ticke
 		if err := checkBlocked(ctx, tx, a); err != nil {
 			return err
 		}
-		err := tx.execOne(ctx, `
-			INSERT INTO accounts (subject, folded, name, admin, provider_id, claims, created_at, signed_in_at) VALUES ($1, $2, $3, $4, $5, $6, {now}, {now})
-			ON CONFLICT (subject) DO UPDATE SET name = excluded.name, claims = excluded.claims, signed_in_at = excluded.signed_in_at
-			WHERE accounts.provider_id = excluded.provider_id`, a.Subject, FoldSubject(a.Subject), a.Name, a.Admin, a.ProviderID, a.Claims)
+		if err := addAccount(ctx, tx, a); err != nil && !errors.Is(err, ErrExists) {
+			return err
+		}
+		err := tx.execOne(ctx, `UPDATE accounts SET name = $2, claims = $3, signed_in_at = {now} WHERE subject = $1 AND provider_id = $4`,
+			a.Subject, a.Name, a.Claims, a.ProviderID)
 		if errors.Is(err, ErrNotFound) {
 			return ErrExists
 		} else if err != nil {

@@ -63,8 +63,13 @@ func (s *Store) AddToken(ctx context.Context, by Issuer, t Token) error {
 		if _, err := tx.exec(ctx, `DELETE FROM tokens WHERE expires_at < {now - $1}`, monitor.Day); err != nil {
 			return err
 		}
-		return tx.execOne(ctx, `INSERT INTO tokens (`+tokenColumns+`) VALUES ($1, $2, $3, $4, $5, $6, NULL, $7, $8, $9)`,
+		t.IssuedBy = by.Subject
+		err := tx.execOne(ctx, `INSERT INTO tokens (`+tokenColumns+`) VALUES ($1, $2, $3, $4, $5, $6, NULL, $7, $8, $9)`,
 			t.ID, t.Subject, t.Scope, t.Label, t.IssuedAt, t.ExpiresAt, by.Subject, by.Token, t.Digest)
+		if err != nil {
+			return err
+		}
+		return audit(ctx, tx, accessEntry("issued", tokenKind, t.ID, nil, t.fields()))
 	})
 }
 
@@ -114,7 +119,7 @@ func (s *Store) RevokeForeignToken(ctx context.Context, t Token) error {
 
 // RevokeSubject ends every token and ticket that a subject was issued so far, and all that it issued.
 func (s *Store) RevokeSubject(ctx context.Context, subject string) error {
-	return s.inTx(ctx, func(tx conn) error { return revokeSubject(ctx, tx, subject) })
+	return s.audited(ctx, "revoked", accountKind, subject, func(tx conn, _ *monitor.AuditEntry) error { return revokeSubject(ctx, tx, subject) })
 }
 
 func revokeSubject(ctx context.Context, tx conn, subject string) error {
