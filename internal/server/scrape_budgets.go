@@ -9,40 +9,73 @@ import (
 	"github.com/tocsin/tocsin/internal/store"
 )
 
+const (
+	// budgetsWait is how long a scrape waits for a new reading before it gives the last one.
+	budgetsWait = 2 * time.Second
+	// budgetsTimeout bounds a reading, and the time that it serves.
+	budgetsTimeout = 5 * time.Minute
+)
+
 // budgets has how the services with an objective have spent monitor.SLOWindow. Reading that
-// for thousands takes a while, so a reading serves for twenty times as long as it took.
+// for thousands takes longer than a scrape may, so it goes on after the scrape that began it,
+// and serves for twenty times as long as it took.
 type budgets struct {
+	last budgetReading
+	// coming is nil unless a reading is under way, or has not been collected.
+	coming chan budgetReading
+}
+
+type budgetReading struct {
 	periods  map[string][]monitor.Period
 	revision int64
 	expires  time.Time
+	err      error
 }
 
-func (b *budgets) read(ctx context.Context, s *store.Store, catalog *monitor.Catalog) (err error) {
-	now := time.Now()
-	if now.Before(b.expires) && b.revision == catalog.Revision {
-		return nil
+// read must not be called by two at once.
+func (b *budgets) read(ctx context.Context, s *store.Store, catalog *monitor.Catalog) (map[string][]monitor.Period, error) {
+	if b.coming == nil {
+		if time.Now().Before(b.last.expires) && b.last.revision == catalog.Revision {
+			return b.last.periods, nil
+		}
+		coming := make(chan budgetReading, 1)
+		b.coming = coming
+		go func() { coming <- readBudgets(context.WithoutCancel(ctx), s, catalog) }()
 	}
-	query := store.UptimeQuery{Bounds: []time.Time{now.Add(-monitor.SLOWindow).Truncate(time.Hour), now}}
+	select {
+	case fresh := <-b.coming:
+		b.coming = nil
+		if fresh.err != nil {
+			return nil, fresh.err
+		}
+		b.last = fresh
+	case <-time.After(budgetsWait):
+	}
+	return b.last.periods, nil
+}
+
+func readBudgets(ctx context.Context, s *store.Store, catalog *monitor.Catalog) budgetReading {
+	ctx, cancel := context.WithTimeout(ctx, budgetsTimeout)
+	defer cancel()
+	began := time.Now()
+	query := store.UptimeQuery{Bounds: []time.Time{began.Add(-monitor.SLOWindow).Truncate(time.Hour), began}}
 	for name, svc := range catalog.Services {
 		if svc.SLO > 0 && !svc.Meta.Archived {
 			query.Services = append(query.Services, name)
 		}
 	}
-	fresh := budgets{revision: catalog.Revision}
+	r := budgetReading{revision: catalog.Revision}
 	if len(query.Services) > 0 {
-		fresh.periods, err = s.Uptime(ctx, query)
+		r.periods, r.err = s.Uptime(ctx, query)
 	}
-	if err == nil {
-		fresh.expires = now.Add(min(20*time.Since(now), 5*time.Minute))
-		*b = fresh
-	}
-	return err
+	r.expires = began.Add(min(20*time.Since(began), budgetsTimeout))
+	return r
 }
 
 func (m *serviceMetrics) writeBudgets(e *exposition) {
 	each := func(sample func(serviceMetric, monitor.Budget) float64) {
 		for _, s := range m.services {
-			if spent := m.spent[s.Name]; spent != nil {
+			if spent := m.spent[s.Name]; spent != nil && s.SLO > 0 {
 				e.sample(sample(s, spent[0].Budget(s.SLO)), "group", s.Group, "service", s.Name)
 			}
 		}

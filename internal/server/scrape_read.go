@@ -42,11 +42,12 @@ func (s *scraper) services(ctx context.Context) (*serviceMetrics, error) {
 	if err != nil {
 		return nil, err
 	}
-	now := time.Now()
-	if err := s.budgets.read(ctx, s.store, catalog); err != nil {
+	spent, err := s.budgets.read(ctx, s.store, catalog)
+	if err != nil {
 		return nil, err
 	}
-	m := &serviceMetrics{readings: s.readings.current(catalog, now), spent: s.budgets.periods}
+	now := time.Now()
+	m := &serviceMetrics{readings: s.readings.current(catalog, now), spent: spent}
 	var spread, jobs []string
 	err = s.store.Briefs(ctx, store.All, func(state *monitor.State) {
 		svc := catalog.Services[state.Service]
