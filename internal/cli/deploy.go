@@ -20,6 +20,8 @@ import (
 const (
 	renewEvery  = monitor.DeployLease / 5
 	verifyEvery = time.Second
+	// unchecked is the outcome of a command that succeeded under --force. No server learns of it.
+	unchecked monitor.DeployOutcome = "unchecked"
 )
 
 type deployCommand struct {
@@ -69,7 +71,7 @@ func (c *deployCommand) Run(ctx context.Context, term *terminal) error {
 	switch {
 	case errors.Is(err, errAway) && c.Force:
 		fmt.Fprintf(term.stderr, "tocsin: %v; running the command with no hold and no checks\n", err)
-		return statusError(c.execute(term))
+		return c.runUnchecked(term)
 	case errors.Is(err, errAway):
 		return fmt.Errorf("%w; the command was not run: --force runs it all the same", err)
 	case err != nil:
@@ -98,6 +100,17 @@ func (c *deployCommand) Run(ctx context.Context, term *terminal) error {
 		return fmt.Errorf("the command has run, and the services could not be checked: %w", unverified)
 	}
 	return cmp.Or(c.print(term, result), statusError(result.ExitStatus))
+}
+
+func (c *deployCommand) runUnchecked(term *terminal) error {
+	result := deployed{Outcome: unchecked, ExitStatus: c.execute(term), Services: []verdict{}}
+	if result.ExitStatus != 0 {
+		result.Outcome = monitor.DeployFailed
+	}
+	if c.JSON {
+		return cmp.Or(printJSON(term.stdout, result), statusError(result.ExitStatus))
+	}
+	return statusError(result.ExitStatus)
 }
 
 func statusError(status int) error {
