@@ -34,6 +34,8 @@ func (c *reportCommand) Run(ctx context.Context, term *terminal) error {
 		}
 	case c.Month == "" && c.From != nil && c.To != nil:
 		q.From, q.To = c.From.In(zone), c.To.In(zone)
+	case c.Month == "" && c.From != nil:
+		return errors.New("missing flags: --to")
 	default:
 		return errors.New("give either --month, or --from and --to")
 	}

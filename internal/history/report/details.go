@@ -52,9 +52,11 @@ func ratio(part, whole float64) *float64 {
 	return new(part / whole)
 }
 
-// listOutages takes the incidents newest first.
 func (r *Report) listOutages(ctx context.Context, s *store.Store, lines map[string]*Line, incidents []monitor.Incident) error {
-	incidents = incidents[:min(len(incidents), MaxOutages)]
+	slices.SortFunc(incidents, func(a, b monitor.Incident) int {
+		return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.Service, b.Service))
+	})
+	incidents = incidents[max(len(incidents)-MaxOutages, 0):]
 	if err := s.Measure(ctx, incidents); err != nil {
 		return err
 	}
@@ -63,7 +65,7 @@ func (r *Report) listOutages(ctx context.Context, s *store.Store, lines map[stri
 		ids[i] = incident.ID
 	}
 	notes, err := s.PublicNotes(ctx, ids, 16<<20)
-	for _, incident := range slices.Backward(incidents) {
+	for _, incident := range incidents {
 		outage := Outage{Service: lines[incident.Service].Service, StartedAt: incident.StartedAt, EndedAt: incident.EndedAt, Down: incident.Spent.Down}
 		for _, note := range notes[incident.ID] {
 			outage.Notes = append(outage.Notes, note.Text)

@@ -5,6 +5,7 @@ package report
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -82,6 +83,9 @@ type Line struct {
 // it. An archived service is listed only if it was watched in the period.
 func Build(ctx context.Context, s *store.Store, q Query) (Report, error) {
 	from, to := q.From, q.To
+	if !from.Before(to) {
+		return Report{}, QueryError{errors.New("a period ends after it begins")}
+	}
 	if err := uptime.CheckSpan(from, to); err != nil {
 		return Report{}, QueryError{err}
 	}
