@@ -30,7 +30,7 @@ func (s *service) acknowledge(a Acknowledgement) {
 	var asking []string
 	for _, route := range s.Catalog.RoutesFor(s.def, monitor.OnAcknowledged) {
 		if e := escalationOf(outage, route); e != nil {
-			asking = append(asking, e.Heard...)
+			asking = append(asking, s.reachedBy(outage, route, e)...)
 		} else if !route.Asks(monitor.OnDown) && route.Hours.Covers(s.Now) {
 			asking = append(asking, s.Catalog.Resolve(route.Steps[0].To, s.Now)...)
 		}
@@ -48,6 +48,15 @@ func (s *service) acknowledge(a Acknowledgement) {
 		event.Sequence--
 	}
 	s.dispatch(event, channels...)
+}
+
+// reachedBy are the channels that a route has told of an outage, in any round.
+func (s *service) reachedBy(outage *monitor.Episode, route *monitor.Route, e *monitor.Escalation) []string {
+	if e.Round == 0 {
+		return e.Heard
+	}
+	others := without(outage.Told, s.Catalog.AnyOnCall(route.Targets()))
+	return union(e.Heard, without(outage.Told, others))
 }
 
 // lapsesAt is zero for an acknowledgement that lasts until the incident ends.
@@ -68,7 +77,11 @@ func (s *service) lapse() {
 	outage.AcknowledgedAt = 0
 	s.log(outage, monitor.Entry{Kind: monitor.Lapsed})
 	for i := range outage.Escalations {
-		s.startRound(&outage.Escalations[i])
+		e := &outage.Escalations[i]
+		s.startRound(e)
+		if route := s.Catalog.Routes[e.Route]; route != nil {
+			e.Began = route.Hours.Earliest(s.Now)
+		}
 	}
 	if told := without(s.audience(), s.untold()); len(told) > 0 {
 		outage.ToldAt = s.Now

@@ -2,6 +2,7 @@ package alerting
 
 import (
 	"slices"
+	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
 )
@@ -91,6 +92,20 @@ func (s *service) untold() []string {
 		return without(s.reachable(named), episode.Told)
 	}
 	return without(s.audienceOf(episode), episode.Told)
+}
+
+// handsOverAt is when a rotation among the service's own channels may next leave someone
+// untold, and zero for never. A job's next result may be a day away.
+func (s *service) handsOverAt() (at time.Time) {
+	if episode := s.standing(); episode == nil || episode.Acknowledged() {
+		return at
+	}
+	for _, name := range s.def.Alert.Channels {
+		if rotation := s.Catalog.Rotations[name]; rotation != nil {
+			at = earlier(at, s.Catalog.OnCall(rotation, s.Now).Until)
+		}
+	}
+	return at
 }
 
 func (s *service) repeatAnnouncement(channels []string) {

@@ -109,7 +109,7 @@ func (s *service) takeSteps() {
 			episode.Escalations = append(episode.Escalations, monitor.Escalation{Route: route.Name, Began: s.Now})
 		}
 		e := escalationOf(episode, route)
-		e.Began = earlier(e.Began, s.Now) // The clock may have stepped back.
+		e.Began = earlier(e.Began, s.Now) // The clock may have stepped back, or the hours been moved.
 		for {
 			channels := s.advance(episode, route, e)
 			first = append(first, without(channels, episode.Told)...)
@@ -136,7 +136,7 @@ func (s *service) startRound(e *monitor.Escalation) {
 
 // advance takes a route's steps that are due, and returns the channels that are new to the round.
 func (s *service) advance(episode *monitor.Episode, route *monitor.Route, e *monitor.Escalation) (fresh []string) {
-	failed := s.lastStepFailed(episode, e)
+	failed := s.lastStepFailed(e)
 	var reached, awaited []string
 	for next := nextStep(route, e); next >= 0; next = nextStep(route, e) {
 		step := route.Steps[next]
@@ -167,16 +167,33 @@ func (s *service) advance(episode *monitor.Episode, route *monitor.Route, e *mon
 }
 
 // lastStepFailed looks once at what became of the last step, when its time is up.
-func (s *service) lastStepFailed(episode *monitor.Episode, e *monitor.Escalation) bool {
+func (s *service) lastStepFailed(e *monitor.Escalation) bool {
 	if !s.isDue(s.failsAt(e)) {
 		return false
 	}
-	hasIt := func(channel string) bool {
-		return s.Holds.Undelivered[Line{s.def.Name, channel}] < s.announcement().Sequence
-	}
-	failed := !slices.ContainsFunc(e.Awaited, hasIt)
+	failed := !s.lastStepArrived(e)
 	e.Awaited, e.AwaitedSince = nil, time.Time{}
 	return failed
+}
+
+func (s *service) lastStepArrived(e *monitor.Escalation) bool {
+	return slices.ContainsFunc(e.Awaited, func(channel string) bool {
+		return s.Holds.Undelivered[Line{s.def.Name, channel}] < s.announcement().Sequence
+	})
+}
+
+// noteArrivals stops awaiting the steps that have arrived. It comes before a reminder,
+// which on its way would look the same as a step that has not.
+func (s *service) noteArrivals() {
+	if !s.awaitsDeliveries(s.def.Name) {
+		return
+	}
+	for i := range s.state.Outage.Escalations {
+		// The Holds know nothing of a step that this decision has taken.
+		if e := &s.state.Outage.Escalations[i]; e.AwaitedSince.Before(s.Now) && s.lastStepArrived(e) {
+			e.Awaited, e.AwaitedSince = nil, time.Time{}
+		}
+	}
 }
 
 // routed are the channels that the routes within their hours have told in this round.

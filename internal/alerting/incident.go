@@ -120,7 +120,7 @@ func (s *service) planReview() {
 	case s.awaitsRecovery() || s.awaitsIncident() || s.isUnannounced() || len(s.untold()) > 0:
 		due = s.Now
 	default:
-		due = earlier(due, s.escalatesAt())
+		due = earlier(earlier(due, s.escalatesAt()), s.handsOverAt())
 	}
 	s.state.Waiting, s.state.ReviewAt = !due.IsZero(), time.Time{}
 	if due.After(s.Now) {

@@ -35,7 +35,8 @@ func (in Inputs) Services() []string {
 // since who should hear may have changed for any of them.
 func (in Inputs) NeedTold() bool {
 	comesOrGoes := func(c monitor.Change[monitor.Channel]) bool { return c.Before == nil || c.After == nil }
-	return in.Changes.Notices || len(in.Changes.Routes)+len(in.Changes.Rotations) > 0 || slices.ContainsFunc(in.Changes.Channels, comesOrGoes)
+	return in.Changes.Notices || len(in.Changes.Routes)+len(in.Changes.Rotations)+len(in.Changes.Overrides) > 0 ||
+		slices.ContainsFunc(in.Changes.Channels, comesOrGoes)
 }
 
 // NeedNotices reports whether the notices must be locked.
@@ -79,16 +80,30 @@ func Parents(catalog *monitor.Catalog, names []string) []string {
 	return slices.Sorted(maps.Keys(parents))
 }
 
-// Awaiting lists those of the services whose last step may have failed by now.
+// Awaiting lists those of the services for which it matters by now what became of a step.
 func (s Snapshot) Awaiting(names []string) []string {
-	overdue := func(e monitor.Escalation) bool {
-		return len(e.Awaited) > 0 && s.Now.Sub(e.AwaitedSince) >= stepFailsAfter
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !s.awaitsDeliveries(name) })
+}
+
+// awaitsDeliveries is true once a step may have failed, or a reminder may follow it.
+func (s Snapshot) awaitsDeliveries(name string) bool {
+	def, state := s.Catalog.Services[name], s.States[name]
+	if def == nil || state == nil {
+		return false
 	}
-	awaits := func(e *monitor.Episode) bool {
-		return e != nil && !e.Acknowledged() && slices.ContainsFunc(e.Escalations, overdue)
+	awaits := func(episode *monitor.Episode) bool {
+		return episode != nil && !episode.Acknowledged() && slices.ContainsFunc(episode.Escalations, func(e monitor.Escalation) bool {
+			return len(e.Awaited) > 0 && (s.Now.Sub(e.AwaitedSince) >= stepFailsAfter || remindsAt(def, state, s.Now) || s.anotherRepeats(episode, e))
+		})
 	}
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		state := s.States[name]
-		return state == nil || !awaits(state.Outage) && !awaits(state.Degradation)
+	return awaits(state.Outage) || awaits(state.Degradation)
+}
+
+// anotherRepeats reports whether a route other than e's may send reminders now.
+func (s Snapshot) anotherRepeats(episode *monitor.Episode, e monitor.Escalation) bool {
+	return slices.ContainsFunc(episode.Escalations, func(other monitor.Escalation) bool {
+		route := s.Catalog.Routes[other.Route]
+		return route != nil && other.Route != e.Route &&
+			(other.Round > 0 || route.RepeatEvery > 0 && s.Now.Sub(other.Began) >= route.RepeatEvery.Std())
 	})
 }

@@ -40,6 +40,7 @@ func (s *service) remindSome(channels []string) {
 }
 
 func (s *service) sendReminder(at time.Time, channels []string) {
+	s.noteArrivals()
 	if s.reminders == nil {
 		s.reminders = map[string][]int{}
 	}

@@ -1,6 +1,7 @@
 package alerting
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -13,7 +14,23 @@ func (d *decision) followRestore(names []string) {
 		if s := d.service(name); s != nil {
 			s.forgetResults()
 			s.state.Restored, s.state.Degradation = true, nil
+			s.oweRoutesTheEnd()
 		}
+	}
+}
+
+// everyStep are the channels of all the steps that could have told of the service's bad news.
+func (s *service) everyStep() (channels []string) {
+	for _, route := range slices.Concat(s.Catalog.RoutesFor(s.def, monitor.OnDown), s.Catalog.RoutesFor(s.def, monitor.OnDegraded)) {
+		channels = append(channels, s.Catalog.Reachable(route.Targets(), s.Now)...)
+	}
+	return channels
+}
+
+// oweRoutesTheEnd is for the steps that were taken after the backup, and may not be again.
+func (s *service) oweRoutesTheEnd() {
+	if outage := s.state.Outage; outage != nil {
+		outage.Owed = union(outage.Owed, s.everyStep())
 	}
 }
 
@@ -26,12 +43,13 @@ func (s *service) restate(from *monitor.LocationState, at time.Time) {
 	switch outage := s.state.Outage; {
 	case outage != nil:
 		outage.Degraded = true // So its end also ends a degradation that nobody remembers.
+		s.oweRoutesTheEnd()
 		if s.state.Status == monitor.Down {
 			outage.ToldAt, outage.Announcement = time.Time{}, nil
 		}
 	case s.state.Status.IsUp() && !from.Down && from.Streak >= successes:
 		event := s.event(monitor.ServiceUp, &monitor.Episode{}, "", at)
 		event.Restored, s.state.Degradation = true, nil
-		s.publish(event, s.audience())
+		s.publish(event, union(s.audience(), s.everyStep()))
 	}
 }

@@ -68,6 +68,22 @@ func (c *Catalog) Resolve(names []string, at time.Time) []string {
 	return channels
 }
 
+// AnyOnCall replaces each rotation among the names with all who are on call in it at some time.
+func (c *Catalog) AnyOnCall(names []string) (channels []string) {
+	for _, name := range names {
+		rotation := c.Rotations[name]
+		if rotation == nil {
+			channels = append(channels, name)
+			continue
+		}
+		channels = append(channels, rotation.Members...)
+		for _, o := range c.OverridesOf(name) {
+			channels = append(channels, o.Member)
+		}
+	}
+	return channels
+}
+
 // Reachable is Resolve without the channels that are gone.
 func (c *Catalog) Reachable(names []string, at time.Time) []string {
 	return c.Existing(c.Resolve(names, at))
