@@ -17,7 +17,9 @@ type Telling struct {
 	// Rotation is set if Channel is its member on call.
 	Rotation, Channel string
 	// Waits is set if the route's hours put it off.
-	Waits       bool
+	Waits bool
+	// Gone is set if Channel no longer exists.
+	Gone        bool
 	RepeatEvery monitor.Duration
 }
 
@@ -28,7 +30,7 @@ func Explain(catalog *monitor.Catalog, def *monitor.Service, at time.Time) (all 
 		var tellings []Telling
 		add := func(t Telling, targets []string) {
 			for i, channel := range catalog.Resolve(targets, t.At) {
-				t.Event, t.Channel, t.Rotation = kind, channel, ""
+				t.Event, t.Channel, t.Rotation, t.Gone = kind, channel, "", catalog.Channels[channel] == nil
 				if catalog.Rotations[targets[i]] != nil {
 					t.Rotation = targets[i]
 				}
@@ -47,7 +49,7 @@ func Explain(catalog *monitor.Catalog, def *monitor.Service, at time.Time) (all 
 				t := Telling{At: route.Hours.Earliest(began.Add(step.After.Std())), Route: route.Name, Step: i + 1}
 				t.Waits = t.At.After(at.Add(step.After.Std()))
 				if kind == monitor.OnDown {
-					t.RepeatEvery = route.RepeatEvery
+					t.RepeatEvery = route.Period()
 				}
 				if kind != monitor.OnAcknowledged || !t.Waits {
 					add(t, step.To)

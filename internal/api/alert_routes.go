@@ -26,6 +26,7 @@ type telling struct {
 	Step        int                `json:"step,omitempty" doc:"From 1."`
 	Waits       bool               `json:"waits,omitempty" doc:"The route's hours put it off."`
 	RepeatEvery monitor.Duration   `json:"repeatEvery,omitempty"`
+	Gone        bool               `json:"gone,omitempty" doc:"The channel no longer exists."`
 }
 
 // AsOf is the input of a route about one moment.
@@ -59,7 +60,7 @@ func (s *server) alertRouteRoutes() {
 		}) (list[telling], error) {
 			found, err := s.manage.Explain(ctx, p, in.ID, in.moment())
 			return list[telling]{each(found, func(t alerting.Telling) telling {
-				return telling{t.Event, instant(t.At), t.Channel, t.Rotation, t.Route, t.Step, t.Waits, t.RepeatEvery}
+				return telling{t.Event, instant(t.At), t.Channel, t.Rotation, t.Route, t.Step, t.Waits, t.RepeatEvery, t.Gone}
 			})}, err
 		})
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/auth"
+	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/store"
 )
 
 func TestRoutesAndRotationsAreManagedLikeChannels(t *testing.T) {
@@ -30,6 +32,7 @@ func TestRoutesAndRotationsAreManagedLikeChannels(t *testing.T) {
 
 		overrides := "POST /monitoring/rotations/primary/overrides"
 		admin.want(400, overrides, object{"member": "bob", "from": "2020-01-01T00:00:00Z", "until": "2020-01-02T00:00:00Z"}).says("over already")
+		admin.want(400, overrides, object{"member": "bob", "from": "0027-01-01T00:00:00Z", "until": time.Now().Add(time.Hour)}).says("from: use a year")
 		made := admin.want(201, overrides, object{"member": "bob", "until": time.Now().Add(time.Hour)})
 		ann.get("/monitoring/rotations/primary").has("onCall.member", "bob", "onCall.override", "true")
 		admin.want(200, "DELETE /monitoring/rotations/primary/overrides/"+made.at("id"))
@@ -39,4 +42,17 @@ func TestRoutesAndRotationsAreManagedLikeChannels(t *testing.T) {
 		admin.want(200, "DELETE /monitoring/routes/pay")
 		admin.want(200, "DELETE /monitoring/rotations/primary")
 	})
+}
+
+func TestARouteSaysThatTheFileHasTakenItsChannelAway(t *testing.T) {
+	r := onSQLite(t)
+	old := &monitor.Channel{Name: "old", Webhook: "http://127.0.0.1:1", Meta: monitor.Meta{Source: monitor.FromFile}}
+	r.check(r.store.Sync(t.Context(), "test", store.Declared{Channels: []*monitor.Channel{old}}))
+	r.admin.add("api")
+	r.admin.want(201, "POST /monitoring/rotations", object{"name": "primary", "members": []string{"old"}, "start": "2027-03-22", "shift": "7d"})
+	r.admin.want(201, "POST /monitoring/routes", object{"name": "all", "steps": []object{{"to": []string{"primary"}}, {"after": "10m", "to": []string{"old"}}}})
+
+	r.check(r.store.Sync(t.Context(), "test", store.Declared{}))
+	r.admin.get("/monitoring/routes/all").says("the channel old, which step 1 would tell, no longer exists").says("which step 2 would tell")
+	r.admin.get("/monitoring/services/api/explain").lists("gone", "true")
 }

@@ -35,6 +35,7 @@ type told struct {
 	Step        int                `json:"step,omitempty"`
 	Waits       bool               `json:"waits,omitempty"`
 	RepeatEvery monitor.Duration   `json:"repeatEvery,omitempty"`
+	Gone        bool               `json:"gone,omitempty"`
 }
 
 func (c *explainCommand) Run(ctx context.Context, term *terminal) error {
@@ -63,7 +64,7 @@ func (c *explainCommand) Run(ctx context.Context, term *terminal) error {
 	}
 	lines := []told{}
 	for _, t := range tellings {
-		lines = append(lines, told{t.Event, monitor.FormatTime(t.At), t.Channel, t.Rotation, t.Route, t.Step, t.Waits, t.RepeatEvery})
+		lines = append(lines, told{t.Event, monitor.FormatTime(t.At), t.Channel, t.Rotation, t.Route, t.Step, t.Waits, t.RepeatEvery, t.Gone})
 	}
 	return printJSON(term.stdout, lines)
 }
@@ -107,6 +108,9 @@ func printTellings(w io.Writer, catalog *monitor.Catalog, svc *monitor.Service, 
 		}
 		if t.Rotation != "" {
 			who += " (on call in " + t.Rotation + ")"
+		}
+		if t.Gone {
+			who += ", which no longer exists"
 		}
 		if t.Route != "" {
 			by = fmt.Sprintf("route %s, step %d", t.Route, t.Step)

@@ -26,6 +26,8 @@ func TestExplainSaysWhoWouldBeToldAndWhen(t *testing.T) {
 	says(t, 0, "explain api --at 2027-01-11T08:55 --timezone Europe/Berlin",
 		"at once  ", "ann (on call in primary)  route page, step 1", "after 10m  ", "bob (on call in primary)  route page, step 2",
 		"degraded  Mon 2027-01-11 09:00:00 CET  chat")
+	put(t, "tocsin.yaml", strings.Replace(onCallConfig, "    match:", "    repeat-every: 5m\n    match:", 1))
+	says(t, 0, "explain api", "step 1, again every 10m")
 	says(t, 2, "explain apj", `did you mean "api"?`)
 }
 
@@ -41,6 +43,8 @@ func TestValidateNamesTheLineOfARouteThatCouldTellNobody(t *testing.T) {
 		{"{to: [primary]},", "{after: 1h, to: [primary]},", 1, "tocsin.yaml:8: steps[1].after: this counts from the announcement"},
 		{"from: 9:00", "from: 25:00", 1, "tocsin.yaml:11: hours.from:"},
 		{`tier: "1"`, `tier: "2"`, 0, "warning: tocsin.yaml:7: match: this matches no service"},
+		{"events: [Degraded]", "events: [degraded]\n    repeat-every: 5m", 0, "warning: tocsin.yaml:11: repeat-every: without down in events"},
+		{"    match: {labels", "    events: [maintenance]\n    match: {labels", 0, "warning: tocsin.yaml:9: steps: without down or degraded in events, only the first step"},
 		{"    match: {labels", "    hours: {from: '08:00', to: '20:00'}\n    match: {labels", 0, "warning: tocsin.yaml:7: hours: outside its routes' hours nobody is told that api is down"},
 	} {
 		put(t, "tocsin.yaml", strings.Replace(onCallConfig, c.old, c.replacement, 1))

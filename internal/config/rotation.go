@@ -54,6 +54,8 @@ func CheckOverride(o *monitor.Override, catalog *monitor.Catalog) []Problem {
 	var p problems
 	newIndex(catalog).needMember(&p, "member", o.Member)
 	switch {
+	case o.From.UTC().Year() < 1970:
+		p.add("from", "use a year from 1970 on, or leave it out for now")
 	case !o.Until.After(o.From):
 		p.add("until", "an override ends after it begins")
 	case !o.Until.After(o.CreatedAt):

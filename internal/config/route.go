@@ -84,7 +84,7 @@ func RouteWarnings(catalog *monitor.Catalog) map[string][]Problem {
 func (x *index) routeWarnings() map[string][]Problem {
 	warnings := map[string][]Problem{}
 	for name, route := range x.Routes {
-		warnings[name] = x.matchWarnings(route.Match)
+		warnings[name] = append(x.matchWarnings(route.Match), x.stepWarnings(route)...)
 	}
 	if !slices.ContainsFunc(x.RoutesAsking(monitor.OnDown), func(r *monitor.Route) bool { return r.Hours != nil }) {
 		return warnings
@@ -111,6 +111,30 @@ func (x *index) routeWarnings() map[string][]Problem {
 		}
 	}
 	return warnings
+}
+
+// stepWarnings names what a route's steps ask for in vain.
+func (x *index) stepWarnings(r *monitor.Route) (p problems) {
+	for i, step := range r.Steps {
+		for _, name := range step.To {
+			key, channels := item("steps", i)+".to", []string{name}
+			if rotation := x.Rotations[name]; rotation != nil {
+				channels = slices.Compact(slices.Sorted(slices.Values(rotation.Members)))
+			}
+			for _, channel := range channels {
+				if x.Channels[channel] == nil {
+					p.add(key, "the channel %s, which step %d would tell, no longer exists", channel, i+1)
+				}
+			}
+		}
+	}
+	if !r.Asks(monitor.OnDown) && !r.Asks(monitor.OnDegraded) && (len(r.Steps) > 1 || r.Steps[0].After > 0) {
+		p.add("steps", "without down or degraded in events, only the first step is taken, and at once")
+	}
+	if !r.Asks(monitor.OnDown) && r.RepeatEvery > 0 {
+		p.add("repeat-every", "without down in events, the steps do not start again")
+	}
+	return p
 }
 
 // Unattended says when in the coming week nobody would be told of a service's outage, since

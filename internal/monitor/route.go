@@ -47,6 +47,14 @@ func (r *Route) Asks(kind RouteEvent) bool {
 	return slices.Contains(r.Events, kind) || len(r.Events) == 0 && kind == OnDown
 }
 
+// Period is how often the steps start again, which they do only once the last is taken. It is 0 for never.
+func (r *Route) Period() Duration {
+	if r.RepeatEvery == 0 || !r.Asks(OnDown) {
+		return 0
+	}
+	return max(r.RepeatEvery, r.Steps[len(r.Steps)-1].After)
+}
+
 // Targets lists the channels and rotations of all its steps.
 func (r *Route) Targets() (names []string) {
 	for _, step := range r.Steps {
