@@ -166,10 +166,12 @@ func (s *service) event(kind monitor.EventType, episode *monitor.Episode, reason
 	labels := s.def.Labels
 	if episode.Announcement != nil {
 		labels = episode.Announcement.Labels
+	} else if degradation := s.state.Degradation; degradation != nil { // An outage's end also ends that one's alert.
+		episode.AnnouncedAs = degradation.AnnouncedAs
 	}
 	return monitor.Event{
 		ID: s.NewEventID(), Type: kind, At: at, Service: s.def.Name, Title: s.def.Title, Group: s.def.Group, Labels: labels, Runbook: s.def.Runbook,
-		Sequence: s.state.Sequence, Incident: episode.Incident, Reason: reason, Since: episode.Since,
+		Sequence: s.state.Sequence, Incident: episode.Incident, Reason: reason, Since: episode.Since, AnnouncedAs: episode.AnnouncedAs,
 	}
 }
 

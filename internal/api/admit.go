@@ -28,7 +28,13 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, s.noRoute(r))
 		return
 	}
-	s.routes.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), principalKey{}, principal)))
+	// A plan is posted only because a config is too large for a query.
+	ctx, principal, err := s.manage.Admit(r, principal, r.Method != http.MethodGet && r.Method != http.MethodHead && r.URL.Path != "/api/v1/monitoring/plan")
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	s.routes.ServeHTTP(w, r.WithContext(context.WithValue(ctx, principalKey{}, principal)))
 }
 
 func (s *server) noRoute(r *http.Request) *problem {

@@ -53,6 +53,8 @@ func Mount(mux *http.ServeMux, m *manage.Manager, authority *auth.Authority, log
 	s.locationRoutes()
 	s.accountRoutes()
 	s.tokenRoutes()
+	s.accessRuleRoutes()
+	s.auditRoute()
 
 	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(s.huma.OpenAPI()) })
 	mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, r *http.Request) {

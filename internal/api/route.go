@@ -36,6 +36,8 @@ func (o op) operation() huma.Operation {
 	scopes := []map[string][]string{{"token": {auth.ScopeMember}}, {"token": {auth.ScopeAdmin}}}
 	if o.admin {
 		scopes = scopes[1:]
+	} else if method == http.MethodGet {
+		scopes = append(scopes, map[string][]string{"token": {auth.ScopeRead}})
 	}
 	return huma.Operation{
 		OperationID: o.id, Method: method, Path: "/api/v1" + rest, Summary: o.summary,

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"net/http"
 
 	"github.com/tocsin/tocsin/internal/auth"
@@ -27,7 +28,7 @@ type service struct {
 	Stored
 	Name string `json:"name,omitempty" doc:"Permanent. PUT takes it from the path."`
 	monitor.Service
-	Role       monitor.Role `json:"role,omitempty"       readOnly:"true" doc:"The caller's: viewer or owner."`
+	Role       monitor.Role `json:"role,omitempty"       readOnly:"true" doc:"The caller's: viewer, responder or owner."`
 	Restricted bool         `json:"restricted,omitempty" readOnly:"true" doc:"A non-admin chose the target, so the network policy applies."`
 	Warnings   []string     `json:"warnings,omitempty" readOnly:"true" doc:"Ways in which an outage could tell nobody."`
 	Archived   bool         `json:"archived,omitempty"   readOnly:"true"`
@@ -74,16 +75,7 @@ func (s *server) serviceRoutes() {
 			}
 			return svc, err
 		})
-	versioned(s, op{id: "update-service", route: "PUT /monitoring/services/{id}", summary: "Replace a service"},
-		func(ctx context.Context, p auth.Principal, in *struct {
-			Guarded
-			Body service
-		}) (service, error) {
-			if err := in.named(&in.Body.Name); err != nil {
-				return service{}, err
-			}
-			return shown(s.manage.UpdateService(ctx, p, in.Body.definition(), in.version()))
-		})
+	s.putServiceRoute()
 	route(s, op{id: "archive-service", route: "DELETE /monitoring/services/{id}", summary: "Archive a service with its history"},
 		func(ctx context.Context, p auth.Principal, in *Guarded) (nothing, error) {
 			return nothing{}, s.manage.ArchiveService(ctx, p, in.ID, in.version())
@@ -108,4 +100,39 @@ func (s *server) serviceRoutes() {
 			}
 			return trial{r.Status, instant(r.CheckedAt), millis(r.Duration), r.Reason, append([]monitor.Observation{}, seen.Conditions...), seen.Trace, seen.Response}, nil
 		})
+}
+
+func (s *server) putServiceRoute() {
+	type putReply struct {
+		Status int
+		ETag   string `header:"ETag" doc:"Send it as If-Match to guard a change."`
+		Body   envelope[service]
+	}
+	o := op{id: "update-service", route: "PUT /monitoring/services/{id}", summary: "Replace a service, or with If-None-Match add it"}
+	register(s, o.operation(), func(ctx context.Context, p auth.Principal, in *struct {
+		Guarded
+		IfNoneMatch string `header:"If-None-Match" enum:"*" doc:"Add the service, or take an archived name back, with 201. If the name is in use, the answer is 412."`
+		Body        service
+	}) (*putReply, error) {
+		if err := in.named(&in.Body.Name); err != nil {
+			return nil, err
+		}
+		out := &putReply{Status: http.StatusOK}
+		var saved manage.Service
+		var err error
+		if in.IfNoneMatch == "" {
+			saved, err = s.manage.UpdateService(ctx, p, in.Body.definition(), in.version())
+		} else {
+			out.Status = http.StatusCreated
+			saved, err = s.manage.PutNewService(ctx, p, in.Body.definition())
+		}
+		if errors.Is(err, manage.ErrTaken) {
+			return nil, newProblem(http.StatusPreconditionFailed, err.Error())
+		} else if err != nil {
+			return nil, err
+		}
+		out.Body = success(showService(saved))
+		out.ETag = out.Body.Data.ETag
+		return out, nil
+	})
 }

@@ -72,6 +72,15 @@ func (x *index) references(p *problems, s *monitor.Service) {
 			p.add(key, "another service also has the alias %.60q", alias)
 		}
 	})
+	if s.RenamedFrom != "" {
+		p.check("renamed-from", monitor.CheckName(s.RenamedFrom))
+	}
+	// Whatever is later given a former name in the API is another service.
+	if former := x.Services[s.RenamedFrom]; s.RenamedFrom == s.Name && s.Name != "" {
+		p.add("renamed-from", "this is the service's own name")
+	} else if former != nil && !former.Meta.Archived && s.Meta.Source == monitor.FromFile {
+		p.add("renamed-from", "the config still has a service %q: take that out, or this key", s.RenamedFrom)
+	}
 	if x.sharesToken(s) != nil {
 		p.add("heartbeat.token", "another service has the same token; each needs its own, as the token says which one is calling")
 	}

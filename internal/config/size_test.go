@@ -63,7 +63,7 @@ func excesses(t *testing.T, key string, v reflect.Value, try func(key, how strin
 
 // Only admins make channels, so the walk leaves those out.
 func TestEveryFieldThatAMemberCanSendHasALimit(t *testing.T) {
-	statesLimit := regexp.MustCompile(`at most|longer than|more than \d|\d+ to \d+|is 4 or 6`)
+	statesLimit := regexp.MustCompile(`at most|longer than|more than \d|\d+ to \d+|is 4 or 6|to under \d`)
 	index := regexp.MustCompile(`\[\d+\]`)
 	catalog := &monitor.Catalog{}
 	service, window := &monitor.Service{Name: "api"}, &monitor.Window{Name: "night", Duration: second}

@@ -72,6 +72,11 @@ func (l *loader) warn(catalog *monitor.Catalog) {
 	for i, route := range l.config.Routes {
 		l.warnAt(l.routes[i], ofRoutes[route.Name]...)
 	}
+	for i, rule := range l.config.Access {
+		if rule.Claim != "" && l.config.Auth.Issuer == "" {
+			l.warnAt(l.access[i], Problem{"claim", "nobody has a claim, since there is no auth.issuer"})
+		}
+	}
 }
 
 func (l *loader) warnAt(at place, problems ...Problem) {

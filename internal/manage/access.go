@@ -2,8 +2,10 @@ package manage
 
 import (
 	"context"
+	"net/http"
 
 	"github.com/tocsin/tocsin/internal/auth"
+	"github.com/tocsin/tocsin/internal/limit"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
 )
@@ -12,7 +14,36 @@ import (
 type accessScope struct {
 	auth.Principal
 	*monitor.Catalog
-	roles map[string]monitor.Role
+	// roles are those by membership.
+	roles  map[string]monitor.Role
+	byRule func(service string) monitor.Role
+}
+
+func newScope(p auth.Principal, catalog *monitor.Catalog) *accessScope {
+	return &accessScope{Principal: p, Catalog: catalog, byRule: catalog.RolesByRule(func(rule *monitor.AccessRule) bool { return p.Subject != "" && isFor(rule, p) })}
+}
+
+// held is the highest role by any rule or membership, even on a service that is archived.
+func (s *accessScope) held(name string) monitor.Role {
+	role := s.byRule(name)
+	if member := s.roles[name]; member != "" {
+		role = role.Or(member)
+	}
+	if s.ReadOnly && role != "" {
+		return monitor.Viewer
+	}
+	return role
+}
+
+// Admit begins a request from an address, and returns the context in which its changes are
+// put down to the caller. It refuses a token that only reads, if the request changes anything.
+func (m *Manager) Admit(r *http.Request, p auth.Principal, changes bool) (context.Context, auth.Principal, error) {
+	p.Address = limit.ClientAddress(r, m.config().ExternalURL != "").String()
+	ctx := store.WithActor(r.Context(), p.Actor())
+	if changes && p.ReadOnly {
+		return ctx, p, refuse(ErrForbidden, "a token with the scope %s changes nothing", auth.ScopeRead)
+	}
+	return ctx, p, nil
 }
 
 // scope reads memberships anew on each request, so that a removal holds at once.
@@ -21,7 +52,7 @@ func (m *Manager) scope(ctx context.Context, p auth.Principal) (*accessScope, er
 	if err != nil {
 		return nil, err
 	}
-	s := &accessScope{Principal: p, Catalog: catalog}
+	s := newScope(p, catalog)
 	if !p.Admin {
 		s.roles, err = m.store.Roles(ctx, p.Subject)
 	}
@@ -39,7 +70,7 @@ func (s *accessScope) role(name string) monitor.Role {
 	case svc.Meta.Archived:
 		return ""
 	default:
-		return s.roles[name]
+		return s.held(name)
 	}
 }
 
@@ -80,7 +111,7 @@ func (m *Manager) scopeOf(ctx context.Context, p auth.Principal, name string) (*
 	if err != nil {
 		return nil, err
 	}
-	s := &accessScope{Principal: p, Catalog: catalog}
+	s := newScope(p, catalog)
 	if svc := catalog.Services[name]; svc != nil && !p.Admin {
 		s.roles, err = m.store.Roles(ctx, p.Subject, append([]string{name}, svc.DependsOn...)...)
 	}
@@ -99,10 +130,12 @@ func allow(held, needed monitor.Role) error {
 	switch {
 	case held == "":
 		return notFound("service")
-	case needed == monitor.Owner && held != monitor.Owner:
-		return refuse(ErrForbidden, "only an owner of the service may do this")
-	default:
+	case held.Includes(needed):
 		return nil
+	case needed == monitor.Responder:
+		return refuse(ErrForbidden, "only an owner of the service, or a responder, may do this")
+	default:
+		return refuse(ErrForbidden, "only an owner of the service may do this")
 	}
 }
 

@@ -16,9 +16,9 @@ var (
 	errBadLink = refuse(ErrNotFound, "this link is not valid, so nothing was changed: it may have been cut off or altered")
 )
 
-// Acknowledge lets an owner take on an open incident, which stops its steps and its reminders.
+// Acknowledge lets a responder take on an open incident, which stops its steps and its reminders.
 func (m *Manager) Acknowledge(ctx context.Context, p auth.Principal, name string, id int64) error {
-	if _, err := m.incident(ctx, p, name, id, monitor.Owner); err != nil {
+	if _, err := m.incident(ctx, p, name, id, monitor.Responder); err != nil {
 		return err
 	}
 	return m.acknowledge(ctx, p, alerting.Acknowledgement{Service: name, Incident: id, By: p.Subject})
@@ -63,11 +63,12 @@ func (m *Manager) LinkedIncident(ctx context.Context, token string) (LinkedIncid
 }
 
 // AcknowledgeByLink is Acknowledge for whoever holds such a token.
-func (m *Manager) AcknowledgeByLink(ctx context.Context, token string) error {
+func (m *Manager) AcknowledgeByLink(ctx context.Context, token, address string) error {
 	linked, err := m.LinkedIncident(ctx, token)
 	if err != nil || linked.AcknowledgedBy != "" {
 		return err
 	}
-	return m.acknowledge(ctx, auth.Principal{Subject: "the link sent to " + linked.Channel},
+	holder := auth.Principal{Subject: "the link sent to " + linked.Channel}
+	return m.acknowledge(store.WithActor(ctx, monitor.Actor{Kind: monitor.ByLink, Subject: holder.Subject, Address: address}), holder,
 		alerting.Acknowledgement{Service: linked.Service, Incident: linked.ID, By: linked.Channel, ByLink: true})
 }

@@ -29,7 +29,7 @@ func (m *Manager) ArchiveService(ctx context.Context, p auth.Principal, name str
 // restores reports whether the service is archived, and the caller's to bring back. What
 // the operator has taken out of the config file is not an owner's.
 func (s *accessScope) restores(svc *monitor.Service) bool {
-	return svc != nil && svc.Meta.Archived && (s.Admin || s.roles[svc.Name] == monitor.Owner && svc.Meta.Source == monitor.FromAPI)
+	return svc != nil && svc.Meta.Archived && (s.Admin || s.held(svc.Name) == monitor.Owner && svc.Meta.Source == monitor.FromAPI)
 }
 
 // RestoreService brings an archived service back, with its members.

@@ -19,12 +19,12 @@ func (m *Manager) Deliveries(ctx context.Context, p auth.Principal, name string,
 	})
 }
 
-// Resend lets an owner send a notification again, under the same event id.
+// Resend lets a responder send a notification again, under the same event id.
 func (m *Manager) Resend(ctx context.Context, p auth.Principal, name string, id int64) error {
 	if err := pace(m.paces.changes, p); err != nil {
 		return err
 	}
-	if _, err := m.need(ctx, p, name, monitor.Owner); err != nil {
+	if _, err := m.need(ctx, p, name, monitor.Responder); err != nil {
 		return err
 	}
 	return m.done(ctx, p, "queued again", "delivery", fmt.Sprint(name, "/", id), m.store.Resend(ctx, name, id))

@@ -17,11 +17,24 @@ import (
 // prepare turns what a caller sent into the service to store, or says why it cannot
 // be. stored is the service that it replaces, and nil if there is none.
 func (s *accessScope) prepare(draft, stored *monitor.Service) (*monitor.Service, error) {
+	former, err := s.formerOf(draft, stored)
+	if err != nil {
+		return nil, err
+	}
+	catalog := s.Catalog
+	if former != nil {
+		catalog, stored = s.Without(former.Name), cmp.Or(stored, former)
+	}
 	svc, err := keepSecrets(draft, stored)
 	if err != nil {
 		return nil, err
 	}
 	before := cmp.Or(stored, &monitor.Service{})
+	if stored != nil {
+		if err := s.gainsNobodyARole(svc, stored); err != nil {
+			return nil, err
+		}
+	}
 	svc.Meta = monitor.Meta{Source: monitor.FromAPI, Restricted: s.restricts(svc, before)}
 	if beat := svc.Heartbeat; beat != nil && beat.Token == "" {
 		beat.Token = secret.Text(rand.Text())
@@ -29,14 +42,20 @@ func (s *accessScope) prepare(draft, stored *monitor.Service) (*monitor.Service,
 			beat.Token = before.Heartbeat.Token
 		}
 	}
-	if svc.Public && !before.Public && !AbilitiesOf(s.Principal).Publish {
+	// An admin may have archived it to take it off the status page.
+	if svc.Public && (!before.Public || before.Meta.Archived) && !AbilitiesOf(s.Principal).Publish {
 		return nil, refuse(ErrForbidden, "only an admin may put a service on the public status page")
 	}
 	if svc.Public && (svc.Title != before.Title || svc.Group != before.Group) && !AbilitiesOf(s.Principal).Publish {
 		return nil, refuse(ErrForbidden, "only an admin may change the title or the group of a service on the public status page")
 	}
+	if svc.Public && !AbilitiesOf(s.Principal).Publish && slices.ContainsFunc(sortedValues(s.StatusPages), func(page *monitor.StatusPage) bool {
+		return page.Match.Covers(svc) && !page.Match.Covers(before)
+	}) {
+		return nil, refuse(ErrForbidden, "only an admin may give the service this name or these labels, since it would then be on another status page")
+	}
 	if s.Admin {
-		return svc, invalidIf(config.CheckService(svc, s.Catalog))
+		return svc, invalidIf(config.CheckService(svc, catalog))
 	}
 
 	// An alias claims URLs, and a refusal would tell whose they are.
@@ -54,7 +73,7 @@ func (s *accessScope) prepare(draft, stored *monitor.Service) (*monitor.Service,
 			svc.DependsOn = append(slices.Clip(svc.DependsOn), name)
 		}
 	}
-	problems := config.CheckService(svc, s.Catalog)
+	problems := config.CheckService(svc, catalog)
 	for i, p := range problems {
 		// A circle is spelled out, and may run through services of others.
 		if p.Key == "depends-on" && strings.Contains(p.Message, "->") {
@@ -104,7 +123,7 @@ func keepsAStepsOrigin(svc, before *monitor.Service) bool {
 // added later counts as part of the request until someone says otherwise.
 func sameRequest(a, b *monitor.Service) bool {
 	request := func(s monitor.Service) monitor.Service {
-		s.Name, s.Title, s.Group, s.Aliases, s.Meta = "", "", "", nil, monitor.Meta{}
+		s.Name, s.RenamedFrom, s.Title, s.Group, s.Aliases, s.Meta = "", "", "", "", nil, monitor.Meta{}
 		s.Interval, s.Timeout, s.KeepAlive, s.Heartbeat = 0, 0, false, nil
 		s.Conditions, s.Warn, s.Alert, s.DependsOn, s.Quorum = nil, nil, monitor.Alert{}, nil, 0
 		s.Public, s.Paused, s.Labels, s.Runbook, s.SLO = false, false, nil, "", 0
@@ -141,7 +160,7 @@ func withDefaults(draft, defaults *monitor.Service) *monitor.Service {
 // showSaved shows a service to the one who just saved it, with the heartbeat token
 // if that was made up for them: they have no other way to learn it.
 func (s *accessScope) showSaved(svc, draft *monitor.Service) Service {
-	before := s.Services[svc.Name]
+	before := cmp.Or(s.Services[svc.RenamedFrom], s.Services[svc.Name])
 	shown := s.show(svc, monitor.Owner)
 	if draft.Heartbeat != nil && draft.Heartbeat.Token == "" && (before == nil || before.Heartbeat == nil) {
 		shown.Heartbeat.Token = svc.Heartbeat.Token

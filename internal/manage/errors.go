@@ -80,3 +80,6 @@ func checkText(key, text string, limit int) error {
 		return nil
 	}
 }
+
+// ErrTaken is the conflict of a name that something already has.
+var ErrTaken = fmt.Errorf("the name is taken: %w", ErrConflict)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tocsin/tocsin/internal/auth"
@@ -77,13 +78,13 @@ func evidenceFor(role monitor.Role, evidence *monitor.Evidence) *monitor.Evidenc
 	return evidence
 }
 
-// AddNote lets an owner write about an incident: for members, or for the status page too.
+// AddNote lets a responder write about an incident: for members, or for the status page too.
 func (m *Manager) AddNote(ctx context.Context, p auth.Principal, name string, id int64, text string, public bool) (store.Note, error) {
 	if err := pace(m.paces.changes, p); err != nil {
 		return store.Note{}, err
 	}
 	note := store.Note{Incident: id, Author: p.Subject, Text: strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), Public: public}
-	_, err := m.incident(ctx, p, name, id, monitor.Owner)
+	_, err := m.incident(ctx, p, name, id, monitor.Responder)
 	if err := cmp.Or(err, checkText("text", note.Text, maxNote)); err != nil {
 		return note, err
 	}
@@ -97,9 +98,16 @@ func (m *Manager) AddNote(ctx context.Context, p auth.Principal, name string, id
 	return note, m.done(ctx, p, "added", "note", fmt.Sprint(name, "/", id, "/", note.ID), err)
 }
 
-// DeleteNote lets an owner remove a note.
+// DeleteNote lets an owner remove any note, and a responder their own.
 func (m *Manager) DeleteNote(ctx context.Context, p auth.Principal, name string, id, note int64) error {
-	if _, err := m.incident(ctx, p, name, id, monitor.Owner); err != nil {
+	if _, err := m.incident(ctx, p, name, id, monitor.Responder); err != nil {
+		return err
+	}
+	notes, err := m.store.Notes(ctx, []int64{id})
+	if err == nil && slices.ContainsFunc(notes[id], func(n store.Note) bool { return n.ID == note && n.Author != p.Subject }) {
+		_, err = m.need(ctx, p, name, monitor.Owner)
+	}
+	if err != nil {
 		return err
 	}
 	return m.done(ctx, p, "deleted", "note", fmt.Sprint(name, "/", id, "/", note), m.store.DeleteNote(ctx, id, note))

@@ -72,7 +72,7 @@ func (m *Manager) done(ctx context.Context, p auth.Principal, action, what, name
 	case errors.Is(err, store.ErrIssuerRevoked):
 		return refuse(ErrForbidden, "your token or session has just ended")
 	case errors.Is(err, store.ErrExists):
-		return refuse(ErrConflict, "the %s name %q is taken", what, name)
+		return refuse(ErrTaken, "the %s name %q is taken", what, name)
 	default:
 		return err
 	}

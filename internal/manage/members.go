@@ -3,6 +3,8 @@ package manage
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/tocsin/tocsin/internal/auth"
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -11,7 +13,14 @@ import (
 
 const maxMembers = 10_000
 
-// Members lists a service's members by subject.
+// Member is someone who is named as having a role on a service.
+type Member struct {
+	store.Member
+	// Rule is the access rule that names them, and empty for a membership.
+	Rule string
+}
+
+// Members lists a service's memberships by subject.
 func (m *Manager) Members(ctx context.Context, p auth.Principal, name string) ([]store.Member, error) {
 	if _, err := m.need(ctx, p, name, monitor.Viewer); err != nil {
 		return nil, err
@@ -19,11 +28,39 @@ func (m *Manager) Members(ctx context.Context, p auth.Principal, name string) ([
 	return m.store.Members(ctx, name)
 }
 
+// Holders lists by subject whom memberships and rules name, and the rules that name nobody.
+func (m *Manager) Holders(ctx context.Context, p auth.Principal, name string) (named []Member, unnamed []*monitor.AccessRule, _ error) {
+	rules, err := m.rulesOn(ctx, p, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	var subjects []string
+	for _, rule := range rules {
+		subjects = append(subjects, rule.Subjects...)
+	}
+	members, err := m.store.Members(ctx, name)
+	names, unread := m.store.NamesOf(ctx, subjects)
+	for _, member := range members {
+		named = append(named, Member{Member: member})
+	}
+	for _, rule := range rules {
+		if len(rule.Subjects) == 0 {
+			unnamed = append(unnamed, rule)
+		}
+		for _, subject := range rule.Subjects {
+			called, known := names[store.FoldSubject(subject)]
+			named = append(named, Member{store.Member{Subject: subject, Role: rule.Role, Name: called, HasAccount: known}, rule.Name})
+		}
+	}
+	slices.SortStableFunc(named, func(a, b Member) int { return strings.Compare(a.Subject, b.Subject) })
+	return named, unnamed, cmp.Or(err, unread)
+}
+
 // SetMember gives a subject a role, on a service from the file too. The subject
 // needs no account.
 func (m *Manager) SetMember(ctx context.Context, p auth.Principal, name, subject string, role monitor.Role) error {
-	if role != monitor.Viewer && role != monitor.Owner {
-		return invalid("role", "%.40q is not a role: use viewer or owner", role)
+	if !slices.Contains(monitor.Roles(), role) {
+		return invalid("role", "%.40q is not a role: use viewer, responder or owner", role)
 	}
 	return m.changeMember(ctx, p, name, store.Member{Subject: subject, Role: role})
 }
@@ -45,9 +82,14 @@ func (m *Manager) changeMember(ctx context.Context, p auth.Principal, name strin
 		return err
 	}
 	member.Subject = subject
+	rules, err := m.rulesOn(ctx, p, name)
+	if err != nil {
+		return err
+	}
+	ownedByRule := slices.ContainsFunc(rules, func(rule *monitor.AccessRule) bool { return rule.Role == monitor.Owner })
 	err = m.store.ChangeMember(ctx, name, member, func(members, owners int) error {
 		switch {
-		case owners == 0 && !p.Admin:
+		case owners == 0 && !ownedByRule && !p.Admin:
 			return refuse(ErrConflict, "a service keeps at least one owner: add another first")
 		case members > maxMembers:
 			return refuse(ErrConflict, "a service has at most %d members", maxMembers)

@@ -39,7 +39,9 @@ func AbilitiesOf(p auth.Principal) Abilities {
 
 // ServiceRights is what the caller may do with one service.
 type ServiceRights struct {
-	// Owns covers silences, incidents, deliveries and members.
+	// Responds covers silences, incidents and deliveries.
+	Responds bool
+	// Owns covers members and maintenance.
 	Owns bool
 	// Edits covers changing, pausing and archiving its definition.
 	Edits bool
@@ -47,8 +49,9 @@ type ServiceRights struct {
 
 func rightsOn(svc *monitor.Service, role monitor.Role) ServiceRights {
 	return ServiceRights{
-		Owns:  allow(role, monitor.Owner) == nil && !svc.Meta.Archived,
-		Edits: mayEdit(svc, role, AnyVersion) == nil,
+		Responds: allow(role, monitor.Responder) == nil && !svc.Meta.Archived,
+		Owns:     allow(role, monitor.Owner) == nil && !svc.Meta.Archived,
+		Edits:    mayEdit(svc, role, AnyVersion) == nil,
 	}
 }
 

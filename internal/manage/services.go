@@ -51,7 +51,7 @@ func (m *Manager) Services(ctx context.Context, p auth.Principal, archived bool,
 	})
 	page.Next = entries.Next
 	for _, e := range entries.Items {
-		page.Items = append(page.Items, s.show(e.def, cmp.Or(s.role(e.Name), s.roles[e.Name])))
+		page.Items = append(page.Items, s.show(e.def, cmp.Or(s.role(e.Name), s.held(e.Name))))
 	}
 	return page, err
 }
@@ -112,6 +112,16 @@ func (m *Manager) ServiceToEdit(ctx context.Context, p auth.Principal, name stri
 // CreateService adds a service, with the caller as its owner. If it made up a
 // heartbeat's token, the result shows that token, this once.
 func (m *Manager) CreateService(ctx context.Context, p auth.Principal, draft *monitor.Service) (Service, error) {
+	return m.addService(ctx, p, draft, false)
+}
+
+// PutNewService is CreateService, and also takes the name of an archived service that the
+// caller could restore.
+func (m *Manager) PutNewService(ctx context.Context, p auth.Principal, draft *monitor.Service) (Service, error) {
+	return m.addService(ctx, p, draft, true)
+}
+
+func (m *Manager) addService(ctx context.Context, p auth.Principal, draft *monitor.Service, takesBack bool) (Service, error) {
 	if err := pace(m.paces.changes, p); err != nil {
 		return Service{}, err
 	}
@@ -119,14 +129,26 @@ func (m *Manager) CreateService(ctx context.Context, p auth.Principal, draft *mo
 	if err != nil {
 		return Service{}, err
 	}
-	if s.restores(s.Services[draft.Name]) {
+	archived := s.Services[draft.Name]
+	if s.restores(archived) && !takesBack {
 		return Service{}, &ArchivedError{draft.Name}
 	}
-	svc, err := s.prepare(withDefaults(draft, &m.config().Defaults), nil)
+	if draft.RenamedFrom == "" {
+		draft = withDefaults(draft, &m.config().Defaults)
+	}
+	svc, err := s.prepare(draft, nil)
 	if err != nil {
 		return Service{}, err
 	}
-	if err := m.done(ctx, p, "created", "service", svc.Name, m.store.CreateService(ctx, m.actor(p), svc)); err != nil {
+	if s.restores(archived) {
+		if err := s.gainsNobodyARole(svc, archived); err != nil {
+			return Service{}, err
+		}
+		err = m.store.ReviveService(ctx, m.actor(p), svc, archived.Meta.Version)
+	} else {
+		err = m.store.CreateService(ctx, m.actor(p), svc)
+	}
+	if err := m.done(ctx, p, "created", "service", svc.Name, err); err != nil {
 		return Service{}, err
 	}
 	return s.showSaved(svc, draft), nil

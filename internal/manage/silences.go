@@ -56,7 +56,7 @@ func (s *accessScope) groups() map[string]bool {
 	return groups
 }
 
-// CreateSilence holds back alerts until a time. A service's owner may silence it.
+// CreateSilence holds back alerts until a time. A service's responder may silence it.
 // A group is for admins, since it may hold, or come to hold, anyone's services.
 func (m *Manager) CreateSilence(ctx context.Context, p auth.Principal, silence monitor.Silence) (monitor.Silence, error) {
 	if err := pace(m.paces.changes, p); err != nil {
@@ -114,6 +114,6 @@ func (s *accessScope) maySilence(silence monitor.Silence) error {
 	case silence.Group != "":
 		return needAdmin(s.Principal)
 	default:
-		return allow(s.role(silence.Service), monitor.Owner)
+		return allow(s.role(silence.Service), monitor.Responder)
 	}
 }

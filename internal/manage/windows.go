@@ -180,7 +180,7 @@ func (s *accessScope) showWindow(w *monitor.Window, groups map[string]bool) *mon
 func (s *accessScope) readsTitle(w *monitor.Window) bool {
 	hidden := func(name string) bool {
 		svc := s.Services[name]
-		return svc != nil && !s.sees(name) && (!svc.Meta.Archived || s.roles[name] == "")
+		return svc != nil && !s.sees(name) && (!svc.Meta.Archived || s.held(name) == "")
 	}
 	return s.Admin || w.Public || onlyServices(w) && !slices.ContainsFunc(w.Services, hidden)
 }

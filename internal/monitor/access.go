@@ -18,9 +18,9 @@ const (
 func Roles() []Role { return []Role{Viewer, Responder, Owner} }
 
 // Includes reports whether the role is the other one, or a higher one.
-func (r Role) Includes(other Role) bool {
-	return slices.Index(Roles(), r) >= slices.Index(Roles(), other)
-}
+func (r Role) Includes(other Role) bool { return r.rank() >= other.rank() }
+
+func (r Role) rank() int { return slices.Index(Roles(), r) }
 
 // Or returns the higher of two roles.
 func (r Role) Or(other Role) Role {

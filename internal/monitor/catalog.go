@@ -37,6 +37,7 @@ type Catalog struct {
 	circles  lazy[map[string]int]
 	usage    lazy[usage]
 	routing  lazy[routing]
+	grants   lazy[*grants]
 }
 
 // lazy is an index that is built when it is first needed.

@@ -40,6 +40,7 @@ func (c *Catalog) Inherit(earlier *Catalog, edited []*Service) {
 	if extra := len(c.edits) - keptEdits; extra > 0 {
 		c.edits, c.editsFrom = slices.Clone(c.edits[extra:]), c.edits[extra-1].revision
 	}
+	c.inheritGrants(earlier, edited)
 	if sameParents {
 		c.circles.value.Store(earlier.circles.value.Load())
 	}

@@ -48,17 +48,20 @@ type value struct{ text, shown string }
 // maxShown keeps a certificate, or a list of thousands, from filling a page.
 const maxShown = 300
 
+// Abridged cuts a long text short, with a digest that tells it from others.
+func Abridged(text string) string {
+	if runes := []rune(text); len(runes) > maxShown {
+		return fmt.Sprintf("%s… (%.4x)", string(runes[:maxShown]), sha256.Sum256([]byte(text)))
+	}
+	return text
+}
+
 func flatten(into map[string]value, key string, v reflect.Value) {
 	if v.IsZero() || (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0 {
 		return
 	}
 	v = reflect.Indirect(v)
-	put := func(text, shown string) {
-		if runes := []rune(shown); len(runes) > maxShown {
-			shown = fmt.Sprintf("%s… (%.4x)", string(runes[:maxShown]), sha256.Sum256([]byte(shown)))
-		}
-		into[key] = value{text, shown}
-	}
+	put := func(text, shown string) { into[key] = value{text, Abridged(shown)} }
 	switch field := v.Interface().(type) {
 	case secret.Text:
 		put(string(field), secret.Mask)

@@ -97,6 +97,8 @@ type Event struct {
 	// By is who acknowledged: a subject, or with ByLink the channel that the link went to.
 	By     string `json:"by,omitempty"`
 	ByLink bool   `json:"byLink,omitempty"`
+	// AnnouncedAs is the name that the service had when the episode was announced, if it has been renamed since.
+	AnnouncedAs string `json:"announcedAs,omitempty"`
 	// Shared is set on a delivery to a channel that makes one alert of a group's outages.
 	Shared SharedAlert `json:"shared,omitzero"`
 }

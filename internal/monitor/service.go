@@ -101,7 +101,7 @@ type Service struct {
 	// SLO is the availability that is aimed at.
 	SLO Percent `json:"slo,omitempty" yaml:"slo,omitempty"`
 	// RenamedFrom is the name that the service had, whose history, incidents and members it takes.
-	RenamedFrom string `json:"renamed-from,omitempty" yaml:"renamed-from,omitempty"`
+	RenamedFrom string `json:"renamedFrom,omitempty" yaml:"renamed-from,omitempty"`
 	// Use names templates of the config file. It is empty once they have been merged in.
 	Use []string `json:"-" yaml:"use,omitempty"`
 	// Aliases are the keys under which another monitor knew the service, so that

@@ -95,6 +95,8 @@ type Episode struct {
 	RoutesOnly bool `json:"routesOnly,omitempty"`
 	// Announcement is the event that they got, kept for a channel that is attached later.
 	Announcement *Event `json:"announcement,omitempty"`
+	// AnnouncedAs is as in an Event.
+	AnnouncedAs string `json:"announcedAs,omitempty"`
 	// Recheck is set while the last check was made under a hold. The target may have
 	// recovered since, so it is checked again before anyone is told.
 	Recheck bool `json:"recheck,omitempty"`

@@ -35,7 +35,7 @@ type Proposal struct {
 	Routes      []*monitor.Route      `json:"routes"`
 	Rotations   []*monitor.Rotation   `json:"rotations"`
 	Access      []*monitor.AccessRule `json:"access,omitempty"`
-	StatusPages []*monitor.StatusPage `json:"status-pages,omitempty"`
+	StatusPages []*monitor.StatusPage `json:"statusPages,omitempty"`
 	// Settings is Config.Settings.
 	Settings json.RawMessage `json:"settings,omitempty"`
 }

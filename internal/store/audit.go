@@ -44,6 +44,16 @@ func (s *Store) audited(ctx context.Context, action, kind, name string, change f
 	})
 }
 
+// fields lists what a change set, given as keys and values in turn.
+func fields(pairs ...string) (set []monitor.Difference) {
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			set = append(set, monitor.Difference{Key: pair[0], After: monitor.Abridged(storable(pair[1]))})
+		}
+	}
+	return set
+}
+
 // auditEdit records each of an edit's changes.
 func auditEdit(ctx context.Context, e *edit) error {
 	entries := slices.Concat(services.entries(e), channels.entries(e), windows.entries(e), routes.entries(e), rotations.entries(e), overrides.entries(e),
@@ -70,6 +80,11 @@ func (d definitions[T]) entries(e *edit) (entries []monitor.AuditEntry) {
 		}
 		if d.table == "services" {
 			entry.Service = c.Name
+			if slices.ContainsFunc(e.renames, func(r rename) bool { return r.from == c.Name }) {
+				continue
+			} else if slices.ContainsFunc(e.renames, func(r rename) bool { return r.to == c.Name }) {
+				entry.Action = "renamed"
+			}
 		}
 		entries = append(entries, entry)
 	}

@@ -44,7 +44,8 @@ func (s *Store) AddCorrection(ctx context.Context, c *monitor.Correction) error 
 		}
 		edges = append(edges, edge{part, spent[c.Service][0].Up, spent[c.Service][0].Down})
 	}
-	return s.inTx(ctx, func(tx conn) error {
+	return s.audited(ctx, "added", "correction", c.Service, func(tx conn, entry *monitor.AuditEntry) error {
+		entry.Service, entry.Changes = c.Service, fields("from", monitor.FormatTime(c.From), "to", monitor.FormatTime(c.To), "reason", c.Reason)
 		// The lock keeps two that overlap from each seeing none.
 		if err := tx.execOne(ctx, `UPDATE services SET version = version WHERE name = $1`, c.Service); err != nil {
 			return err
@@ -71,11 +72,12 @@ func partsOfHours(s monitor.Span) []monitor.Span {
 
 // DeleteCorrection takes one of a service back, or returns ErrNotFound.
 func (s *Store) DeleteCorrection(ctx context.Context, service string, id int64) error {
-	return s.inTx(ctx, func(tx conn) error {
+	return s.audited(ctx, "took back", "correction", service, func(tx conn, entry *monitor.AuditEntry) error {
 		var span monitor.Span
 		if err := tx.row(ctx, `DELETE FROM corrections WHERE service = $1 AND id = $2 RETURNING starts_at, ends_at`, service, id)(&span.From, &span.To); err != nil {
 			return err
 		}
+		entry.Service, entry.Changes = service, fields("from", monitor.FormatTime(span.From), "to", monitor.FormatTime(span.To))
 		return measureAgain(ctx, tx, service, span)
 	})
 }

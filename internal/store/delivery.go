@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"time"
 
@@ -67,13 +68,20 @@ func (s *Store) deliveriesWhere(ctx context.Context, before int64, limit int, wh
 
 // Discard gives up a parked delivery, or returns ErrNotFound.
 func (s *Store) Discard(ctx context.Context, id int64) error {
-	return s.write.execOne(ctx, `UPDATE outbox SET state = 'discarded', settled_at = {now} WHERE id = $1 AND state = 'parked'`, id)
+	return s.audited(ctx, "discarded", "delivery", fmt.Sprint(id), func(tx conn, entry *monitor.AuditEntry) error {
+		var event monitor.Event
+		err := tx.row(ctx, `UPDATE outbox SET state = 'discarded', settled_at = {now} WHERE id = $1 AND state = 'parked' RETURNING event`, id)(jsonText{&event})
+		entry.Service = event.Service
+		return err
+	})
 }
 
 // DiscardParked gives up all that is parked for a channel.
 func (s *Store) DiscardParked(ctx context.Context, channel string) error {
-	_, err := s.write.exec(ctx, lockDeliveries(`state = 'parked' AND channel = $1`)+`UPDATE outbox SET state = 'discarded', settled_at = {now}`+whereChosen, channel)
-	return err
+	return s.audited(ctx, "discarded", "parked deliveries", channel, func(tx conn, _ *monitor.AuditEntry) error {
+		_, err := tx.exec(ctx, lockDeliveries(`state = 'parked' AND channel = $1`)+`UPDATE outbox SET state = 'discarded', settled_at = {now}`+whereChosen, channel)
+		return err
+	})
 }
 
 // Backlogs has an entry for each channel with pending or parked deliveries.

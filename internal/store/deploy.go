@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -28,7 +29,10 @@ func (s *Store) BeginDeploy(ctx context.Context, d *monitor.Deploy) error {
 			INSERT INTO silences (service, starts_at, ends_at, comment, created_by, deploy, leased)
 			SELECT name, started_at, ends_at, $3, created_by, id, true FROM deploys CROSS JOIN services WHERE id = $1 AND name {in $2}`,
 			d.ID, d.Services, strings.TrimSuffix("deploy: "+d.Comment, ": "))
-		return err
+		if err != nil {
+			return err
+		}
+		return auditDeploy(ctx, tx, "began", d.ID, fields("comment", d.Comment))
 	})
 }
 
@@ -53,9 +57,24 @@ func (s *Store) EndDeploy(ctx context.Context, id int64, outcome monitor.DeployO
 		if err := tx.execOne(ctx, `UPDATE deploys SET ends_at = {now}, outcome = $2 WHERE id = $1 AND outcome = ''`, id, string(outcome)); err != nil {
 			return err
 		}
-		_, err := tx.exec(ctx, endSilences+`deploy = $1`, id)
-		return err
+		if _, err := tx.exec(ctx, endSilences+`deploy = $1`, id); err != nil {
+			return err
+		}
+		return auditDeploy(ctx, tx, "ended", id, fields("outcome", string(outcome)))
 	})
+}
+
+// auditDeploy makes an entry for each of a deploy's services.
+func auditDeploy(ctx context.Context, tx conn, action string, id int64, changes []monitor.Difference) error {
+	entries, err := collect(ctx, tx, func(scan scanFunc) (monitor.AuditEntry, error) {
+		entry := monitor.AuditEntry{Action: action, Kind: "deploy", Name: fmt.Sprint(id), Changes: changes}
+		err := scan(&entry.Service)
+		return entry, err
+	}, `SELECT service FROM silences WHERE deploy = $1 ORDER BY service`, id)
+	if err != nil {
+		return err
+	}
+	return audit(ctx, tx, entries...)
 }
 
 // AwaitedByDeploys lists the services that some deploy wants checked now.

@@ -23,6 +23,7 @@ type edit struct {
 	// notices and publish are the catalog's as the edit leaves them.
 	notices []string
 	publish bool
+	renames []rename
 }
 
 // edit calls plan to list the changes, and stores them with all that follows from
@@ -49,7 +50,10 @@ func (s *Store) edit(ctx context.Context, by monitor.Actor, plan func(*edit) err
 		if err := e.withinQuota(ctx, func() error { return e.write(ctx) }); err != nil {
 			return err
 		}
-		return s.followChanges(ctx, e)
+		if err := s.followChanges(ctx, e); err != nil {
+			return err
+		}
+		return movePasts(ctx, e)
 	})
 }
 
@@ -65,6 +69,8 @@ func (e *edit) write(ctx context.Context) error {
 // editSteps run in this order, once an edit's changes are listed.
 var editSteps = []func(context.Context, *edit) error{
 	dropTakenOver,
+	planRenames,
+	reuseFormerNames,
 	shadowChannels,
 	channels.write,
 	windows.write,
@@ -76,6 +82,7 @@ var editSteps = []func(context.Context, *edit) error{
 	statusPages.write,
 	services.write,
 	addServiceRows,
+	carryStates,
 	keepPast,
 	auditEdit,
 }

@@ -19,7 +19,8 @@ var ErrOver = errors.New("the incident is over")
 // reminders, those that wait too. The first to do so stays on record.
 func (s *Store) Acknowledge(ctx context.Context, a alerting.Acknowledgement) error {
 	defer s.signalQueued()
-	return s.inTx(ctx, func(tx conn) error {
+	return s.audited(ctx, "acknowledged", "incident", fmt.Sprint(a.Incident), func(tx conn, entry *monitor.AuditEntry) error {
+		entry.Service = a.Service
 		if _, err := s.decide(ctx, tx, nil, alerting.Inputs{Acknowledgements: []alerting.Acknowledgement{a}}); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -28,6 +29,20 @@ func (s *Store) Members(ctx context.Context, service string) ([]Member, error) {
 		WHERE service = $1 ORDER BY members.subject`, service)
 }
 
+// NamesOf has the name of each of the subjects that has an account, by FoldSubject.
+func (s *Store) NamesOf(ctx context.Context, subjects []string) (map[string]string, error) {
+	folded, names := make([]string, len(subjects)), map[string]string{}
+	for i, subject := range subjects {
+		folded[i] = FoldSubject(subject)
+	}
+	return names, s.read.each(ctx, func(scan scanFunc) error {
+		var subject, name string
+		err := scan(&subject, &name)
+		names[subject] = name
+		return err
+	}, `SELECT folded, name FROM accounts WHERE folded {in $1}`, folded)
+}
+
 // Roles returns the subject's role on each of the named services that they are a
 // member of, or on all of theirs if none is named.
 func (s *Store) Roles(ctx context.Context, subject string, services ...string) (map[string]monitor.Role, error) {
@@ -48,15 +63,22 @@ func (s *Store) Roles(ctx context.Context, subject string, services ...string) (
 // with their silences of the service. accept is given the counts that would result,
 // and its error undoes the change.
 func (s *Store) ChangeMember(ctx context.Context, service string, m Member, accept func(members, owners int) error) error {
-	return s.inTx(ctx, func(tx conn) error {
+	return s.audited(ctx, "changed", "member", m.Subject, func(tx conn, entry *monitor.AuditEntry) error {
 		// Without the lock, two removals would each see the other's owner remain.
 		// An UPDATE takes one that lets incidents, which refer to this row, be opened meanwhile.
 		err := tx.execOne(ctx, `UPDATE services SET version = version WHERE name = $1`, service)
 		if err != nil {
 			return err
 		}
-		if err := putMember(ctx, tx, service, m); err != nil {
+		before, err := scalar[string](tx.row(ctx, `SELECT coalesce(min(role), '') FROM members WHERE service = $1 AND subject = $2`, service, m.Subject))
+		if err := cmp.Or(err, putMember(ctx, tx, service, m)); err != nil {
 			return err
+		}
+		entry.Service, entry.Changes = service, []monitor.Difference{{Key: "role", Before: before, After: string(m.Role)}}
+		if before == "" {
+			entry.Action = "added"
+		} else if m.Role == "" {
+			entry.Action = "removed"
 		}
 		var members, owners int
 		err = tx.row(ctx, `SELECT count(*), count(*) FILTER (WHERE role = 'owner') FROM members WHERE service = $1`, service)(&members, &owners)

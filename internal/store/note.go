@@ -3,9 +3,12 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"time"
+
+	"github.com/tocsin/tocsin/internal/monitor"
 )
 
 // An incident can have so many notes, and so many bytes of them. A page shows many incidents.
@@ -55,21 +58,34 @@ func (s *Store) notes(ctx context.Context, incidents []int64, condition string, 
 
 // AddNote stores a note and sets its id and time, or returns ErrFull.
 func (s *Store) AddNote(ctx context.Context, n *Note) error {
-	err := s.write.row(ctx, `
+	return s.audited(ctx, "added", "note", "", func(tx conn, entry *monitor.AuditEntry) error {
+		err := tx.row(ctx, `
 		INSERT INTO notes (incident, author, body, public, created_at)
 		SELECT $1, $2, $3, $4, {now} WHERE (SELECT count(*) < $5 AND coalesce(sum(octet_length(body)), 0) <= $6 FROM notes WHERE incident = $1)
 		RETURNING id, created_at`, n.Incident, n.Author, n.Text, n.Public, MaxNotes, MaxNoteBytes-len(n.Text))(&n.ID, &n.CreatedAt)
-	if errors.Is(err, ErrNotFound) {
-		return ErrFull
-	}
-	return err
+		if errors.Is(err, ErrNotFound) {
+			return ErrFull
+		} else if err != nil {
+			return err
+		}
+		return describeNote(ctx, tx, entry, n)
+	})
+}
+
+// describeNote leaves out the text, so that deleting a note removes a secret that was pasted into it.
+func describeNote(ctx context.Context, tx conn, entry *monitor.AuditEntry, n *Note) error {
+	entry.Name, entry.Changes = fmt.Sprint(n.ID), fields("incident", fmt.Sprint(n.Incident), "author", n.Author, "public", fmt.Sprint(n.Public))
+	return tx.row(ctx, `SELECT service FROM incidents WHERE id = $1`, n.Incident)(&entry.Service)
 }
 
 // DeleteNote removes a note of an incident, or returns ErrNotFound.
 func (s *Store) DeleteNote(ctx context.Context, incident, id int64) error {
-	return s.inTx(ctx, func(tx conn) error {
-		public, err := scalar[bool](tx.row(ctx, `DELETE FROM notes WHERE incident = $1 AND id = $2 RETURNING public`, incident, id))
-		if err != nil || !public {
+	return s.audited(ctx, "deleted", "note", "", func(tx conn, entry *monitor.AuditEntry) error {
+		n := Note{ID: id, Incident: incident}
+		if err := tx.row(ctx, `DELETE FROM notes WHERE incident = $1 AND id = $2 RETURNING author, public`, incident, id)(&n.Author, &n.Public); err != nil {
+			return err
+		}
+		if err := describeNote(ctx, tx, entry, &n); err != nil || !n.Public {
 			return err
 		}
 		return tx.execOne(ctx, `UPDATE incidents SET revised_at = {now} WHERE id = $1`, incident)

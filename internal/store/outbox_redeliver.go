@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/alerting"
@@ -67,11 +68,12 @@ func (s *Store) escalateWhere(ctx context.Context, channel, pending string, age 
 // ErrNotFound for another subject's, unless subject is empty.
 func (s *Store) Resend(ctx context.Context, subject string, id int64) error {
 	defer s.signalQueued()
-	return s.inTx(ctx, func(tx conn) error {
+	return s.audited(ctx, "resent", "delivery", fmt.Sprint(id), func(tx conn, entry *monitor.AuditEntry) error {
 		d, err := scanRedelivery(tx.row(ctx, selectRedeliveries+`WHERE id = $1 AND $2 IN (service, '')`, id, subject))
 		if err != nil {
 			return err
 		}
+		entry.Service, entry.Changes = d.Event.Service, fields("channel", d.Channel)
 		settled, err := collect(ctx, tx, scanRedelivery, selectRedeliveries+`WHERE id = $1 AND state <> 'pending'`, id)
 		if err != nil {
 			return err
@@ -86,7 +88,7 @@ func (s *Store) Resend(ctx context.Context, subject string, id int64) error {
 // ResendParked is Resend for all that is parked for a channel.
 func (s *Store) ResendParked(ctx context.Context, channel string) error {
 	defer s.signalQueued()
-	return s.inTx(ctx, func(tx conn) error {
+	return s.audited(ctx, "resent", "parked deliveries", channel, func(tx conn, _ *monitor.AuditEntry) error {
 		parked, err := parkedFor(ctx, tx, []string{channel})
 		if err != nil {
 			return err

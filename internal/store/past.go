@@ -87,13 +87,13 @@ func (s *Store) Past(ctx context.Context, names []string, from time.Time) (*Past
 	p := &Past{Catalog: catalog, eras: map[string][]uptime.Era{}}
 	err = s.read.each(ctx, func(scan scanFunc) error {
 		era := uptime.Era{Service: new(monitor.Service)}
-		err := scan(&era.Until, jsonText{era.Service})
+		err := scan(&era.Until, jsonText{era.Service}, &era.Name) // It may have been renamed since.
 		if eras := p.eras[era.Name]; len(eras) > 0 && eras[len(eras)-1].Until.After(era.Until) {
 			era.Until = eras[len(eras)-1].Until // The clock has stepped back.
 		}
 		p.eras[era.Name] = append(p.eras[era.Name], era)
 		return err
-	}, `SELECT ended_at, definition FROM past_services WHERE name {in $1} AND ended_at > $2 AND revision <= $3 ORDER BY name, revision`,
+	}, `SELECT ended_at, definition, name FROM past_services WHERE name {in $1} AND ended_at > $2 AND revision <= $3 ORDER BY name, revision`,
 		names, from.Add(-serviceLead), catalog.Revision)
 	if err != nil {
 		return nil, err

@@ -45,6 +45,9 @@ func (s *Store) RollUpBefore(ctx context.Context, cutoff time.Time) error {
 	if rolled := rolledUntil(now); cutoff.IsZero() || cutoff.After(rolled) {
 		cutoff = rolled
 	}
+	if err := s.finishRenames(ctx); err != nil {
+		return err
+	}
 	if err := s.catchUp(ctx, `true`); err != nil {
 		return err
 	}

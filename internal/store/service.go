@@ -12,6 +12,18 @@ func (s *Store) CreateService(ctx context.Context, by monitor.Actor, svc *monito
 	return services.add(ctx, s, by, svc)
 }
 
+// ReviveService gives the name of an archived service that is still at version, and with it
+// the history and the members, to a new definition.
+func (s *Store) ReviveService(ctx context.Context, by monitor.Actor, svc *monitor.Service, version int64) error {
+	return s.edit(ctx, by, func(e *edit) error {
+		stored, err := services.current(e, svc.Name, version)
+		if err == nil {
+			services.put(&e.Changes, stored, svc)
+		}
+		return err
+	})
+}
+
 // UpdateService replaces a service that is still at version, or returns ErrStale.
 func (s *Store) UpdateService(ctx context.Context, by monitor.Actor, svc *monitor.Service, version int64) error {
 	return services.update(ctx, s, by, svc, version)

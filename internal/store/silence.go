@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -45,7 +46,8 @@ func (s *Store) AddSilence(ctx context.Context, m monitor.Silence) (id int64, _ 
 	if m.Group != "" {
 		held = slices.DeleteFunc(sortedKeys(catalog.Services), func(name string) bool { return catalog.Services[name].Group != m.Group })
 	}
-	err = s.inTx(ctx, func(tx conn) error {
+	err = s.audited(ctx, "created", "silence", cmp.Or(m.Service, m.Group), func(tx conn, entry *monitor.AuditEntry) error {
+		entry.Service, entry.Changes = m.Service, fields("group", m.Group, "until", monitor.FormatTime(m.Until), "comment", m.Comment)
 		if _, err := s.decide(ctx, tx, nil, alerting.Inputs{Held: held}); err != nil {
 			return err
 		}
@@ -61,5 +63,7 @@ func (s *Store) AddSilence(ctx context.Context, m monitor.Silence) (id int64, _ 
 
 // DeleteSilence ends a silence, or returns ErrNotFound.
 func (s *Store) DeleteSilence(ctx context.Context, id int64) error {
-	return s.write.execOne(ctx, endSilences+`id = $1`, id)
+	return s.audited(ctx, "ended", "silence", "", func(tx conn, entry *monitor.AuditEntry) error {
+		return tx.row(ctx, endSilences+`id = $1 RETURNING coalesce(service, service_group), coalesce(service, '')`, id)(&entry.Name, &entry.Service)
+	})
 }

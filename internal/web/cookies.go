@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/auth"
+	"github.com/tocsin/tocsin/internal/limit"
 )
 
 const (
@@ -40,12 +41,15 @@ func (v *visit) takeCookie(name string) string {
 	return value
 }
 
-func (v *visit) identify() (err error) {
+func (v *visit) identify() error {
 	token := v.cookie(sessionCookie)
 	if token == "" {
 		return auth.ErrSignedOut
 	}
-	v.who, err = v.auth.Session(v.ctx, token)
+	who, err := v.auth.Session(v.ctx, token)
+	if err == nil {
+		v.ctx, v.who, err = v.manage.Admit(v.r, who, v.posted())
+	}
 	return err
 }
 
@@ -63,20 +67,12 @@ func (v *visit) openSession(session auth.Session) {
 // client is whom attempts to sign in are counted against. Behind a proxy that is
 // the address which the proxy added, or one person's guesses would lock out all.
 func (v *visit) client() string {
-	peer, err := netip.ParseAddrPort(v.r.RemoteAddr)
-	if err != nil {
-		return v.r.RemoteAddr
-	}
-	address := peer.Addr().Unmap()
-	if v.site().Origin != "" && (address.IsLoopback() || address.IsPrivate()) {
-		hops := strings.Join(v.r.Header.Values("X-Forwarded-For"), ",")
-		if last, err := netip.ParseAddr(strings.TrimSpace(hops[strings.LastIndex(hops, ",")+1:])); err == nil {
-			address = last.Unmap()
-		}
-	}
+	address := v.address()
 	if address.Is6() {
 		// One household has all of a /64.
 		return netip.PrefixFrom(address, 64).Masked().String()
 	}
 	return address.String()
 }
+
+func (v *visit) address() netip.Addr { return limit.ClientAddress(v.r, v.site().Origin != "") }

@@ -32,7 +32,7 @@ func editService(v *visit) error {
 		// A stored service that leaves a key out gets the built-in value.
 		svc, defaults, title = stored.Service, monitor.Service{}, "Edit "+page.Isolate(stored.Label())
 		e.meta, e.Warnings = svc.Meta, stored.Warnings
-		e.Version, e.Back = svc.Meta.Version, v.serviceRoute("")
+		e.Version, e.Back, e.Rename = svc.Meta.Version, v.serviceRoute(""), v.serviceRoute("/rename")
 		e.Remove = &removal{v.serviceRoute("/archive"), "Archive",
 			"Archive this service? Its checks and alerts stop, and its members no longer see it. Its history stays, and you can restore it from Archived services."}
 	}

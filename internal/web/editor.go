@@ -17,8 +17,10 @@ type editor struct {
 	// Version is the one that the person is editing, and 0 for a new definition.
 	Version int64
 	// Back is where Cancel leads.
-	Back      string
-	Remove    *removal
+	Back   string
+	Remove *removal
+	// Rename is the route of the form that changes its name.
+	Rename    string
 	TestLabel string
 	// Opened is the fingerprint of the form at Version.
 	Opened string
@@ -129,8 +131,8 @@ func (e *editor) explain(err error, latest int64) {
 	}
 }
 
-// nameField can be filled in once, as a name is for good.
+// nameField can be filled in once.
 func nameField(name *string) *form.Field {
 	return form.Text("name", "Name", name).Code().Require().Fix(*name != "").
-		Explain("Lower-case letters, digits, - and _. It cannot be changed later.")
+		Explain("Lower-case letters, digits, - and _.")
 }

@@ -45,7 +45,7 @@ func acknowledge(v *visit) error {
 func acknowledgeByLink(v *visit) error {
 	token := v.r.PathValue("token")
 	if v.posted() {
-		if err := v.manage.AcknowledgeByLink(v.ctx, token); err != nil {
+		if err := v.manage.AcknowledgeByLink(v.ctx, token, v.address().String()); err != nil {
 			return err
 		}
 	}

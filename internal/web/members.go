@@ -7,7 +7,6 @@ import (
 
 	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/monitor"
-	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/web/page"
 )
 
@@ -17,7 +16,9 @@ func (v *visit) subject() string { return strings.TrimSpace(v.r.PostFormValue("s
 const membersPerPage = 100
 
 type membersBody struct {
-	Members []store.Member
+	Members []manage.Member
+	// Rules give a role to people whom they do not name.
+	Rules []*monitor.AccessRule
 	// Next is the link to the members after these.
 	Next string
 	// Accounts are suggested to an admin.
@@ -25,13 +26,14 @@ type membersBody struct {
 }
 
 func members(v *visit, _ *serviceView) (body membersBody, err error) {
-	body.Members, err = v.manage.Members(v.ctx, v.who, v.name())
-	slices.SortFunc(body.Members, func(a, b store.Member) int { return strings.Compare(a.Subject, b.Subject) })
+	body.Members, body.Rules, err = v.manage.Holders(v.ctx, v.who, v.name())
 	after := v.paging().Cursor
-	body.Members = slices.DeleteFunc(body.Members, func(m store.Member) bool { return m.Subject <= after })
+	body.Members = slices.DeleteFunc(body.Members, func(m manage.Member) bool { return m.Subject <= after })
 	if len(body.Members) > membersPerPage {
-		body.Members = body.Members[:membersPerPage]
-		body.Next = v.older(body.Members[membersPerPage-1].Subject)
+		last := body.Members[membersPerPage-1].Subject
+		if end := slices.IndexFunc(body.Members, func(m manage.Member) bool { return m.Subject > last }); end > 0 {
+			body.Members, body.Next = body.Members[:end], v.older(last)
+		}
 	}
 	if err == nil && v.may().People {
 		body.Accounts, err = v.manage.Accounts(v.ctx, v.who)
@@ -47,14 +49,15 @@ func setMember(v *visit) error {
 // doneWithMember warns of what an admin may do, and seldom means to.
 func (v *visit) doneWithMember(refused error, text string) error {
 	route := v.serviceRoute("/members")
-	members, err := v.manage.Members(v.ctx, v.who, v.name())
+	members, rules, err := v.manage.Holders(v.ctx, v.who, v.name())
 	if refused != nil || err != nil {
 		return v.done(cmp.Or(refused, err), route, text)
 	}
-	switch i := slices.IndexFunc(members, func(m store.Member) bool { return strings.EqualFold(m.Subject, v.subject()) }); {
+	switch i := slices.IndexFunc(members, func(m manage.Member) bool { return m.Rule == "" && strings.EqualFold(m.Subject, v.subject()) }); {
 	case i >= 0 && !members[i].HasAccount:
 		text += " But no account has the name " + page.Isolate(v.subject()) + ": check its spelling. It counts for whoever gets that name."
-	case (i < 0 || members[i].Role != monitor.Owner) && !slices.ContainsFunc(members, func(m store.Member) bool { return m.Role == monitor.Owner }):
+	case !slices.ContainsFunc(members, func(m manage.Member) bool { return m.Role == monitor.Owner }) &&
+		!slices.ContainsFunc(rules, func(r *monitor.AccessRule) bool { return r.Role == monitor.Owner }):
 		text += " The service has no owner now, so only admins can change it."
 	default:
 		return v.done(nil, route, text)

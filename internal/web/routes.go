@@ -31,6 +31,8 @@ func signedInRoutes() map[string]handler {
 		"POST /new/service":             editService,
 		"GET /services/{name}/edit":     editService,
 		"POST /services/{name}/edit":    editService,
+		"GET /services/{name}/rename":   renameService,
+		"POST /services/{name}/rename":  renameService,
 		"POST /services/{name}/pause":   pauseService(true),
 		"POST /services/{name}/resume":  pauseService(false),
 		"POST /services/{name}/archive": archiveService,
@@ -109,6 +111,14 @@ func signedInRoutes() map[string]handler {
 		"POST /people/remove":       removeAccount,
 		"POST /people/readmit":      readmit,
 		"POST /people/links/revoke": revokeLink,
+
+		"GET /access":                accessRules,
+		"GET /new/access":            editAccessRule,
+		"POST /new/access":           editAccessRule,
+		"GET /access/{name}":         editAccessRule,
+		"POST /access/{name}":        editAccessRule,
+		"POST /access/{name}/delete": deleteAccessRule,
+		"GET /audit":                 auditLog,
 
 		"GET /account":                account,
 		"POST /account/password":      setPassword,

@@ -71,7 +71,7 @@ func (m message) alert(e monitor.Event, name string) object {
 		labels[notInLabelNames.ReplaceAllString(label, "_")] = e.Labels[label]
 	}
 	labels["alertname"] = name
-	setIf(labels, "service", e.Service)
+	setIf(labels, "service", cmp.Or(e.AnnouncedAs, e.Service))
 	setIf(labels, "problem", string(e.Problem))
 	setIf(labels, "about", e.About)
 

@@ -11,7 +11,7 @@ import (
 // dedupKeys are those of the alerts that an event joins or resolves. A service's
 // degradation has its own, so that an outage pages even while that is acknowledged.
 func dedupKeys(e monitor.Event) []string {
-	own := "tocsin/" + e.Subject()
+	own := "tocsin/" + cmp.Or(e.AnnouncedAs, e.Subject())
 	keys := []string{own}
 	switch {
 	case e.Type == channelTest:

@@ -23,3 +23,9 @@ CREATE TABLE status_pages (
     revision   INTEGER NOT NULL,
     creator    TEXT NOT NULL DEFAULT ''
 );
+
+-- The checks that are stored under a former name belong to service.
+CREATE TABLE renames (
+    former  TEXT NOT NULL PRIMARY KEY,
+    service TEXT NOT NULL
+);

@@ -1,0 +1,33 @@
+package monitor
+
+import "cmp"
+
+// Renamed returns the name whose past an edit gives to its service, or "". That happens
+// once, when renamed-from is set, so the key can stay in a file.
+func Renamed(c Change[Service]) string {
+	if c.After.Meta.Archived || c.Before != nil && c.Before.RenamedFrom == c.After.RenamedFrom {
+		return ""
+	}
+	return c.After.RenamedFrom
+}
+
+// Rename gives the state to another name. What was announced keeps its name for the
+// receivers that know an alert by it.
+func (s *State) Rename(name string) {
+	for _, episode := range []*Episode{s.Outage, s.Degradation, s.Maintenance} {
+		if episode != nil && episode.Announcement != nil {
+			episode.AnnouncedAs = cmp.Or(episode.AnnouncedAs, s.Service)
+			episode.Announcement.Service, episode.Announcement.AnnouncedAs = name, episode.AnnouncedAs
+		}
+	}
+	s.Service = name
+}
+
+// Without returns a catalog in which a service is archived, to check its successor against.
+func (c *Catalog) Without(name string) *Catalog {
+	retired := *c.Services[name]
+	retired.Meta.Archived = true
+	without := &Catalog{Channels: c.Channels, Windows: c.Windows, Routes: c.Routes, Rotations: c.Rotations, Access: c.Access, Notices: c.Notices}
+	without.Inherit(c, []*Service{&retired})
+	return without
+}
