@@ -47,6 +47,7 @@ var sections = []section{
 	{"load", onEachEngine((*bench).load)},
 	{"agent", onEachEngine((*bench).agent)},
 	{"outage", onEachEngine((*bench).outage)},
+	{"rules", onEachEngine((*bench).rules)},
 	{"escalation", onEachEngine((*bench).escalation)},
 	{"backlog", onEachEngine((*bench).backlog)},
 	{"holds", onEachEngine((*bench).holds)},

@@ -20,10 +20,10 @@ import (
 	"github.com/tocsin/tocsin/internal/store"
 )
 
-// signIn returns a client with an admin's session.
-func (b *bench) signIn(d *daemon, db *database) (*http.Client, error) {
+// signIn returns a client with a session, which is an admin's unless the flags say otherwise.
+func (b *bench) signIn(d *daemon, db *database, flags ...string) (*http.Client, error) {
 	var link strings.Builder
-	if _, err := b.command(d.ctx, db, nil, &link, "signin-link"); err != nil {
+	if _, err := b.command(d.ctx, db, nil, &link, append([]string{"signin-link"}, flags...)...); err != nil {
 		return nil, err
 	}
 	address, err := url.Parse(strings.TrimSpace(link.String()))

@@ -21,7 +21,7 @@ import (
 // list or a mapping.
 func scalarName(t reflect.Type) string {
 	switch t {
-	case reflect.TypeFor[string](), reflect.TypeFor[secret.Text](), reflect.TypeFor[secret.URL](), reflect.TypeFor[monitor.RouteEvent]():
+	case reflect.TypeFor[string](), reflect.TypeFor[secret.Text](), reflect.TypeFor[secret.URL](), reflect.TypeFor[monitor.RouteEvent](), reflect.TypeFor[monitor.Role]():
 		return "text"
 	case reflect.TypeFor[bool]():
 		return "true or false"

@@ -1,0 +1,11 @@
+package web
+
+import (
+	"maps"
+	"slices"
+)
+
+// Patterns lists those of every page.
+func Patterns() []string {
+	return slices.Concat(slices.Collect(maps.Keys(openRoutes())), slices.Collect(maps.Keys(signedInRoutes())))
+}
