@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"sync"
 	"time"
 
@@ -45,8 +46,12 @@ type Authority struct {
 	// hashing bounds the memory that passwords take while they are checked.
 	hashing chan struct{}
 
-	mu     sync.Mutex
-	issuer *issuer
+	// transport reaches the identity provider.
+	transport http.RoundTripper
+
+	mu sync.Mutex
+	// issuers has the identity provider under each of its names.
+	issuers map[string]*issuer
 	// scrapers has the expiry of each token that AdmitScraper last admitted.
 	scrapers map[string]time.Time
 }
@@ -74,6 +79,8 @@ func New(ctx context.Context, st *store.Store, settings func() config.Auth) (*Au
 		byClient:  limit.New(60, 2*time.Second),
 		byAccount: limit.New(30, 30*time.Second),
 		hashing:   make(chan struct{}, 2),
+		transport: http.DefaultTransport,
+		issuers:   map[string]*issuer{},
 		scrapers:  map[string]time.Time{},
 	}, nil
 }

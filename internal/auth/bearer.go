@@ -2,6 +2,7 @@ package auth
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,15 +57,15 @@ func (a *Authority) authenticate(ctx context.Context, text string) (Principal, r
 	}
 	// The algorithm chooses between our key and the issuer's. Each side takes its own
 	// algorithms only, so a public key is never used as a shared secret.
-	verified, needsRecord := Principal{Admin: true}, false
+	verified, needsRecord := vouching{scope: token.Scope, mayAdminister: true}, false
 	if algorithm == jwt.SigningMethodHS256.Alg() {
 		key := a.key()
 		_, err = jwt.Parse(text, func(*jwt.Token) (any, error) { return key, nil }, jwt.WithValidMethods([]string{algorithm}), jwt.WithStrictDecoding())
 		// The database's key is in every backup, so its signature alone proves nothing.
 		err, needsRecord = refusalOf(err), bytes.Equal(key, a.ownKey)
 	} else {
-		verified, err = a.verifyWithIssuer(ctx, text)
-		token.Subject = verified.Subject
+		verified, err = a.verifyWithIssuer(ctx, text, token.Scope)
+		token.Subject = verified.subject
 	}
 	if err != nil {
 		return Principal{}, rights{}, err
@@ -76,7 +77,7 @@ func (a *Authority) authenticate(ctx context.Context, text string) (Principal, r
 	if verified.claims != nil {
 		p.claims = verified.claims
 	}
-	may := rightsOf(token.Scope, verified.Admin)
+	may := rightsOf(verified.scope, verified.mayAdminister)
 	p.Admin, p.ReadOnly, p.TokenExpires = may.admin, !may.write, token.ExpiresAt
 	p.credential = store.Issuer{Token: token.ID, TokenIssuedAt: token.IssuedAt}
 	return p, may, nil
@@ -109,15 +110,11 @@ func (a *Authority) holder(ctx context.Context, token store.Token, textDigest st
 	if revoked {
 		return Principal{}, errRevoked
 	}
-	subject, err := a.store.Subject(ctx, token.Subject)
+	account, err := a.accountNamed(ctx, token.Subject)
 	if err != nil {
 		return Principal{}, err
 	}
-	account, err := a.store.Account(ctx, subject)
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return Principal{}, err
-	}
-	return Principal{Subject: subject, claims: a.claimsOf(account)}, nil
+	return Principal{Subject: cmp.Or(account.Subject, store.FoldSubject(token.Subject)), claims: a.claimsOf(account)}, nil
 }
 
 // describes reports whether a record is this token's. An old record has no digest.

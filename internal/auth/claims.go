@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -112,4 +113,25 @@ func holds(value any, want string) bool {
 	default:
 		return false
 	}
+}
+
+// textOf returns a claim that could be a subject or a name, or else nothing.
+func textOf(claims map[string]any, name string) string {
+	if value, ok := claim(claims, name).(string); ok && CheckSubject(value) == nil {
+		return value
+	}
+	return ""
+}
+
+// missingClaims names those that the admin claim or an access rule asks about, and that are not there.
+func (a *Authority) missingClaims(ctx context.Context, claims map[string]any, s config.Auth) ([]string, error) {
+	catalog, err := a.store.Catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names := []string{s.AdminClaim}
+	for _, rule := range catalog.Access {
+		names = append(names, rule.Claim)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" || claim(claims, name) != nil }), nil
 }

@@ -5,55 +5,118 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
+	"slices"
 
 	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/store"
 )
 
 const (
-	errTaken   = Refusal("this name belongs to another account here, which the identity provider cannot sign in to")
-	errBlocked = Refusal("an admin has removed this account: ask one to let you back")
+	errTaken      = Refusal("this name belongs to another account here, which the identity provider cannot sign in to")
+	errBlocked    = Refusal("an admin has removed this account: ask one to let you back")
+	errUnverified = Refusal("the identity provider has not verified this mail address: verify it there, or, if the provider never says so, an admin can set auth.trust-email")
 )
 
-// verifyWithIssuer returns who holds an API token from the identity provider, with Admin
-// set if the token's scope may make them one. Many providers grant any scope that is
-// asked for, so a person whom the admin claim makes a member in the pages may not
-// administer with a token either.
-func (a *Authority) verifyWithIssuer(ctx context.Context, text string) (Principal, error) {
-	settings := a.settings()
-	if settings.Issuer == "" || settings.Audience == "" {
-		return Principal{}, errSignature
+// identity is whom a provider's verified claims are about.
+type identity struct {
+	// Account is theirs as the claims describe it. It has the subject of the one that they hold.
+	store.Account
+	// held is the stored account, if they have one. It is a local one if their address was only invited.
+	held store.Account
+}
+
+// identify finds a person's account by what never changes. The subject claim only names a new one.
+func (a *Authority) identify(ctx context.Context, claims map[string]any, s config.Auth) (identity, error) {
+	if textOf(claims, "sub") == "" {
+		return identity{}, errNoClaim("sub")
 	}
-	claims, err := a.issuerAt(settings.Issuer).verify(ctx, text, settings.Audience)
+	ids := providerIDs(claims, s)
+	subject, unusable := claimedSubject(claims, s)
+	held, err := a.store.AccountOf(ctx, ids, subject)
+	if errors.Is(err, store.ErrNotFound) {
+		if unusable != nil {
+			return identity{}, unusable
+		}
+		held, err = a.accountNamed(ctx, subject)
+	}
 	if err != nil {
-		return Principal{}, err
+		return identity{}, err
 	}
-	if claim(claims, settings.SubjectClaim) == nil {
-		// A machine's token has no mail address or user name.
-		settings.SubjectClaim = ""
+	subject = cmp.Or(held.Subject, store.FoldSubject(subject))
+	if err := a.store.CheckBlocked(ctx, subject, ids...); err != nil {
+		return identity{}, refusalOfIdentity(err)
 	}
-	claimed, err := a.claimedAccount(ctx, claims, settings)
+	if held.Subject != "" && !slices.Contains(ids, held.ProviderID) && !onlyInvited(held, claims, s) {
+		return identity{}, errTaken
+	}
+	name := cmp.Or(textOf(claims, "name"), textOf(claims, "preferred_username"), textOf(claims, "email"))
+	return identity{store.Account{Subject: subject, Name: name, ProviderID: ids[0], Admin: makesAdmin(claims, s)}, held}, nil
+}
+
+// accountNamed returns a subject's account in any letter case, or the zero Account.
+func (a *Authority) accountNamed(ctx context.Context, typed string) (store.Account, error) {
+	subject, err := a.store.Subject(ctx, typed)
 	if err != nil {
-		return Principal{}, err
+		return store.Account{}, err
 	}
-	if err := a.store.CheckBlocked(ctx, claimed); err != nil {
-		return Principal{}, refusalOfIdentity(err)
+	account, err := a.store.Account(ctx, subject)
+	if errors.Is(err, store.ErrNotFound) {
+		return store.Account{}, nil
 	}
-	held, err := a.store.Account(ctx, claimed.Subject)
-	switch {
-	case errors.Is(err, store.ErrNotFound):
-		return Principal{Subject: claimed.Subject, Admin: true, claims: vouched(claims, settings)}, nil
-	case err != nil:
-		return Principal{}, err
-	case held.ProviderID != claimed.ProviderID:
-		return Principal{}, errTaken
+	return account, err
+}
+
+// onlyInvited reports whether a local account is named by the person's verified address,
+// and nobody has used it. Taking it gives them no more than if it had not been there.
+func onlyInvited(account store.Account, claims map[string]any, s config.Auth) bool {
+	return account.ProviderID == "" && account.SignedInAt.IsZero() &&
+		emailVerified(claims, s) && store.FoldSubject(textOf(claims, "email")) == store.FoldSubject(account.Subject)
+}
+
+// providerIDs lists the ids under which a person may be stored, the present one first. Each
+// is an issuer and a claim that it promises never to give to someone else. That is sub,
+// but for Entra, which gives each app registration another.
+func providerIDs(claims map[string]any, s config.Auth) (ids []string) {
+	keys := []string{textOf(claims, "sub")}
+	if oid := textOf(claims, "oid"); oid != "" && (isEntra(s.Issuer) || s.SubjectClaim == "oid") {
+		keys = slices.Insert(keys, 0, "oid:"+oid)
 	}
-	// An API token often has fewer claims than a sign-in. Those that it has are the newer.
-	all := map[string]any{}
-	maps.Copy(all, a.claimsOf(held))
-	maps.Copy(all, vouched(claims, settings))
-	return Principal{Subject: held.Subject, Admin: settings.AdminClaim == "" || claimed.Admin || a.IsAdmin(held), claims: all}, nil
+	for _, key := range keys {
+		for _, issuer := range issuerNames(s.Issuer) {
+			ids = append(ids, issuer+" "+key)
+		}
+	}
+	return ids
+}
+
+func claimedSubject(claims map[string]any, s config.Auth) (string, error) {
+	name := cmp.Or(s.SubjectClaim, "sub")
+	switch subject := textOf(claims, name); {
+	case subject == "":
+		return "", errNoClaim(name)
+	case name == "email" && !emailVerified(claims, s):
+		return "", errUnverified
+	default:
+		return subject, nil
+	}
+}
+
+func errNoClaim(name string) Refusal {
+	return Refusal(fmt.Sprintf("the identity provider sent no usable %q claim", name))
+}
+
+// enter stores a single sign-on, and returns its session.
+func (a *Authority) enter(ctx context.Context, who identity) (Session, error) {
+	if who.held.Subject != "" && who.held.ProviderID != who.ProviderID {
+		if err := a.store.TieAccount(ctx, who.Account, who.held.ProviderID); err != nil {
+			return Session{}, refusalOfIdentity(err)
+		}
+	}
+	session, ticket := newTicket(store.SessionTicket, who.Subject, providerSessionTTL)
+	if err := a.store.SignInFromProvider(ctx, who.Account, ticket); err != nil {
+		return Session{}, refusalOfIdentity(err)
+	}
+	return session, nil
 }
 
 func refusalOfIdentity(err error) error {
@@ -62,42 +125,11 @@ func refusalOfIdentity(err error) error {
 		return errTaken
 	case errors.Is(err, store.ErrBlocked):
 		return errBlocked
+	case errors.Is(err, store.ErrNotFound):
+		return Refusal("the account has just changed: try again")
 	default:
 		return err
 	}
-}
-
-// claimedAccount is accountOf, with the subject spelled as it is stored.
-func (a *Authority) claimedAccount(ctx context.Context, claims map[string]any, s config.Auth) (store.Account, error) {
-	account, err := accountOf(claims, s)
-	if err == nil {
-		account.Subject, err = a.store.Subject(ctx, account.Subject)
-	}
-	return account, err
-}
-
-// accountOf reads verified claims. The account is tied to iss and sub, the one
-// pair that a provider promises never to give to someone else.
-func accountOf(claims map[string]any, s config.Auth) (store.Account, error) {
-	text := func(name string) string {
-		if value, ok := claim(claims, name).(string); ok && CheckSubject(value) == nil {
-			return value
-		}
-		return ""
-	}
-	subjectClaim := cmp.Or(s.SubjectClaim, "sub")
-	if text("sub") == "" || text(subjectClaim) == "" {
-		return store.Account{}, Refusal(fmt.Sprintf("the identity provider sent no usable %q claim", subjectClaim))
-	}
-	if subjectClaim == "email" && !emailVerified(claims, s) {
-		return store.Account{}, Refusal("the identity provider has not verified this mail address")
-	}
-	return store.Account{
-		Subject:    text(subjectClaim),
-		Name:       cmp.Or(text("name"), text("preferred_username"), text("email")),
-		ProviderID: s.Issuer + " " + text("sub"),
-		Admin:      makesAdmin(claims, s),
-	}, nil
 }
 
 func makesAdmin(claims map[string]any, s config.Auth) bool {

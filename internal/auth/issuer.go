@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -35,6 +37,9 @@ func ShownCause(err error) error {
 	if mismatch, ok := errors.AsType[*oidc.IssuerMismatchError](err); ok {
 		return fmt.Errorf("auth.issuer is %.200q, but the identity provider calls itself %.200q: the two must be equal, to the last slash", mismatch.Provided, mismatch.Discovered)
 	}
+	if errors.Is(err, errUserInfo) {
+		return errors.New("the identity provider's UserInfo, which may have claims that decide your rights, has failed: try again, and see the log")
+	}
 	if errors.As(err, new(*url.Error)) {
 		return errors.New("the identity provider does not answer")
 	}
@@ -55,9 +60,10 @@ type issuer struct {
 }
 
 // published is what the provider said when it was last asked. If that failed, the
-// endpoint and the keys are those from before.
+// endpoints and the keys are those from before.
 type published struct {
 	endpoint oauth2.Endpoint
+	userInfo string
 	keys     []jose.JSONWebKey
 	askedAt  time.Time
 	err      error
@@ -76,14 +82,20 @@ func newIssuer(url string, transport http.RoundTripper) *issuer {
 func (a *Authority) issuerAt(url string) *issuer {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.issuer == nil || a.issuer.url != url {
-		a.issuer = newIssuer(url, http.DefaultTransport)
+	if a.issuers[url] == nil {
+		maps.DeleteFunc(a.issuers, func(known string, _ *issuer) bool { return !slices.Contains(issuerNames(url), known) })
+		a.issuers[url] = newIssuer(url, a.transport)
 	}
-	return a.issuer
+	return a.issuers[url]
 }
 
 // verify checks a token's signature, issuer, audience and times.
 func (i *issuer) verify(ctx context.Context, text, audience string) (jwt.MapClaims, error) {
+	return i.parse(ctx, text, jwt.WithAudience(audience), jwt.WithExpirationRequired())
+}
+
+// parse checks the signature and the issuer, the times that are there, and what more is asked.
+func (i *issuer) parse(ctx context.Context, text string, more ...jwt.ParserOption) (jwt.MapClaims, error) {
 	claims := jwt.MapClaims{}
 	_, err := jwt.ParseWithClaims(text, claims, func(token *jwt.Token) (any, error) {
 		id, _ := token.Header["kid"].(string)
@@ -92,11 +104,11 @@ func (i *issuer) verify(ctx context.Context, text, audience string) (jwt.MapClai
 			return keys, nil
 		}
 		return nil, known.err
-	},
+	}, append(more,
 		jwt.WithValidMethods([]string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}),
-		jwt.WithIssuer(i.url), jwt.WithAudience(audience), jwt.WithExpirationRequired(), jwt.WithStrictDecoding(),
+		jwt.WithIssuer(i.url), jwt.WithStrictDecoding(),
 		// The provider's clock is not ours, and its tokens are used the moment they are made.
-		jwt.WithLeeway(5*time.Second))
+		jwt.WithLeeway(5*time.Second))...)
 	return claims, refusalOf(err)
 }
 
@@ -121,7 +133,12 @@ func (i *issuer) ask(ctx context.Context, enough func(*published) bool) *publish
 }
 
 func (i *issuer) fetch(ctx context.Context, into *published) error {
-	provider, err := oidc.NewProvider(oidc.ClientContext(ctx, i.client), i.url)
+	base := discoveryBase(i.url)
+	if base != i.url {
+		// parse still holds each token to the issuer's name.
+		ctx = oidc.InsecureIssuerURLContext(ctx, i.url)
+	}
+	provider, err := oidc.NewProvider(oidc.ClientContext(ctx, i.client), base)
 	if err != nil {
 		return err
 	}
@@ -144,7 +161,7 @@ func (i *issuer) fetch(ctx context.Context, into *published) error {
 	if err := json.NewDecoder(io.LimitReader(resp.Body, maxKeySet)).Decode(&set); err != nil || resp.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s answered %s with no key set", settings.JWKSURL, resp.Status)
 	}
-	into.endpoint, into.keys = provider.Endpoint(), nil
+	into.endpoint, into.userInfo, into.keys = provider.Endpoint(), settings.UserInfoURL, nil
 	for _, raw := range set.Keys {
 		// RFC 7517 asks that keys of an unknown type be passed over.
 		var key jose.JSONWebKey

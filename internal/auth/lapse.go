@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,8 +28,8 @@ func (a *Authority) lapse(account store.Account) error {
 	if account.ProviderID == "" {
 		return nil
 	}
-	switch settings := a.settings(); {
-	case settings.Issuer == "" || !strings.HasPrefix(account.ProviderID, settings.Issuer+" "):
+	switch issuer, _, _ := strings.Cut(account.ProviderID, " "); {
+	case !slices.Contains(issuerNames(a.settings().Issuer), issuer):
 		return errOtherIssuer
 	case account.Admin && !a.IsAdmin(account):
 		return errDemoted

@@ -98,8 +98,8 @@ func TestARemovedPersonStaysOutUntilTheyAreLetBack(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, st *store.Store) {
 		provider := oidctest.Start(t)
 		a, ctx := authority(t, st, trusting(provider, "email")), t.Context()
-		must(a.signInThrough(t, provider, person("u1", "old@example.org", "ops")))
-		must(a.signInThrough(t, provider, person("u1", "ann@example.org", "ops")))
+		storeAsBefore(t, st, "old@example.org", provider.URL+" u1")
+		storeAsBefore(t, st, "ann@example.org", provider.URL+" u1")
 		wantError(t, "removing", st.DeleteAccount(ctx, "old@example.org"), nil)
 		anns := a.handOut(t, must(a.signInThrough(t, provider, person("u1", "ann@example.org", "ops"))), "x")
 

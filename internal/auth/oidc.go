@@ -16,7 +16,6 @@ import (
 
 	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/secret"
-	"github.com/tocsin/tocsin/internal/store"
 )
 
 const (
@@ -65,55 +64,66 @@ func (a *Authority) FinishOIDC(ctx context.Context, client, callback, flow strin
 		return Session{}, providerRefusal(code, query.Get("error_description"))
 	}
 	settings := a.settings()
-	idToken, err := a.exchange(ctx, settings, callback, query.Get("code"), verifier)
+	token, err := a.exchange(ctx, settings, callback, query.Get("code"), verifier)
 	if err != nil {
 		return Session{}, err
+	}
+	claims, err := a.claimsFrom(ctx, settings, token, nonce)
+	if err != nil {
+		return Session{}, err
+	}
+	who, err := a.identify(ctx, claims, settings)
+	if err != nil {
+		return Session{}, err
+	}
+	who.Claims, err = claimsToKeep(claims)
+	if err != nil {
+		return Session{}, err
+	}
+	session, err := a.enter(acting(ctx, who.Subject, client), who)
+	if err == nil {
+		a.logAttempt(ctx, "single sign-on", client, who.Subject, nil)
+	}
+	return session, err
+}
+
+// claimsFrom verifies a sign-in's ID token, and returns all that the provider says of the person.
+func (a *Authority) claimsFrom(ctx context.Context, settings config.Auth, token *oauth2.Token, nonce string) (map[string]any, error) {
+	idToken, ok := token.Extra("id_token").(string)
+	if !ok {
+		return nil, Refusal("the identity provider sent no ID token: auth.scopes must include openid")
 	}
 	claims, err := a.issuerAt(settings.Issuer).verify(ctx, idToken, settings.ClientID)
 	if err != nil {
-		return Session{}, err
+		return nil, err
 	}
 	if party, named := claims["azp"]; claims["nonce"] != nonce || named && party != settings.ClientID {
-		return Session{}, errFlow
+		return nil, errFlow
 	}
-	account, err := a.claimedAccount(ctx, claims, settings)
-	if err != nil {
-		return Session{}, err
+	if err := a.complete(ctx, claims, token.AccessToken, settings); err != nil {
+		return nil, err
 	}
-	account.Claims, err = claimsToKeep(claims)
-	if err != nil {
-		return Session{}, err
-	}
-	session, ticket := newTicket(store.SessionTicket, account.Subject, providerSessionTTL)
-	if err := a.store.SignInFromProvider(acting(ctx, account.Subject, client), account, ticket); err != nil {
-		return Session{}, refusalOfIdentity(err)
-	}
-	a.logAttempt(ctx, "single sign-on", client, account.Subject, nil)
-	return session, nil
+	return claims, a.checkOverage(ctx, claims, settings)
 }
 
-func (a *Authority) exchange(ctx context.Context, settings config.Auth, callback, code, verifier string) (idToken string, err error) {
+func (a *Authority) exchange(ctx context.Context, settings config.Auth, callback, code, verifier string) (*oauth2.Token, error) {
 	client, err := a.oauthClient(ctx, settings, callback)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	token, err := client.Exchange(oidc.ClientContext(ctx, a.issuerAt(settings.Issuer).client), code, oauth2.VerifierOption(verifier))
 	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		code, description := cmp.Or(refused.ErrorCode, refused.Response.Status), refused.ErrorDescription
 		// A description of a bad client may repeat its secret, in any spelling.
 		if code == "invalid_client" || code == "unauthorized_client" || refused.Response.StatusCode == http.StatusUnauthorized {
-			return "", providerRefusal(code, "") + ": check auth.client-id and auth.client-secret"
+			return nil, providerRefusal(code, "") + ": check auth.client-id and auth.client-secret"
 		}
 		hider := secret.HiderOf(&settings)
-		return "", providerRefusal(hider.Hide(code, len(code)), hider.Hide(description, len(description)))
+		return nil, providerRefusal(hider.Hide(code, len(code)), hider.Hide(description, len(description)))
 	} else if err != nil {
-		return "", fmt.Errorf("%w: %w", ErrIssuerAway, err)
+		return nil, fmt.Errorf("%w: %w", ErrIssuerAway, err)
 	}
-	idToken, ok := token.Extra("id_token").(string)
-	if !ok {
-		return "", Refusal("the identity provider sent no ID token: auth.scopes must include openid")
-	}
-	return idToken, nil
+	return token, nil
 }
 
 func providerRefusal(code, description string) Refusal {

@@ -106,7 +106,7 @@ func TestAProvidersIdentityTakesOverNoOtherAccount(t *testing.T) {
 		user := func(sub, email string) claims {
 			return claims{"sub": sub, "email": email, "email_verified": true, "scope": "monitor"}
 		}
-		a.invite(t, "local@example.org")
+		must(a.AcceptInvitation(ctx, "", a.invite(t, "local@example.org"), password))
 		early := must(a.NewLink(ctx, "ann@example.org"))
 		must(a.signInThrough(t, provider, user("u1", "ann@example.org")))
 

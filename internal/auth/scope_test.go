@@ -52,3 +52,16 @@ func TestATokenIssuesNoneWithMoreThanItHas(t *testing.T) {
 		}
 	}
 }
+
+func TestAProvidersTokenGainsNoOlderClaimByIssuingOneOfOurs(t *testing.T) {
+	provider := oidctest.Start(t)
+	a := authority(t, sqlite(t), trusting(provider, ""))
+	ruleOn(t, a.store, "groups", "oncall")
+	a.signedIn(t, provider, claims{"sub": "ann", "groups": []string{"oncall"}})
+	ask := func(group string) error {
+		by := must(a.bearer(provider.Token(claims{"sub": "ann", "scope": ScopeMember, "groups": []string{group}})))
+		return a.CheckWithin(t.Context(), Grant{Subject: "ann", Scope: ScopeMember, By: by})
+	}
+	wantError(t, "still on call", ask("oncall"), nil)
+	wantRefusal(t, "no longer", ask("dev"))
+}

@@ -13,6 +13,7 @@ import (
 
 const (
 	maxDescription = 2000
+	maxClaimName   = 255
 	maxQuota       = 1_000_000
 )
 
@@ -87,12 +88,17 @@ func (p *problems) auth(a Auth) {
 	if a.Issuer != "" && a.Audience == "" && a.ClientID == "" {
 		p.add("auth.issuer", "also set audience, to accept its tokens in the API, or client-id, to sign in with it")
 	}
+	if a.TrustEmail && a.Issuer == "" {
+		p.add("auth.trust-email", "this needs issuer to be set too")
+	}
+	p.line("auth.scope-claim", a.ScopeClaim, maxClaimName)
 	for _, rule := range []struct{ key, value, needs, needed string }{
 		{"audience", a.Audience, "issuer", a.Issuer},
 		{"client-id", a.ClientID, "issuer", a.Issuer},
 		{"client-secret", string(a.ClientSecret), "client-id", a.ClientID},
 		{"scopes", a.Scopes, "client-id", a.ClientID},
 		{"subject-claim", a.SubjectClaim, "issuer", a.Issuer},
+		{"scope-claim", a.ScopeClaim, "audience", a.Audience},
 		{"admin-claim", a.AdminClaim, "issuer", a.Issuer},
 		{"admin-claim", a.AdminClaim, "admin-value", a.AdminValue},
 		{"admin-value", a.AdminValue, "admin-claim", a.AdminClaim},

@@ -35,23 +35,23 @@ func (s *Store) Unblock(ctx context.Context, subject string) error {
 
 // CheckBlocked returns ErrBlocked for an identity that was removed, under whatever
 // subject it comes now, and for any identity that would take a removed one's subject.
-func (s *Store) CheckBlocked(ctx context.Context, a Account) error {
-	return checkBlocked(ctx, s.read, a)
+func (s *Store) CheckBlocked(ctx context.Context, subject string, providerIDs ...string) error {
+	return checkBlocked(ctx, s.read, subject, providerIDs...)
 }
 
-func checkBlocked(ctx context.Context, c conn, a Account) error {
+func checkBlocked(ctx context.Context, c conn, subject string, providerIDs ...string) error {
 	blocked, err := scalar[bool](c.row(ctx, `
-		SELECT EXISTS (SELECT 1 FROM blocked WHERE provider_id = $2)
+		SELECT EXISTS (SELECT 1 FROM blocked WHERE provider_id {in $2})
 			OR EXISTS (SELECT 1 FROM blocked WHERE subject = $1) AND NOT EXISTS (SELECT 1 FROM accounts WHERE folded = $1)`,
-		FoldSubject(a.Subject), a.ProviderID))
+		FoldSubject(subject), providerIDs))
 	if blocked {
 		return ErrBlocked
 	}
 	return err
 }
 
-// block remembers an account that was just deleted. A person whose address changed at the
-// provider has two accounts, and removing the stale one must not shut them out of the other.
+// block remembers an account that was just deleted. An earlier version gave a person whose
+// address changed two accounts, and removing the stale one must not shut them out of the other.
 func block(ctx context.Context, tx conn, a Account) error {
 	n, err := tx.exec(ctx, `
 		INSERT INTO blocked (subject, name, provider_id, blocked_at) SELECT $1, $2, $3, {now}

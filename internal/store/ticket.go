@@ -171,33 +171,3 @@ func (s *Store) SetPassword(ctx context.Context, proof, hash string, session Tic
 		return addTicket(ctx, tx, session)
 	})
 }
-
-// SignInFromProvider adds or updates a provider's account, and stores its session.
-// It returns ErrExists if the subject is a local account's or another identity's,
-// and ErrBlocked as CheckBlocked does.
-func (s *Store) SignInFromProvider(ctx context.Context, a Account, session Ticket) error {
-	return s.inTx(ctx, func(tx conn) error {
-		// The first look is for the subject, while no account has it. The second sees a
-		// removal for which the insert had to wait.
-		if err := checkBlocked(ctx, tx, a); err != nil {
-			return err
-		}
-		if err := addAccount(ctx, tx, a); err != nil && !errors.Is(err, ErrExists) {
-			return err
-		}
-		err := tx.execOne(ctx, `UPDATE accounts SET name = $2, claims = $3, signed_in_at = {now} WHERE subject = $1 AND provider_id = $4`,
-			a.Subject, a.Name, a.Claims, a.ProviderID)
-		if errors.Is(err, ErrNotFound) {
-			return ErrExists
-		} else if err != nil {
-			return err
-		}
-		if err := checkBlocked(ctx, tx, a); err != nil {
-			return err
-		}
-		if err := setAdmin(ctx, tx, a.Subject, a.Admin); err != nil {
-			return err
-		}
-		return addTicket(ctx, tx, session)
-	})
-}

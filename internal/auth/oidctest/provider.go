@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -36,6 +37,10 @@ type Provider struct {
 	URL string
 	// Handler answers as the server does, for a test that has no network.
 	Handler http.Handler
+	// UserInfo, unless nil, answers at the UserInfo endpoint in place of a bare sub.
+	UserInfo http.HandlerFunc
+	// AccessClaims, unless nil, make a sign-in's access token a JWT that has them.
+	AccessClaims Claims
 
 	t     testing.TB
 	mu    sync.Mutex
@@ -43,6 +48,8 @@ type Provider struct {
 	keyID string
 	user  Claims
 	codes map[string]grant
+	// holders has the sub of each access token.
+	holders map[string]any
 }
 
 type grant struct {
@@ -64,17 +71,18 @@ func Start(t testing.TB) *Provider {
 func New(t testing.TB, issuer string) *Provider {
 	t.Helper()
 	mux := http.NewServeMux()
-	p := &Provider{URL: issuer, Handler: mux, t: t, codes: map[string]grant{}}
+	p := &Provider{URL: issuer, Handler: mux, t: t, codes: map[string]grant{}, holders: map[string]any{}}
 	p.Rotate()
 	mux.HandleFunc("GET /.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
 		p.reply(w, http.StatusOK, Claims{
 			"issuer": p.URL, "authorization_endpoint": p.URL + "/authorize",
-			"token_endpoint": p.URL + "/token", "jwks_uri": p.URL + "/keys",
+			"token_endpoint": p.URL + "/token", "jwks_uri": p.URL + "/keys", "userinfo_endpoint": p.URL + "/userinfo",
 		})
 	})
 	mux.HandleFunc("GET /keys", p.keys)
 	mux.HandleFunc("GET /authorize", p.authorize)
 	mux.HandleFunc("POST /token", p.token)
+	mux.HandleFunc("GET /userinfo", p.userInfo)
 	return p
 }
 
@@ -156,7 +164,28 @@ func (p *Provider) token(w http.ResponseWriter, r *http.Request) {
 	}
 	claims := Claims{"aud": ClientID, "nonce": g.request.Get("nonce")}
 	maps.Copy(claims, g.user)
-	p.reply(w, http.StatusOK, Claims{"access_token": rand.Text(), "token_type": "Bearer", "id_token": p.Token(claims)})
+	access := rand.Text()
+	if p.AccessClaims != nil {
+		access = p.Token(p.AccessClaims)
+	}
+	p.mu.Lock()
+	p.holders[access] = g.user["sub"]
+	p.mu.Unlock()
+	p.reply(w, http.StatusOK, Claims{"access_token": access, "token_type": "Bearer", "id_token": p.Token(claims)})
+}
+
+func (p *Provider) userInfo(w http.ResponseWriter, r *http.Request) {
+	p.mu.Lock()
+	sub, known := p.holders[strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")]
+	p.mu.Unlock()
+	switch {
+	case !known:
+		p.reply(w, http.StatusUnauthorized, Claims{"error": "invalid_token"})
+	case p.UserInfo != nil:
+		p.UserInfo(w, r)
+	default:
+		p.reply(w, http.StatusOK, Claims{"sub": sub})
+	}
 }
 
 func (p *Provider) reply(w http.ResponseWriter, status int, body Claims) {
