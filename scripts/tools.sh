@@ -41,6 +41,13 @@ from_debian() {
   "${apt[@]}" install --yes --no-install-recommends "$@" >/dev/null && hash -r
 }
 
+# from_npm FOLDER installs what the folder's lock file pins.
+from_npm() {
+  have npm || from_debian nodejs npm
+  [ "$1/node_modules/.package-lock.json" -nt "$1/package-lock.json" ] ||
+    npm ci --prefix "$1" --ignore-scripts --no-audit --no-fund >&2
+}
+
 # The major version of the PostgreSQL that the tests would start, or 0.
 installed_postgres() {
   local initdb
@@ -88,7 +95,7 @@ need_promtool() {
 # The drivers and test runners that the examples use, and a reader of feeds.
 # PYTHON, CLASSPATH and JUNIT_CLASSPATH choose others.
 need_drivers() {
-  local debian=() node_example=examples/languages/node
+  local debian=()
   "${PYTHON:-/usr/bin/python3}" -c 'import pika, psycopg, psycopg2' 2>/dev/null ||
     debian+=(python3-pika python3-psycopg python3-psycopg2)
   "${PYTHON:-/usr/bin/python3}" -c 'import feedparser' 2>/dev/null || debian+=(python3-feedparser)
@@ -102,11 +109,12 @@ need_drivers() {
     [ -e /usr/share/java/HikariCP.jar ] || debian+=(libhikaricp-java)
     [ -e /usr/share/java/slf4j-nop.jar ] || debian+=(libslf4j-java)
   fi
-  have npm || debian+=(nodejs npm)
   from_debian ${debian[@]+"${debian[@]}"}
-  [ "$node_example/node_modules/.package-lock.json" -nt "$node_example/package-lock.json" ] ||
-    npm ci --prefix "$node_example" --ignore-scripts --no-audit --no-fund >&2
+  from_npm examples/languages/node
 }
+
+# The OpenID provider that the pages sign in with.
+need_provider() { from_npm internal/web/testdata/provider; }
 
 # The race detector links with a C compiler.
 need_compiler() { have cc || from_debian gcc libc6-dev; }
