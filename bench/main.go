@@ -57,6 +57,8 @@ var sections = []section{
 	{"retention", onEachEngine((*bench).retention)},
 	{"uptime", onEachEngine((*bench).uptime)},
 	{"history", onEachEngine((*bench).history)},
+	{"plan", onEachEngine((*bench).plan)},
+	{"replay", onEachEngine((*bench).replay)},
 }
 
 func onEachEngine(run func(*bench, context.Context, *engine) error) func(*bench, context.Context) error {

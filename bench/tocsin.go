@@ -127,7 +127,12 @@ type outcome struct {
 
 // command runs tocsin to its end. stdin and stdout may be nil.
 func (b *bench) command(ctx context.Context, db *database, stdin io.Reader, stdout io.Writer, args ...string) (outcome, error) {
-	config, err := b.configOf(fleet{})
+	return b.commandOn(ctx, db, fleet{}, stdin, stdout, args...)
+}
+
+// commandOn is command with the config of a fleet.
+func (b *bench) commandOn(ctx context.Context, db *database, f fleet, stdin io.Reader, stdout io.Writer, args ...string) (outcome, error) {
+	config, err := b.configOf(f)
 	if err != nil {
 		return outcome{}, err
 	}
