@@ -31,6 +31,9 @@ func (c *planCommand) Run(ctx context.Context, term *terminal) error {
 	if c.Replay.Std() > plan.MaxReplay {
 		return fmt.Errorf("--replay: use at most %s", monitor.Duration(plan.MaxReplay))
 	}
+	if c.MaxRemovals != nil && *c.MaxRemovals < 0 {
+		return errors.New("--max-removals: use 0 or more")
+	}
 	request := plan.Request{Replay: c.Replay}
 	cfg, err := c.propose(c.path(), &request.Config, &request.Unset)
 	if err != nil {
@@ -68,6 +71,7 @@ func (c *planCommand) Run(ctx context.Context, term *terminal) error {
 		fmt.Fprintf(term.stderr, "services that would be removed: %d, which is more than --max-removals allows\n", len(p.Removed))
 		return errNo
 	case c.Strict && len(p.Warnings) > 0:
+		fmt.Fprintf(term.stderr, "warnings: %d, and --strict allows none\n", len(p.Warnings))
 		return errNo
 	default:
 		return nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/history/replay"
@@ -63,72 +62,46 @@ type ChannelTally struct {
 	After   int    `json:"after"`
 }
 
-var (
-	// answerable are the keys whose change leaves each check as it was. One that is added later is not, until it is listed.
-	answerable = []string{"alert", "depends-on", "quorum", "group", "labels", "title", "runbook", "public", "slo", "aliases", "renamed-from", "source", "heartbeat.token", "heartbeat.ping-key"}
-	// beside are those that change no outage, but other news, which a replay does not count.
-	beside = []string{"warn", "alert.degraded", "alert.remind-every"}
-)
-
-// unanswerable sorts the changed keys that history says nothing of.
-func unanswerable(changes []monitor.Difference) (fatal, partial []string) {
-	for _, d := range changes {
-		isUnder := func(key string) bool { return d.Key == key || strings.HasPrefix(d.Key, key+".") }
-		if slices.ContainsFunc(beside, isUnder) {
-			partial = append(partial, d.Key)
-		} else if !slices.ContainsFunc(answerable, isUnder) && d.Key != "paused" {
-			fatal = append(fatal, d.Key)
-		}
-	}
-	return fatal, partial
-}
-
-func (p *Plan) replay(ctx context.Context, s *store.Store, before, after *monitor.Catalog, length time.Duration, workers int) (*Replayed, error) {
+// replay runs the history through before and after. running is what the checks were made by.
+func (p *Plan) replay(ctx context.Context, s *store.Store, running, before, after *monitor.Catalog, length time.Duration, workers int) (*Replayed, error) {
 	now, err := s.Now(ctx)
 	if err != nil {
 		return nil, err
 	}
-	span := monitor.Span{From: now.Add(-length), To: now.Add(monitor.MaxClockLead)}
-	r := &Replayed{From: now, To: now, Services: []ReplayedService{}}
-	changes := map[string][]monitor.Difference{}
-	for _, c := range p.Changed {
-		changes[c.Service] = c.Changes
-	}
+	span := monitor.Span{From: now.Add(-length), To: now}
+	names := slices.DeleteFunc(namesIn(before.Services, after.Services), func(name string) bool {
+		return inUse(before.Services[name]) == nil && inUse(after.Services[name]) == nil
+	})
 	// refused has why nothing of a service can be replayed.
-	refused, names := map[string]string{}, []string(nil)
-	for _, name := range namesIn(before.Services, after.Services) {
-		if inUse(before.Services[name]) == nil && inUse(after.Services[name]) == nil {
-			continue
-		}
-		names = append(names, name)
+	refused, firstChecks := map[string]string{}, map[string]time.Time{}
+	for _, name := range names {
 		first, err := s.ChecksAfter(ctx, monitor.Cursor{Service: name, CheckedAt: span.From}, span.To, 1)
 		if err != nil {
 			return nil, err
 		}
-		switch fatal, _ := unanswerable(changes[name]); {
-		case len(first) == 0:
+		if len(first) == 0 {
 			refused[name] = noChecks
-		case len(fatal) > 0:
-			refused[name] = "history cannot tell what another " + strings.Join(fatal, ", ") + " would have found"
-		case before.Services[name] != nil && before.Services[name].Meta.Archived:
-			refused[name] = "its checks are those of an archived service"
-		case first[0].CheckedAt.Before(r.From):
-			r.From = first[0].CheckedAt
+		} else if why := refusal(running.Services[name], before.Services[name], after.Services[name], p.Unset); why != "" {
+			refused[name] = why
+		} else {
+			firstChecks[name] = first[0].CheckedAt
 		}
 	}
 	refuseDependents(refused, before, after, names)
-	results, err := replay.Replay{Store: s, Span: span, Configs: []*monitor.Catalog{before, after}, Workers: workers}.
+	configs := []*monitor.Catalog{withoutPaused(before, running), withoutPaused(after, running)}
+	results, err := replay.Replay{Store: s, Span: span, Configs: configs, Workers: workers}.
 		Run(ctx, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return refused[name] != "" }))
 	if err != nil {
 		return nil, err
 	}
+	r := &Replayed{From: now, To: now, Services: []ReplayedService{}}
 	for _, name := range names {
 		line := ReplayedService{Service: name, NotReplayed: []string{refused[name]}}
 		if refused[name] == "" {
-			pauses := slices.ContainsFunc(changes[name], func(d monitor.Difference) bool { return d.Key == "paused" && d.After != "" })
-			line = tally(name, results[name], pauses, now)
-			if _, partial := unanswerable(changes[name]); partial != nil {
-				line.NotReplayed = append(line.NotReplayed, "only outages are counted, so not the effect of "+strings.Join(partial, ", "))
+			line = tally(name, results[name])
+			line.NotReplayed = append(line.NotReplayed, caveats(before, after, name, p.Unset)...)
+			if firstChecks[name].Before(r.From) {
+				r.From = firstChecks[name]
 			}
 		}
 		if line.Before+line.After+len(line.NotReplayed) > 0 {
@@ -138,25 +111,21 @@ func (p *Plan) replay(ctx context.Context, s *store.Store, before, after *monito
 	return r, nil
 }
 
-// refuseDependents passes a refusal on to those whose alerts a refused service could hold back.
-func refuseDependents(refused map[string]string, before, after *monitor.Catalog, names []string) {
-	dependents := map[string][]string{}
-	for _, name := range names {
-		if svc := inUse(after.Services[name]); svc != nil {
-			for _, parent := range svc.DependsOn {
-				dependents[parent] = append(dependents[parent], name)
-			}
-		}
-	}
-	// One that was not checked held nothing back, and would not have.
-	todo := slices.DeleteFunc(slices.Sorted(maps.Keys(refused)), func(name string) bool { return refused[name] == noChecks && inUse(before.Services[name]) != nil })
-	for ; len(todo) > 0; todo = todo[1:] {
-		for _, name := range dependents[todo[0]] {
-			if refused[name] == "" {
-				refused[name], todo = "it depends on "+todo[0]+", which is not replayed", append(todo, name)
-			}
-		}
-	}
+// withoutPaused leaves out the services that a config would pause. They would have had no
+// outages, and held back none. One that is paused already has its pauses from the history.
+func withoutPaused(c, running *monitor.Catalog) *monitor.Catalog {
+	services := maps.Clone(c.Services)
+	maps.DeleteFunc(services, func(name string, svc *monitor.Service) bool {
+		stored := inUse(running.Services[name])
+		return svc.Paused && (stored == nil || !stored.Paused)
+	})
+	return withServices(c, services)
 }
 
-const noChecks = "it has no checks in that time"
+// withServices has what a replay needs of a catalog, with other services.
+func withServices(c *monitor.Catalog, services map[string]*monitor.Service) *monitor.Catalog {
+	return &monitor.Catalog{
+		Services: services, Channels: c.Channels, Windows: c.Windows,
+		Routes: c.Routes, Rotations: c.Rotations, Overrides: c.Overrides, Notices: c.Notices,
+	}
+}

@@ -109,7 +109,7 @@ func Make(ctx context.Context, s *store.Store, r Request, workers int) (*Plan, e
 	if err := p.noteOpenOutages(ctx, s); err != nil || r.Replay == 0 {
 		return p, err
 	}
-	p.Replay, err = p.replay(ctx, s, before, after, r.Replay.Std(), workers)
+	p.Replay, err = p.replay(ctx, s, running, before, after, r.Replay.Std(), workers)
 	return p, err
 }
 

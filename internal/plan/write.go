@@ -103,10 +103,15 @@ func (r *Replayed) headline() string {
 	if length >= 2*monitor.Day-time.Hour {
 		over = fmt.Sprintf("over the last %d days", length.Round(monitor.Day)/monitor.Day)
 	}
+	pages := fmt.Sprintf("%s %d", count(r.Before, "page becomes", "pages become"), r.After)
 	if r.Before == r.After {
-		return fmt.Sprintf("%s: %s, as before", over, count(r.After, "page", "pages"))
+		pages = count(r.After, "page", "pages") + ", as before"
 	}
-	return fmt.Sprintf("%s: %s %d", over, count(r.Before, "page becomes", "pages become"), r.After)
+	// The counts leave these out, and must not pass for the whole.
+	if left := len(slices.DeleteFunc(slices.Clone(r.Services), func(l ReplayedService) bool { return l.Replayed })); left > 0 {
+		pages += "; " + count(left, "service is", "services are") + " not replayed"
+	}
+	return over + ": " + pages
 }
 
 func (r *Replayed) write(w io.Writer) {

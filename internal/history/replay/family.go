@@ -176,6 +176,7 @@ func (f *family) passTime(to time.Time) {
 	for ; len(f.happenings) > 0 && !f.happenings[0].at.After(to); f.happenings = f.happenings[1:] {
 		reviewUntil(f.happenings[0].at)
 		f.happenings[0].happen()
+		f.each(func(w *world) { w.wake("") })
 	}
 	reviewUntil(to)
 }

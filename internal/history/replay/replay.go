@@ -6,6 +6,7 @@ package replay
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -86,9 +87,14 @@ func (r Replay) Run(ctx context.Context, names []string) (map[string]Result, err
 		for _, member := range wanted {
 			covered[member] = true
 		}
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer func() { // A config may have come through the API, and no handler guards this goroutine.
+				if fault := recover(); fault != nil {
+					err = fmt.Errorf("replay %s: %v", name, fault)
+				}
+			}()
 			f := newFamily(r, h, members)
-			err := f.play(ctx)
+			err = f.play(ctx)
 			mu.Lock()
 			defer mu.Unlock()
 			for _, member := range wanted {

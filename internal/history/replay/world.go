@@ -82,13 +82,24 @@ func (w *world) redefine(name string) {
 
 // check reports whether the config has no use for the check's location.
 func (w *world) check(r monitor.Result) (stray bool) {
-	return w.decide(w.now, alerting.Inputs{Results: []monitor.Result{r}}).History[0].Detail.Stray
+	effects := w.decide(w.now, alerting.Inputs{Results: []monitor.Result{r}})
+	w.wake(r.Service)
+	return effects.History[0].Detail.Stray
 }
 
 // acknowledge takes on whichever outage is open at the time when someone did.
 func (w *world) acknowledge(name string) {
 	if outage := w.states[name].Outage; outage != nil {
 		w.decide(w.now, alerting.Inputs{Acknowledgements: []alerting.Acknowledgement{{Service: name, Incident: outage.Incident}}})
+	}
+}
+
+// wake has the members that wait for a hold to lift reviewed now, as a server would within a second.
+func (w *world) wake(except string) {
+	for name, at := range w.troubled {
+		if name != except && !at.IsZero() && !w.states[name].ReviewAt.After(w.now) {
+			w.troubled[name] = w.now
+		}
 	}
 }
 
