@@ -19,6 +19,9 @@ func tally(name string, result replay.Result) ReplayedService {
 	if result.Outages == nil {
 		return line
 	}
+	if n := max(countUnchecked(result.Outages[0]), countUnchecked(result.Outages[1])); n > 0 {
+		line.NotReplayed = append(line.NotReplayed, fmt.Sprintf("the extra checks that might have had %s announced sooner", count(n, "outage", "outages")))
+	}
 	unheard := func(o replay.Outage) bool { return len(o.Told) == 0 }
 	before, after := slices.DeleteFunc(result.Outages[0], unheard), slices.DeleteFunc(result.Outages[1], unheard)
 	line.Before, line.After, line.Told = len(before), len(after), countTold(before, after)
@@ -39,6 +42,15 @@ func tally(name string, result replay.Result) ReplayedService {
 	slices.SortStableFunc(line.Longest, func(a, b MissedOutage) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	line.Longest = line.Longest[:min(len(line.Longest), 10)]
 	return line
+}
+
+func countUnchecked(outages []replay.Outage) (n int) {
+	for _, o := range outages {
+		if o.Unchecked {
+			n++
+		}
+	}
+	return n
 }
 
 func (l *ReplayedService) move(by time.Duration) {

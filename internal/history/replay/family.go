@@ -93,8 +93,11 @@ func (f *family) play(ctx context.Context) error {
 		failures = append(failures, f.failures[m.name]...)
 	}
 	slices.SortFunc(failures, func(a, b monitor.Span) int { return a.From.Compare(b.From) })
+	if f.readAll {
+		failures = []monitor.Span{f.Span}
+	}
 	for _, failure := range failures {
-		if f.isCalm() && !f.readAll {
+		if f.isCalm() {
 			for _, m := range f.members {
 				m.skipTo(failure.From.Add(-2 * f.validity(m, failure.From)))
 			}

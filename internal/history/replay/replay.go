@@ -26,6 +26,9 @@ type Outage struct {
 	monitor.Span
 	// Told has when each channel would first have been told.
 	Told map[string]time.Time
+	// Unchecked is set if a server would have made an extra check before it told anyone, and the
+	// replay had to wait for a stored one. The outage might have been announced sooner.
+	Unchecked bool
 }
 
 // AnnouncedAt is when somebody would first have been told, and zero for never.

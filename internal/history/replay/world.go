@@ -9,6 +9,13 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
+// A server reviews a held alert every second, which for a hold of days would be most of a replay's work.
+// What lifts a hold mostly wakes the member anyway, and a probe's alert then waits for its next check.
+const reviewJobEvery, reviewProbeEvery = 5 * time.Second, 70 * time.Second
+
+// extraCheckWithin is how soon a server has stored an extra check that an alert asked for.
+const extraCheckWithin = 10 * time.Second
+
 // world is a family under one config. It does in memory what the store does around Decide.
 type world struct {
 	*family
@@ -19,10 +26,15 @@ type world struct {
 	// troubled has the members whose next checks can matter, with when each is next reviewed.
 	troubled map[string]time.Time
 	outages  map[string][]Outage
+	// asking has since when each member's announcement has waited for an extra check.
+	asking map[string]time.Time
 }
 
 func newWorld(f *family, config *monitor.Catalog) *world {
-	w := &world{family: f, config: config, states: map[string]*monitor.State{}, troubled: map[string]time.Time{}, outages: map[string][]Outage{}}
+	w := &world{
+		family: f, config: config, states: map[string]*monitor.State{},
+		troubled: map[string]time.Time{}, outages: map[string][]Outage{}, asking: map[string]time.Time{},
+	}
 	for _, m := range f.members {
 		w.states[m.name] = &monitor.State{Service: m.name, Status: monitor.Unknown}
 	}
@@ -83,6 +95,7 @@ func (w *world) redefine(name string) {
 // check reports whether the config has no use for the check's location.
 func (w *world) check(r monitor.Result) (stray bool) {
 	effects := w.decide(w.now, alerting.Inputs{Results: []monitor.Result{r}})
+	w.noteAsking(r.Service, w.now, effects.CheckNow)
 	w.wake(r.Service)
 	return effects.History[0].Detail.Stray
 }
@@ -115,7 +128,7 @@ func (w *world) reviewUntil(end time.Time) {
 		if name == "" {
 			return
 		}
-		w.decide(due, alerting.Inputs{Review: []string{name}})
+		w.noteAsking(name, due, w.decide(due, alerting.Inputs{Review: []string{name}}).CheckNow)
 		w.note(name, due)
 	}
 }
@@ -167,7 +180,23 @@ func (w *world) note(name string, now time.Time) {
 		w.troubled[name] = time.Time{}
 	case state.ReviewAt.After(now):
 		w.troubled[name] = state.ReviewAt
-	default: // A server looks every second, which for a hold of days would be most of the work.
-		w.troubled[name] = now.Add(min(max(svc.Every()/12, time.Second), time.Minute))
+	case svc.Heartbeat != nil:
+		w.troubled[name] = now.Add(reviewJobEvery)
+	default:
+		w.troubled[name] = now.Add(reviewProbeEvery)
+	}
+}
+
+// noteAsking marks a member's last outage if it has waited for an extra check that the history does not have.
+func (w *world) noteAsking(name string, now time.Time, checkNow []string) {
+	since, asked := w.asking[name]
+	if asked && now.Sub(since) > extraCheckWithin {
+		w.outages[name][len(w.outages[name])-1].Unchecked = true
+	}
+	isLocal := func(name string) bool { return w.present().Services[name].IsProbedFrom(monitor.Local) }
+	if outage := w.states[name].Outage; outage == nil || outage.Announced() || !slices.ContainsFunc(checkNow, isLocal) {
+		delete(w.asking, name)
+	} else if !asked {
+		w.asking[name] = now
 	}
 }
