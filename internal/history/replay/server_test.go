@@ -47,7 +47,7 @@ func TestTheReplayOfAServersLifeHasItsIncidentsAndAnnouncements(t *testing.T) {
 			m.server, m.store = server.URL, s
 		}
 
-		liveTogether(teams, 90)
+		liveTogether(teams, 80)
 		mended := time.Now()
 		for _, m := range teams {
 			name := m.service("probed")
