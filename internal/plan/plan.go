@@ -54,16 +54,19 @@ func Compare(before, after *monitor.Catalog, unset []string) *Plan {
 	rerouted := slices.ContainsFunc(p.Others, func(o OtherChange) bool { return o.Kind == "route" || o.Action != changed })
 	compareAll(p, "access rule", before.Access, after.Access)
 	compareAll(p, "status page", before.StatusPages, after.StatusPages)
+	renamed := renames(before, after)
 	for _, name := range namesIn(before.Services, after.Services) {
 		old, svc := inUse(before.Services[name]), inUse(after.Services[name])
 		switch {
-		case old == nil && svc == nil:
+		case old == nil && svc == nil, renamed[name] != "":
+		case old == nil && renamed[svc.RenamedFrom] == name:
+			p.compareService(before, after, svc.RenamedFrom, name, rerouted)
 		case old == nil:
 			p.Added = append(p.Added, ServiceChange{Service: name, Notes: []string{whoIsTold(audience(after, svc)) + " would be told"}})
 		case svc == nil:
 			p.Removed = append(p.Removed, ServiceChange{Service: name})
 		default:
-			p.compareService(before, after, name, rerouted)
+			p.compareService(before, after, name, name, rerouted)
 		}
 	}
 	return p
@@ -77,8 +80,19 @@ func inUse(svc *monitor.Service) *monitor.Service {
 	return svc
 }
 
-func (p *Plan) compareService(before, after *monitor.Catalog, name string, rerouted bool) {
-	old, svc := before.Services[name], after.Services[name]
+// renames has the new name of each service that another name would take over.
+func renames(before, after *monitor.Catalog) map[string]string {
+	renamed := map[string]string{}
+	for name, svc := range after.Services {
+		if before.Services[name] == nil && inUse(before.Services[svc.RenamedFrom]) != nil && after.Services[svc.RenamedFrom] == nil {
+			renamed[svc.RenamedFrom] = name
+		}
+	}
+	return renamed
+}
+
+func (p *Plan) compareService(before, after *monitor.Catalog, oldName, name string, rerouted bool) {
+	old, svc := before.Services[oldName], after.Services[name]
 	c := ServiceChange{Service: name}
 	if old != svc {
 		c.Changes = monitor.Differences(old, svc, p.Unset...)

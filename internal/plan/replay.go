@@ -69,8 +69,9 @@ func (p *Plan) replay(ctx context.Context, s *store.Store, running, before, afte
 		return nil, err
 	}
 	span := monitor.Span{From: now.Add(-length), To: now}
+	renamed := renames(before, after)
 	names := slices.DeleteFunc(namesIn(before.Services, after.Services), func(name string) bool {
-		return inUse(before.Services[name]) == nil && inUse(after.Services[name]) == nil
+		return inUse(before.Services[name]) == nil && inUse(after.Services[name]) == nil || renamed[name] != ""
 	})
 	// refused has why nothing of a service can be replayed.
 	refused, firstChecks := map[string]string{}, map[string]time.Time{}
@@ -86,6 +87,9 @@ func (p *Plan) replay(ctx context.Context, s *store.Store, running, before, afte
 		} else {
 			firstChecks[name] = first[0].CheckedAt
 		}
+	}
+	for old, name := range renamed {
+		refused[name] = "its checks are still under the name " + old
 	}
 	refuseDependents(refused, before, after, names)
 	configs := []*monitor.Catalog{withoutPaused(before, running), withoutPaused(after, running)}

@@ -110,6 +110,19 @@ func TestAReplayTellsWhatEachChangeWouldHaveDone(t *testing.T) {
 	})
 }
 
+func TestARenamedServiceIsNeitherRemovedNorCountedAsUnheard(t *testing.T) {
+	t.Parallel()
+	s := storetest.Open(t, filepath.Join(t.TempDir(), "tocsin.db"))
+	live(t, s)
+	renamed := propose(t, strings.Replace(running, "name: api,", "name: shop, renamed-from: api,", 1))
+	p := must(plan.Make(t.Context(), s, plan.Request{Config: renamed, Replay: monitor.Duration(7 * monitor.Day)}, 1))
+	var text strings.Builder
+	must(0, p.WriteText(&text))
+	if len(p.Added)+len(p.Removed) > 0 || len(p.Changed) != 1 || p.Replay.Before != p.Replay.After || !strings.Contains(text.String(), "still under the name api") {
+		t.Error(&text)
+	}
+}
+
 func TestAReplayTakesNoStepThatIsNotDueYet(t *testing.T) {
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
