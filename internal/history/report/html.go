@@ -4,17 +4,22 @@ import (
 	_ "embed"
 	"html/template"
 	"io"
+	"regexp"
 	"time"
 )
 
 //go:embed report.html
 var page string
 
+// unit finds where 1h30m takes a space, for readers who write no configs.
+var unit = regexp.MustCompile(`([dhm])(\d)`)
+
 // writeHTML writes one file that loads nothing else.
 func (r Report) writeHTML(w io.Writer) error {
 	t, err := template.New("").Funcs(template.FuncMap{
 		"clock":  r.clock,
 		"length": func(d time.Duration) string { return length(new(d.Seconds())) },
+		"spaced": func(lengths string) string { return unit.ReplaceAllString(lengths, "$1\u00a0$2") },
 	}).Parse(page)
 	if err != nil {
 		return err
