@@ -45,6 +45,7 @@ func TestAnAdminCorrectsThePastAndTakesItBack(t *testing.T) {
 		r.admin.want(200, "DELETE "+corrections+"/"+id)
 		down("3600000")
 		r.ann.get(corrections).lists("reason")
+		r.ann.get("/monitoring/timeline").lists("summary", "created", "created", "added a correction", "took back a correction").has("items.3.by", "root")
 	})
 }
 

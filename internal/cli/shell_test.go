@@ -109,7 +109,7 @@ func TestAShellAsksAndTellsARunningServer(t *testing.T) {
 		says(t, 2, "silence docs"+sh.ann, "owner")
 		says(t, 1, "status"+sh.ann, "silence until", "acknowledged", "2 of 3 up")
 		lists(0, "silence"+sh.admin, "service", "billing web")
-		says(t, 0, "timeline"+sh.admin, "outage", "delivery", "audit (for 1h), by root", "service billing created (in the file)")
+		says(t, 0, "timeline"+sh.admin, "outage", "delivery", "audit (for 1h), by root", "created in the config")
 
 		for command, status := range map[string]int{"status": 1, "incidents": 0, "silence": 0, "timeline": 0} {
 			for _, flag := range []string{"", " --json"} {
@@ -126,7 +126,9 @@ func TestAShellAsksAndTellsARunningServer(t *testing.T) {
 
 		says(t, 0, "silence --end="+column(t, 0, "silence"+sh.ann, "id")+sh.ann, "has ended")
 		lists(0, "silence"+sh.ann, "service", "")
-		says(t, 0, "timeline"+sh.ann, "moving")
+		if said := says(t, 0, "timeline"+sh.admin, "moving"); strings.Contains(said, "token") {
+			t.Errorf("the timeline has the tokens that were issued:\n%s", said)
+		}
 		says(t, 0, "timeline --at="+time.Now().Add(-3*time.Hour).Format(time.RFC3339)+sh.admin, "nothing happened")
 		says(t, 2, "timeline --around=32d"+sh.admin, "31d")
 	})

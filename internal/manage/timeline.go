@@ -141,26 +141,41 @@ func (m *Manager) deploysIn(ctx context.Context, s *accessScope, in monitor.Span
 	return found, err
 }
 
+// editsIn leaves tokens, accounts and the like to the audit log, since they explain no outage.
 func (m *Manager) editsIn(ctx context.Context, s *accessScope, in monitor.Span) (found []Happening, _ error) {
-	entries, err := m.store.Audit(ctx, store.AuditQuery{Among: s.among(), Span: in, Limit: timelineLimit + 1})
-	for _, e := range slices.Backward(entries) {
-		if slices.Contains([]string{"deploy", "silence"}, e.Kind) && e.Action != "deleted" { // These have lines of their own.
-			continue
+	for _, kind := range []string{"channel", "rotation", "override", "route", "service", "window", "correction"} {
+		entries, err := m.store.Audit(ctx, store.AuditQuery{Among: s.among(), Span: in, Kind: kind, Limit: timelineLimit + 1})
+		if err != nil {
+			return nil, err
 		}
-		summary := fmt.Sprintf("%s %s %s", e.Kind, e.Name, e.Action)
-		if e.Action == "changed" {
-			var changes []string
-			for _, d := range s.showEntry(e).Changes {
-				changes = append(changes, d.String())
-			}
-			summary += ": " + someNames(changes)
+		for _, e := range slices.Backward(entries) {
+			found = append(found, Happening{At: e.At, Kind: "edit", Service: e.Service, Summary: describeEdit(s.showEntry(e)), By: e.By.Subject})
 		}
-		if e.By.Kind == monitor.ByFile {
-			summary += " (in the file)"
-		}
-		found = append(found, Happening{At: e.At, Kind: "edit", Service: e.Service, Summary: summary, By: e.By.Subject})
 	}
-	return found, err
+	return found, nil
+}
+
+func describeEdit(e monitor.AuditEntry) string {
+	var summary string
+	switch {
+	case e.Service == "":
+		summary = fmt.Sprintf("%s %s %s", e.Kind, e.Name, e.Action)
+	case e.Kind == "service": // Its line has that name already.
+		summary = e.Action
+	default:
+		summary = e.Action + " a " + e.Kind
+	}
+	if e.By.Kind == monitor.ByFile {
+		summary += " in the config"
+	}
+	if e.Action != "changed" {
+		return summary
+	}
+	var changes []string
+	for _, d := range e.Changes {
+		changes = append(changes, d.String())
+	}
+	return summary + ": " + someNames(changes)
 }
 
 // showEntry leaves out of an audit entry what only admins may know: from where a change came,
