@@ -39,6 +39,19 @@ func (m *Manager) Window(ctx context.Context, p auth.Principal, name string) (*m
 	return shown, err
 }
 
+// WindowToEdit is Window for a form. It refuses a caller who may not change the window.
+func (m *Manager) WindowToEdit(ctx context.Context, p auth.Principal, name string) (*monitor.Window, error) {
+	s, err := m.scope(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	stored, shown, err := s.window(name)
+	if err != nil {
+		return nil, err
+	}
+	return shown, s.mayChangeWindow(stored, AnyVersion)
+}
+
 // CreateWindow plans maintenance. A non-admin may do so for services that they own,
 // and not for groups or for everything.
 func (m *Manager) CreateWindow(ctx context.Context, p auth.Principal, draft *monitor.Window) (*monitor.Window, error) {

@@ -19,7 +19,7 @@ func editWindow(v *visit) (err error) {
 	e := &editor{Back: "/maintenance"}
 	stored, title := &monitor.Window{Services: v.r.URL.Query()["service"]}, "Plan maintenance"
 	if v.name() != "" {
-		stored, err = v.manage.Window(v.ctx, v.who, v.name())
+		stored, err = v.manage.WindowToEdit(v.ctx, v.who, v.name())
 		if err != nil {
 			return err
 		}

@@ -38,7 +38,7 @@ func acknowledge(v *visit) error {
 	if own := v.serviceRoute(fmt.Sprint("/incidents/", v.id("id"))); v.here() == own {
 		route = own
 	}
-	return v.done(v.manage.Acknowledge(v.ctx, v.who, v.name(), v.id("id")), route, "Acknowledged: no more reminders will be sent, and it escalates no further.")
+	return v.done(v.manage.Acknowledge(v.ctx, v.who, v.name(), v.id("id")), route, "Acknowledged: no more reminders will be sent, and it escalates no further, while this lasts.")
 }
 
 // acknowledgeByLink changes nothing on a GET, since mail scanners follow links.

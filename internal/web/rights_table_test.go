@@ -14,6 +14,7 @@ const (
 
 // right says who may use a route, and how one uses it. A path's parameter is a new thing of the
 // kind that the part before it names. In a query or a body, $kind is one too, and $new a free name.
+// An admin has made each, so a route for one's own tokens or deploys stands here as an admin's.
 type right struct {
 	route string
 	least level
@@ -96,8 +97,8 @@ var apiRights = []right{
 	{"POST" + monitoring + "/silences", asResponder, "silence", `{"service": "$services", "duration": "1h"}`},
 	{"DELETE" + monitoring + "/silences/{id}", asResponder, "silence", ""},
 	{"POST" + monitoring + "/deploys", asOwner, "deploy", `{"services": ["$services"]}`},
-	{"POST" + monitoring + "/deploys/{id}/renew", asOwner, "", `{}`},
-	{"POST" + monitoring + "/deploys/{id}/end", asOwner, "deploy", `{"outcome": "failed"}`},
+	{"POST" + monitoring + "/deploys/{id}/renew", asAdmin, "", `{}`},
+	{"POST" + monitoring + "/deploys/{id}/end", asAdmin, "deploy", `{"outcome": "failed"}`},
 	{"POST" + monitoring + "/plan", asAdmin, "", "$plan"},
 
 	{"GET" + monitoring + "/maintenance", asAnyone, "", ""},
@@ -143,7 +144,7 @@ var apiRights = []right{
 	{"GET" + ofAccess + "/tokens", asAnyone, "", ""},
 	{"POST" + ofAccess + "/tokens", asAnyone, "token", `{"ttl": "1m"}`},
 	{"DELETE" + ofAccess + "/tokens/{id}", asAdmin, "token", ""},
-	{"DELETE" + ofAccess + "/subjects/{subject}/tokens", asAdmin, "token", ""},
+	{"DELETE" + ofAccess + "/subjects/{subject}/tokens", asAdmin, "account", ""},
 	{"GET" + ofAccess + "/subjects/{subject}/issued", asAdmin, "", ""},
 	{"POST" + ofAccess + "/issued/{id}/keep", asAdmin, "token", ""},
 	{"GET" + ofAccess + "/agent-tokens", asAdmin, "", ""},

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -43,17 +42,14 @@ var callers = []caller{
 	{"admin", asAdmin, auth.ScopeAdmin},
 }
 
-// startShop gives three people their roles by rule. The channel "refusing" parks all that it is given.
+// startShop gives three people their roles by rule.
 func startShop(t *testing.T, database string) *site {
-	refusing := httptest.NewServer(http.NotFoundHandler())
-	t.Cleanup(refusing.Close)
 	return startOn(t, database, `
 access:
   - { subjects: [viewer, responder], role: viewer, match: { groups: [Shop] } }
   - { subjects: [Responder], role: responder, match: { groups: [Shop] } }
   - { subjects: [owner], role: owner, match: { groups: [Shop] } }
-  - { everyone: true, role: owner, match: { groups: [Elsewhere] } }
-channels: { refusing: { webhook: "`+refusing.URL+`" } }`, true)
+  - { everyone: true, role: owner, match: { groups: [Elsewhere] } }`, true)
 }
 
 func TestTheTableOfRightsHasEveryRouteAndPage(t *testing.T) {

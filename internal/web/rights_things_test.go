@@ -133,7 +133,7 @@ func (x things) credential(kind, name string) string {
 func (x things) service(name string) string {
 	svc := monitor.Service{Name: name, Group: "Shop", Paused: strings.HasSuffix(x.route, "/resume")}
 	if strings.Contains(x.route, "/deliveries/") || strings.Contains(x.route, "/parked/") {
-		svc.Alert.Channels = []string{"refusing"}
+		svc.Alert.Channels = []string{"deleted"}
 	}
 	x.add(svc)
 	x.check(x.store.ChangeMember(x.t.Context(), name, store.Member{Subject: "by-membership", Role: monitor.Responder}, func(int, int) error { return nil }))
@@ -145,6 +145,7 @@ func (x things) service(name string) string {
 
 func (x things) parkedDelivery() (id string) {
 	x.one("incidents")
+	x.check(x.store.ReviewNotices(x.t.Context()))
 	testkit.Eventually(x.t, "the alert is parked", func() bool {
 		for _, d := range must(x.store.Deliveries(x.t.Context(), x.one("services"), 0, 10)) {
 			if d.State == monitor.DeliveryParked {
