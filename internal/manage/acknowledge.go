@@ -18,6 +18,9 @@ var (
 
 // Acknowledge lets a responder take on an open incident, which stops its steps and its reminders.
 func (m *Manager) Acknowledge(ctx context.Context, p auth.Principal, name string, id int64) error {
+	if err := pace(m.paces.changes, p); err != nil {
+		return err
+	}
 	if _, err := m.incident(ctx, p, name, id, monitor.Responder); err != nil {
 		return err
 	}
