@@ -50,6 +50,8 @@ func Mount(mux *http.ServeMux, m *manage.Manager, authority *auth.Authority, log
 	s.operatingRoutes()
 	s.deployRoutes()
 	s.correctionRoutes()
+	s.statusPageRoutes()
+	s.writtenRoutes()
 	s.locationRoutes()
 	s.accountRoutes()
 	s.tokenRoutes()

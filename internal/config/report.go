@@ -54,7 +54,7 @@ func (l *loader) checkAll() {
 	}
 	for i, page := range c.StatusPages {
 		unique("status page", page.Name, l.statusPages[i].place)
-		l.report(l.statusPages[i].place, others.checkStatusPage(page)...)
+		l.report(l.statusPages[i].place, others.checkStatusPage(page, c.ExternalURL)...)
 	}
 	for _, problem := range others.checkSettings(c) {
 		l.report(l.sections[steps(problem.Key)[0]], problem)

@@ -20,7 +20,7 @@ var ownLimit = size{bytes: -1}
 
 // sizes is by the last part of a key's path.
 var sizes = map[string]size{
-	"name": ownLimit, "title": ownLimit, "group": ownLimit, "aliases": ownLimit, "locations": ownLimit,
+	"name": ownLimit, "title": ownLimit, "group": ownLimit, "aliases": ownLimit, "logo": ownLimit, "locations": ownLimit,
 	"services": {bytes: 1 << 20, items: maxWindowItems}, "groups": {bytes: 1 << 20, items: maxWindowItems},
 	"subjects": {bytes: maxRuleSubjects * maxSubject, items: maxRuleSubjects},
 

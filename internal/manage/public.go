@@ -1,8 +1,10 @@
 package manage
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -15,10 +17,9 @@ const (
 	// PlannedAhead is how early maintenance is announced.
 	PlannedAhead = 30 * monitor.Day
 	// These bound what is told of incidents and of maintenance.
-	ongoingShown, pastShown, plannedShown = 100, 30, 30
-	pastOfEachShown                       = 3
-	namesShown                            = 20
-	noteBytesShown                        = 200 << 10
+	pastOfEachShown = 3
+	namesShown      = 20
+	noteBytesShown  = 200 << 10
 )
 
 // PublicState is the one word for a service in the status page's headline, its row, the
@@ -35,14 +36,17 @@ const (
 	PublicUnknown     PublicState = "unknown"
 )
 
-// publicState follows incidents, and not single checks. An outage stays one during a
-// window, and is not vouched for while nobody checks. state is nil for a service that is simply up.
-func publicState(svc *monitor.Service, state *monitor.State, inMaintenance bool, now time.Time) PublicState {
+// publicState follows incidents, and not single checks. An outage stays one during a window,
+// and is not vouched for while nobody checks. A written incident can make a state worse, and
+// never better. state is nil for a service that is simply up.
+func publicState(svc *monitor.Service, state *monitor.State, written monitor.Impact, inMaintenance bool, now time.Time) PublicState {
 	switch {
+	case inOutage(svc, state) || written.Exceeds(monitor.ImpactMinor):
+		return PublicDown
+	case written == monitor.ImpactMinor:
+		return PublicDegraded
 	case svc.Paused:
 		return PublicPaused
-	case state != nil && state.Outage != nil:
-		return PublicDown
 	case inMaintenance:
 		return PublicMaintenance
 	case state == nil:
@@ -59,56 +63,127 @@ func publicState(svc *monitor.Service, state *monitor.State, inMaintenance bool,
 	}
 }
 
+func inOutage(svc *monitor.Service, state *monitor.State) bool {
+	return !svc.Paused && state != nil && state.Outage != nil
+}
+
 // PublicService is a service as anyone may know it.
 type PublicService struct {
 	Name, Label, Group string
 	State              PublicState
+	// Outage is set if its checks say that it is down, and Written is the worst that a person says.
+	Outage  bool
+	Written monitor.Impact
 }
 
-// Public is the public services at one moment.
+// Public is one status page at one moment. It knows of no service that the page does not show.
 type Public struct {
-	At time.Time
+	// Page has no name if it is the one at /status, which shows every public service.
+	Page *monitor.StatusPage
 	// Services go by group and then by label.
 	Services []PublicService
+	// Impact is the worst of the unresolved incidents that were written about the page as a whole.
+	Impact monitor.Impact
 
-	store   *store.Store
-	catalog *monitor.Catalog
-	found   exceptions
-	aliases map[string]string
+	*publicReading
+	impacts map[string]monitor.Impact
 }
 
-// Public needs no caller.
+// publicReading is what all pages are made from.
+type publicReading struct {
+	At time.Time
+
+	store      *store.Store
+	catalog    *monitor.Catalog
+	found      exceptions
+	unresolved []monitor.WrittenIncident
+	byGroup    []*monitor.Service
+	aliases    map[string]string
+
+	mu    sync.Mutex
+	pages map[string]*Public
+}
+
+// Public returns the page at /status, which leads to the others. It needs no caller.
 func (m *Manager) Public(ctx context.Context) (*Public, error) {
 	catalog, err := m.store.Catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p := &Public{At: time.Now(), store: m.store, catalog: catalog, aliases: map[string]string{}}
-	p.found, err = m.exceptions(ctx, catalog)
+	r := &publicReading{At: time.Now(), store: m.store, catalog: catalog, aliases: map[string]string{}}
+	r.found, err = m.exceptions(ctx, catalog)
 	if err != nil {
 		return nil, err
 	}
-	entries := m.rosterOf(catalog).byGroup
-	p.Services = make([]PublicService, 0, len(entries))
-	for _, e := range entries {
+	r.unresolved, err = m.store.UnresolvedHeadings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range m.rosterOf(catalog).byGroup {
 		if !e.def.Public {
 			continue
 		}
-		p.Services = append(p.Services, p.show(e.def))
+		r.byGroup = append(r.byGroup, e.def)
 		for _, alias := range e.def.Aliases {
-			p.aliases[alias] = e.Name
+			r.aliases[alias] = e.Name
 		}
 	}
-	return p, nil
+	words := m.config().StatusPage
+	main := r.view(&monitor.StatusPage{Title: cmp.Or(words.Title, "Status"), Description: words.Description})
+	r.pages = map[string]*Public{"": main}
+	return main, nil
+}
+
+// Other returns the page of a name at the same moment, or nil. The empty name is that of /status.
+func (p *Public) Other(name string) *Public {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if page := p.catalog.StatusPages[name]; page != nil && p.pages[name] == nil {
+		p.pages[name] = p.view(page)
+	}
+	return p.pages[name]
+}
+
+func (r *publicReading) view(page *monitor.StatusPage) *Public {
+	p := &Public{Page: page, publicReading: r, impacts: map[string]monitor.Impact{}}
+	for _, w := range r.unresolved {
+		if !p.tells(w.Heading) {
+			continue
+		}
+		if len(w.Services) == 0 && w.Impact.Exceeds(p.Impact) {
+			p.Impact = w.Impact
+		}
+		for _, name := range w.Services {
+			if w.Impact.Exceeds(p.impacts[name]) {
+				p.impacts[name] = w.Impact
+			}
+		}
+	}
+	for _, svc := range r.byGroup {
+		if page.Match.Covers(svc) {
+			p.Services = append(p.Services, p.show(svc))
+		}
+	}
+	return p
 }
 
 func (p *Public) show(svc *monitor.Service) PublicService {
-	return PublicService{svc.Name, svc.Label(), svc.Group, publicState(svc, p.found.states[svc.Name], p.catalog.Calendar().Covers(svc, p.At), p.found.readAt)}
+	state, written := p.found.states[svc.Name], p.impacts[svc.Name]
+	return PublicService{
+		Name: svc.Name, Label: svc.Label(), Group: svc.Group, Outage: inOutage(svc, state), Written: written,
+		State: publicState(svc, state, written, p.catalog.Calendar().Covers(svc, p.At), p.found.readAt),
+	}
 }
 
-func (p *Public) has(name string) bool {
-	svc := p.catalog.Services[name]
-	return svc != nil && svc.Public && !svc.Meta.Archived
+func (p *Public) has(name string) bool { return onPage(p.Page, p.catalog.Services[name]) }
+
+func onPage(page *monitor.StatusPage, svc *monitor.Service) bool {
+	return svc != nil && svc.Public && !svc.Meta.Archived && page.Match.Covers(svc)
+}
+
+// Opaque is a lasting id for a name, which does not give the name away.
+func (p *Public) Opaque(kind, name string) string {
+	return p.catalog.LinkKey.Sign(kind + "/" + p.Page.Name + "/" + name)[:12]
 }
 
 // Named returns nil for a service that is private or missing.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -15,7 +16,7 @@ import (
 // PublicIncident leaves out the reason, and a note its author.
 type PublicIncident struct {
 	ID                 int64
-	Label              string
+	Service, Label     string
 	StartedAt, EndedAt time.Time
 	// Down is set once it has ended, and RevisedAt once a note has been deleted.
 	Down      time.Duration
@@ -28,17 +29,25 @@ type PublicIncident struct {
 
 // PublicNote is what someone wrote for the status page.
 type PublicNote struct {
+	ID   int64
 	Text string
 	At   time.Time
 }
 
-// Incidents returns the latest of the services that are down, and of those that have ended since a time.
-func (p *Public) Incidents(ctx context.Context, since time.Time) (ongoing, past []PublicIncident, _ error) {
-	open, err := p.store.LatestIncidents(ctx, time.Time{}, p.has, ongoingShown)
+// Extent is how much of a page's news is wanted.
+type Extent struct {
+	Since time.Time
+	// Ongoing bounds the outages that go on, and Others each other list.
+	Ongoing, Others int
+}
+
+// Incidents returns the latest of the services that are down, and of those that have ended.
+func (p *Public) Incidents(ctx context.Context, extent Extent) (ongoing, past []PublicIncident, _ error) {
+	open, err := p.store.LatestIncidents(ctx, time.Time{}, p.has, extent.Ongoing)
 	if err != nil {
 		return nil, nil, err
 	}
-	ended, err := p.store.LatestIncidents(ctx, since, p.has, pastShown)
+	ended, err := p.store.LatestIncidents(ctx, extent.Since, p.has, extent.Others)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -52,19 +61,19 @@ func (p *Public) Incidents(ctx context.Context, since time.Time) (ongoing, past 
 	notes, err := p.store.PublicNotes(ctx, ids, noteBytesShown)
 	for _, i := range all {
 		svc := p.Named(i.Service)
-		shown := PublicIncident{ID: i.ID, Label: svc.Label, StartedAt: i.StartedAt, EndedAt: i.EndedAt, Unwatched: i.Unwatched, RevisedAt: i.RevisedAt}
+		shown := PublicIncident{ID: i.ID, Service: i.Service, Label: svc.Label, StartedAt: i.StartedAt, EndedAt: i.EndedAt, Unwatched: i.Unwatched, RevisedAt: i.RevisedAt}
 		for _, n := range slices.Backward(notes[i.ID]) {
-			shown.Notes = append(shown.Notes, PublicNote{n.Text, n.CreatedAt})
+			shown.Notes = append(shown.Notes, PublicNote{n.ID, n.Text, n.CreatedAt})
 		}
 		// The lists go by the same states as the rows, although those were read a moment before.
 		switch state := p.found.states[i.Service]; {
-		case svc.State == PublicDown && (i.EndedAt.IsZero() || i.EndedAt.After(p.found.readAt)):
+		case svc.Outage && (i.EndedAt.IsZero() || i.EndedAt.After(p.found.readAt)):
 			shown.EndedAt = time.Time{}
 			ongoing = append(ongoing, shown)
 		case !i.EndedAt.IsZero() && i.Spent != nil:
 			shown.Down = i.Spent.Down
 			past = append(past, shown)
-		case svc.State == PublicPaused && state != nil:
+		case p.catalog.Services[i.Service].Paused && state != nil:
 			measured, err := p.store.UptimeOver(ctx, i.Service, []monitor.Span{i.Span()})
 			if err != nil {
 				return nil, nil, err
@@ -82,15 +91,27 @@ type PublicWindow struct {
 	Key string
 	Occurrence
 	// Services has the labels of the first that it covers, and is empty if it covers all.
-	// Others counts the rest.
-	Services []string
-	Others   int
+	// Others counts the rest. Names has the names of those first ones, also if it covers all.
+	Services, Names []string
+	Others          int
+}
+
+// PublicClock is the layout of a time in a feed or a mail.
+const PublicClock = "2006-01-02 15:04 UTC"
+
+// Describe says when it is, and what it covers.
+func (w PublicWindow) Describe() string {
+	services := cmp.Or(strings.Join(w.Services, ", "), "All services")
+	if w.Others > 0 {
+		services += fmt.Sprintf(" and %d more", w.Others)
+	}
+	return fmt.Sprintf("%s to %s: %s", w.Start.UTC().Format(PublicClock), w.End.UTC().Format(PublicClock), services)
 }
 
 // Maintenance returns the next occurrence of each window that covers a public service, and
-// the latest that have taken place since a time.
-func (p *Public) Maintenance(ctx context.Context, since time.Time) (planned, past []PublicWindow, _ error) {
-	known, err := p.store.Past(ctx, nil, since)
+// the latest that have taken place.
+func (p *Public) Maintenance(ctx context.Context, extent Extent) (planned, past []PublicWindow, _ error) {
+	known, err := p.store.Past(ctx, nil, extent.Since)
 	if err != nil || len(known.WindowEras) == 0 {
 		return nil, nil, err
 	}
@@ -115,7 +136,7 @@ func (p *Public) Maintenance(ctx context.Context, since time.Time) (planned, pas
 		if start, end, ok := w.Next(p.At); ok && w.Until.IsZero() && start.Sub(p.At) <= PlannedAhead {
 			planned = append(planned, at(start, end))
 		}
-		for _, span := range w.Latest(monitor.Span{From: since, To: p.At}.Within(w.Since, w.Until), pastOfEachShown) {
+		for _, span := range w.Latest(monitor.Span{From: extent.Since, To: p.At}.Within(w.Since, w.Until), pastOfEachShown) {
 			if span.To.Before(p.At) {
 				past = append(past, at(span.From, span.To))
 			}
@@ -123,7 +144,7 @@ func (p *Public) Maintenance(ctx context.Context, since time.Time) (planned, pas
 	}
 	slices.SortStableFunc(planned, func(a, b PublicWindow) int { return a.Start.Compare(b.Start) })
 	slices.SortStableFunc(past, func(a, b PublicWindow) int { return b.Start.Compare(a.Start) })
-	return planned[:min(len(planned), plannedShown)], past[:min(len(past), plannedShown)], nil
+	return planned[:min(len(planned), extent.Others)], past[:min(len(past), extent.Others)], nil
 }
 
 // publicTitle is what to call a window as it was then. A title that its planner has since
@@ -151,7 +172,7 @@ func (p *Public) showWindow(w *monitor.Window, byGroup map[string][]string) (sho
 	for _, names := range lists {
 		total += len(names)
 		for _, name := range names[:min(len(names), namesShown-len(shown.Services))] {
-			shown.Services = append(shown.Services, p.catalog.Services[name].Label())
+			shown.Services, shown.Names = append(shown.Services, p.catalog.Services[name].Label()), append(shown.Names, name)
 		}
 	}
 	shown.Others = total - len(shown.Services)

@@ -20,6 +20,8 @@ type paces struct {
 	// Every change of a window is kept, and read again for every figure, so those come slower.
 	changes, windows *limit.Limiter
 	exports          *limit.Slots
+	// A post may be mailed to thousands. Anyone can subscribe, so that is counted by client, and for all.
+	posts, subscribing, allSubscribing *limit.Limiter
 }
 
 func newPaces() paces {
@@ -27,6 +29,8 @@ func newPaces() paces {
 		changes: limit.New(2000, 200*time.Millisecond),
 		windows: limit.New(300, time.Minute),
 		exports: limit.NewSlots(3, "exports"),
+
+		posts: limit.New(60, time.Minute), subscribing: limit.New(10, 6*time.Minute), allSubscribing: limit.New(100, 200*time.Millisecond),
 	}
 }
 

@@ -84,6 +84,9 @@ func routingUsers(catalog *monitor.Catalog) map[string][]string {
 	for _, rotation := range sortedValues(catalog.Rotations) {
 		add("the rotation "+rotation.Name, rotation.Members...)
 	}
+	for _, page := range sortedValues(catalog.StatusPages) {
+		add("the status page "+page.Name, page.Subscribe.Mail)
+	}
 	for _, o := range sortedValues(catalog.Overrides) {
 		if time.Now().Before(o.Until) {
 			add("an override of "+o.Rotation, o.Member)

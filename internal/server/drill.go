@@ -26,21 +26,18 @@ func (s *Server) openDrill(ctx context.Context) (*parts, error) {
 	if err := s.openForDrill(ctx); err != nil {
 		return nil, errors.Join(err, s.removeScratch())
 	}
-	site, authority, err := s.site(ctx, nil)
+	site, err := s.wireSite(ctx, nil)
 	if err != nil {
 		return nil, errors.Join(err, s.store.Close(), s.removeScratch())
 	}
-	site.HandleFunc("GET /readyz", serveHealthy)
-	mux := http.NewServeMux()
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
-		if reads || r.URL.Path == "/signout" || strings.HasPrefix(r.URL.Path, "/signin") {
-			site.ServeHTTP(w, r)
-			return
-		}
-		http.Error(w, "this is a drill, which changes nothing and sends nothing", http.StatusConflict)
-	})
-	return &parts{mux: mux, authority: authority, run: func(context.Context) error { return nil }}, nil
+	site.mux.HandleFunc("GET /readyz", serveHealthy)
+	site.readOnly = true
+	return &parts{site: site, run: func(context.Context) error { return nil }}, nil
+}
+
+// harmless reports whether a drill answers a request.
+func harmless(r *http.Request) bool {
+	return r.Method == http.MethodGet || r.Method == http.MethodHead || r.URL.Path == "/signout" || strings.HasPrefix(r.URL.Path, "/signin")
 }
 
 // openForDrill leaves a SQLite file as it is, and so a way back from an upgrade.

@@ -80,7 +80,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		s.running.Go(func() error { return err })
 		return nil, s.running.Wait()
 	}
-	front.open(p.mux)
+	front.open(p.site)
 	s.running.Go(func() error { return p.run(ctx) })
 	for _, loop := range p.loops {
 		s.running.Go(func() error {

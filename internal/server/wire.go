@@ -23,6 +23,7 @@ import (
 	"github.com/tocsin/tocsin/internal/deliver/notices"
 	"github.com/tocsin/tocsin/internal/deliver/notify"
 	"github.com/tocsin/tocsin/internal/deliver/relay"
+	"github.com/tocsin/tocsin/internal/deliver/subscribers"
 	"github.com/tocsin/tocsin/internal/deliver/watchdog"
 	"github.com/tocsin/tocsin/internal/history/retention"
 	"github.com/tocsin/tocsin/internal/manage"
@@ -40,10 +41,19 @@ const (
 // loop runs until its context ends.
 type loop = func(context.Context)
 
+// site is the API and the pages.
+type site struct {
+	mux       *http.ServeMux
+	status    *status.Pages
+	authority *auth.Authority
+	manager   *manage.Manager
+	// readOnly refuses what would change something.
+	readOnly bool
+}
+
 // parts is an instance that is wired and has not started.
 type parts struct {
-	mux       *http.ServeMux
-	authority *auth.Authority
+	*site
 	// run is the one loop whose error stops the instance.
 	run   func(context.Context) error
 	loops []loop
@@ -104,16 +114,18 @@ func (s *Server) wire(ctx context.Context, member *cluster.Member, restoring boo
 	health := watchdog.Health{Store: st, Storing: results.Err, Unheard: problems.Unheard, Relay: alerts}
 	s.metrics.MustRegister(alerts, problems, inbox)
 
-	mux, authority, err := s.site(ctx, problems.Unstored)
+	site, err := s.wireSite(ctx, problems.Unstored)
 	if err != nil {
 		return nil, err
 	}
+	mux, authority := site.mux, site.authority
+	mailer := subscribers.New(subscribers.Config{Store: st, Public: site.manager.Public, ExternalURL: site.manager.ExternalURL, Log: log})
 	mux.Handle("GET /readyz", readyHandler(st, results))
 	mux.Handle("GET /metrics", guardMetrics(&scraper{registry: s.metrics, store: st, readings: latest, storing: results.Err, log: log}, authority, current))
 	heartbeats.Mount(mux)
 	hub.Mount(mux, assigner, inbox, log)
 
-	return &parts{mux: mux, authority: authority, run: checker.Run, loops: []loop{
+	return &parts{site: site, run: checker.Run, loops: []loop{
 		func(ctx context.Context) { s.config.Watch(ctx, s.options.Reload) },
 		syncer.Run,
 		heartbeats.Run,
@@ -121,6 +133,7 @@ func (s *Server) wire(ctx context.Context, member *cluster.Member, restoring boo
 		inbox.Run,
 		alerts.Run,
 		problems.Run,
+		mailer.Run,
 		watchdog.Watchdog{URL: func() string { return string(current().Watchdog) }, Healthy: health.Check, Log: log}.Run,
 		retention.NewJob(st, func() config.Retention { return current().Retention }, log, s.metrics).Run,
 		func(ctx context.Context) { backoff.Repeat(ctx, log, rollUpEvery, "roll up the history", st.RollUp) },
@@ -128,12 +141,12 @@ func (s *Server) wire(ctx context.Context, member *cluster.Member, restoring boo
 	}}, nil
 }
 
-// site wires the API and the pages.
-func (s *Server) site(ctx context.Context, unstoredNotices func() []*monitor.Notice) (*http.ServeMux, *auth.Authority, error) {
+// wireSite wires the API and the pages.
+func (s *Server) wireSite(ctx context.Context, unstoredNotices func() []*monitor.Notice) (*site, error) {
 	st, log, current := s.store, s.log, s.config.Current
 	authority, err := auth.New(ctx, st, func() config.Auth { return current().Auth })
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	authority.Log = s.log
 	manager := manage.New(st, authority, current, log)
@@ -142,5 +155,6 @@ func (s *Server) site(ctx context.Context, unstoredNotices func() []*monitor.Not
 	mux.HandleFunc("GET /healthz", serveHealthy)
 	api.Mount(mux, manager, authority, log)
 	page.HandleAssets(mux)
-	return mux, authority, errors.Join(status.Mount(mux, manager, current, log), web.Mount(mux, manager, authority, current, log))
+	pages, err := status.Mount(ctx, mux, manager, current, log)
+	return &site{mux: mux, status: pages, authority: authority, manager: manager}, errors.Join(err, web.Mount(mux, manager, authority, current, log))
 }

@@ -50,7 +50,7 @@ func loadCatalog(ctx context.Context, c conn, known *monitor.Catalog, revision i
 	}
 	err = cmp.Or(channels.loadAll(ctx, c, &fresh.Channels), routes.loadAll(ctx, c, &fresh.Routes),
 		rotations.loadAll(ctx, c, &fresh.Rotations), overrides.loadAll(ctx, c, &fresh.Overrides),
-		accessRules.loadAll(ctx, c, &fresh.Access), statusPages.loadAll(ctx, c, &fresh.StatusPages))
+		accessRules.loadAll(ctx, c, &fresh.Access), loadStatusPages(ctx, c, known, fresh))
 	if err != nil {
 		return nil, err
 	}

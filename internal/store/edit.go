@@ -80,6 +80,7 @@ var editSteps = []func(context.Context, *edit) error{
 	overrides.write,
 	accessRules.write,
 	statusPages.write,
+	dropSubscribers,
 	services.write,
 	addServiceRows,
 	carryStates,

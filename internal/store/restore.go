@@ -69,6 +69,9 @@ func (s *Store) DropStaleWork(ctx context.Context) error {
 		if _, err := tx.exec(ctx, `DELETE FROM instances`); err != nil {
 			return err
 		}
+		if err := dropStaleMail(ctx, tx); err != nil {
+			return err
+		}
 		_, err := tx.exec(ctx, lockDeliveries(`state = 'pending'`)+`UPDATE outbox SET state = 'discarded', claim = NULL, settled_at = {now}`+whereChosen)
 		return err
 	})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"net/http"
-	"net/netip"
 	"strings"
 	"time"
 
@@ -64,15 +63,7 @@ func (v *visit) openSession(session auth.Session) {
 	v.setCookie(browserCookie, cmp.Or(v.cookie(browserCookie), rand.Text()), longestCookie)
 }
 
-// client is whom attempts to sign in are counted against. Behind a proxy that is
-// the address which the proxy added, or one person's guesses would lock out all.
-func (v *visit) client() string {
-	address := v.address()
-	if address.Is6() {
-		// One household has all of a /64.
-		return netip.PrefixFrom(address, 64).Masked().String()
-	}
-	return address.String()
-}
+// client is whom attempts to sign in are counted against.
+func (v *visit) client() string { return v.site().Client(v.r) }
 
 func (v *visit) address() netip.Addr { return limit.ClientAddress(v.r, v.site().Origin != "") }

@@ -8,8 +8,10 @@ import (
 	"embed"
 	"errors"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/klauspost/compress/gzhttp"
 
@@ -44,7 +46,9 @@ func Mount(mux *http.ServeMux, manager *manage.Manager, authority *auth.Authorit
 	for pattern, handle := range openRoutes() {
 		mux.Handle(pattern, s.serve(handle))
 	}
-	for pattern, handle := range signedInRoutes() {
+	routes := signedInRoutes()
+	maps.Copy(routes, statusPageRoutes())
+	for pattern, handle := range routes {
 		mux.Handle(pattern, s.serve(signedIn(handle)))
 	}
 	s.templates, err = page.Parse(s.site, files)
@@ -83,6 +87,9 @@ func (v *visit) readForm() error {
 	}
 	v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxForm)
 	err := v.r.ParseForm()
+	if err == nil && strings.HasPrefix(v.r.Header.Get("Content-Type"), "multipart/form-data") {
+		err = v.r.ParseMultipartForm(maxForm) // All of it fits in memory, so no file is left behind.
+	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return refusal{http.StatusRequestEntityTooLarge, "a form holds at most 1 MiB"}
 	} else if err != nil {

@@ -84,3 +84,15 @@ func Verdict(counts map[Look]int) (Look, string) {
 		return Up, "All checked services are up"
 	}
 }
+
+// LookOfImpact is the look of a written incident that is not resolved.
+func LookOfImpact(impact monitor.Impact) Look {
+	switch {
+	case impact.Exceeds(monitor.ImpactMinor):
+		return Down
+	case impact == monitor.ImpactMinor:
+		return Degraded
+	default:
+		return Maintenance
+	}
+}

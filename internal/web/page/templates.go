@@ -74,17 +74,19 @@ func (t Templates) Render(name, part string, data any) ([]byte, error) {
 
 func functions(site func() Site) template.FuncMap {
 	return template.FuncMap{
-		"path":      func(route ...string) string { return site().Path(strings.Join(route, "")) },
-		"asset":     func(name string) (string, error) { return site().Asset(name) },
-		"ago":       func(t time.Time) string { return Span(time.Since(t)) },
-		"join":      strings.Join,
-		"count":     Count,
-		"span":      Span,
-		"millis":    Millis,
-		"percent":   Percent,
-		"withLinks": WithLinks,
-		"withTimes": WithTimes,
-		"opening":   Opening,
-		"look":      LookOf,
+		"path":       func(route ...string) string { return site().Path(strings.Join(route, "")) },
+		"asset":      func(name string) (string, error) { return site().Asset(name) },
+		"ago":        func(t time.Time) string { return Span(time.Since(t)) },
+		"join":       strings.Join,
+		"count":      Count,
+		"span":       Span,
+		"millis":     Millis,
+		"percent":    Percent,
+		"withLinks":  WithLinks,
+		"withTimes":  WithTimes,
+		"opening":    Opening,
+		"look":       LookOf,
+		"impactLook": LookOfImpact,
+		"markdown":   Markdown,
 	}
 }

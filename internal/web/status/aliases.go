@@ -15,20 +15,16 @@ import (
 )
 
 // byKey finds the public service that has the path's key as an alias, or as its name.
-func (s *server) byKey(r *http.Request) (*manage.PublicService, error) {
-	public, err := s.public(r.Context())
-	if err != nil {
-		return nil, err
-	}
-	if svc := cmp.Or(public.Aliased(r.PathValue("key")), public.Named(r.PathValue("key"))); svc != nil {
+func (s *Pages) byKey(r *request) (*manage.PublicService, error) {
+	if svc := cmp.Or(r.public.Aliased(r.PathValue("key")), r.public.Named(r.PathValue("key"))); svc != nil {
 		return svc, nil
 	}
 	return nil, errHidden
 }
 
 // gatus answers one of Gatus's badge routes.
-func (s *server) gatus(measure measure, label string, answer func(http.ResponseWriter, badge) error) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
+func (s *Pages) gatus(measure measure, label string, answer func(http.ResponseWriter, badge) error) handler {
+	return func(w http.ResponseWriter, r *request) error {
 		svc, err := s.byKey(r)
 		if err != nil {
 			return err
@@ -62,15 +58,12 @@ func sendShields(w http.ResponseWriter, b badge) error {
 
 // kuma answers Uptime Kuma's badge routes, for the service with the alias
 // "kuma:<id>". As there, what is missing or private gets a badge that says N/A.
-func (s *server) kuma(w http.ResponseWriter, r *http.Request) error {
-	public, err := s.public(r.Context())
-	if err != nil {
-		return err
-	}
+func (s *Pages) kuma(w http.ResponseWriter, r *request) error {
 	kind := r.PathValue("kind")
 	period := kumaPeriod(kind, cmp.Or(r.PathValue("period"), "24"))
 	b := badge{label: kind, value: "N/A", look: page.Unknown}
-	switch svc := public.Aliased("kuma:" + r.PathValue("id")); {
+	var err error
+	switch svc := r.public.Aliased("kuma:" + r.PathValue("id")); {
 	case svc == nil:
 	case kind == "status":
 		b = badge{label: "Status", value: cmp.Or(r.FormValue(string(svc.State)+"Label"), page.Look(svc.State).Word()), look: page.Look(svc.State)}
@@ -80,7 +73,7 @@ func (s *server) kuma(w http.ResponseWriter, r *http.Request) error {
 		b, err = s.responseBadge(r.Context(), svc, period)
 	case kind == "response":
 		var took time.Duration
-		took, err = s.latest.get(r.Context(), svc.Name, func(ctx context.Context) (time.Duration, error) { return public.ResponseTime(ctx, svc.Name) })
+		took, err = s.latest.get(r.Context(), svc.Name, func(ctx context.Context) (time.Duration, error) { return r.public.ResponseTime(ctx, svc.Name) })
 		b = timeBadge("response", took)
 	}
 	if err != nil {

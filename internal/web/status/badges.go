@@ -28,13 +28,9 @@ type lookBack struct {
 	length  time.Duration
 }
 
-func (s *server) ownBadge(measure measure) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		public, err := s.public(r.Context())
-		if err != nil {
-			return err
-		}
-		svc := public.Named(r.PathValue("name"))
+func (s *Pages) ownBadge(measure measure) handler {
+	return func(w http.ResponseWriter, r *request) error {
+		svc := r.public.Named(r.PathValue("name"))
 		if svc == nil {
 			return errHidden
 		}
@@ -52,11 +48,11 @@ func sendBadge(w http.ResponseWriter, b badge) error {
 	return nil
 }
 
-func (*server) statusBadge(_ context.Context, svc *manage.PublicService, _ string) (badge, error) {
+func (*Pages) statusBadge(_ context.Context, svc *manage.PublicService, _ string) (badge, error) {
 	return badge{label: svc.Label, value: strings.ToLower(page.Look(svc.State).Word()), look: page.Look(svc.State)}, nil
 }
 
-func (s *server) uptimeBadge(ctx context.Context, svc *manage.PublicService, period string) (badge, error) {
+func (s *Pages) uptimeBadge(ctx context.Context, svc *manage.PublicService, period string) (badge, error) {
 	p, err := s.period(ctx, svc, period)
 	b := badge{label: "uptime " + period, value: "no data", look: page.Unknown}
 	if share, observed := p.Availability(); observed {
@@ -73,7 +69,7 @@ func (s *server) uptimeBadge(ctx context.Context, svc *manage.PublicService, per
 	return b, err
 }
 
-func (s *server) responseBadge(ctx context.Context, svc *manage.PublicService, period string) (badge, error) {
+func (s *Pages) responseBadge(ctx context.Context, svc *manage.PublicService, period string) (badge, error) {
 	p, err := s.period(ctx, svc, period)
 	return timeBadge("response "+period, p.P50), err
 }
@@ -85,7 +81,7 @@ func timeBadge(label string, took time.Duration) badge {
 	return badge{label: label, value: page.Millis(took), number: strconv.FormatInt(took.Milliseconds(), 10), look: page.Up}
 }
 
-func (s *server) period(ctx context.Context, svc *manage.PublicService, text string) (monitor.Period, error) {
+func (s *Pages) period(ctx context.Context, svc *manage.PublicService, text string) (monitor.Period, error) {
 	length, err := monitor.ParseDuration(text)
 	if err != nil || length.Std() < time.Minute || length.Std() > longestPeriod {
 		return monitor.Period{}, refusal{http.StatusBadRequest, "A period is from 1m to 366d, such as 24h or 30d."}
@@ -101,7 +97,7 @@ func (s *server) period(ctx context.Context, svc *manage.PublicService, text str
 	})
 }
 
-func (s *server) uptime(ctx context.Context, name string, bounds []time.Time) ([]monitor.Period, error) {
+func (s *Pages) uptime(ctx context.Context, name string, bounds []time.Time) ([]monitor.Period, error) {
 	public, err := s.public(ctx)
 	if err != nil {
 		return nil, err

@@ -25,8 +25,8 @@ type trend struct {
 }
 
 // gatusTrend answers one of the two routes of Gatus that show a trend.
-func (s *server) gatusTrend(answer func(http.ResponseWriter, *trend) error) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
+func (s *Pages) gatusTrend(answer func(http.ResponseWriter, *trend) error) handler {
+	return func(w http.ResponseWriter, r *request) error {
 		svc, err := s.byKey(r)
 		if err != nil {
 			return err
@@ -44,7 +44,7 @@ func (s *server) gatusTrend(answer func(http.ResponseWriter, *trend) error) hand
 	}
 }
 
-func (s *server) readTrend(ctx context.Context, span lookBack) (*trend, error) {
+func (s *Pages) readTrend(ctx context.Context, span lookBack) (*trend, error) {
 	t := &trend{Timestamps: []int64{}, Values: []int64{}, step: time.Hour}
 	if span.length > 30*monitor.Day {
 		t.step = monitor.Day

@@ -1,12 +1,8 @@
 package status
 
 import (
-	"bytes"
-	"cmp"
-	"crypto/rand"
 	"encoding/xml"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -32,34 +28,28 @@ type atomLink struct {
 }
 
 type atomEntry struct {
-	ID        string    `xml:"id"`
-	Title     string    `xml:"title"`
-	Published time.Time `xml:"published"`
-	Updated   time.Time `xml:"updated"`
-	Link      atomLink  `xml:"link"`
-	Content   string    `xml:"content"`
+	ID        string      `xml:"id"`
+	Title     string      `xml:"title"`
+	Published time.Time   `xml:"published"`
+	Updated   time.Time   `xml:"updated"`
+	Link      atomLink    `xml:"link"`
+	Content   atomContent `xml:"content"`
 }
 
-func (s *server) feed(w http.ResponseWriter, r *http.Request) error {
-	p, err := s.published(r.Context(), edition{number: 1})
-	if err != nil {
-		return err
-	}
-	var home bytes.Buffer
-	if err := xml.EscapeText(&home, []byte(s.site().AsAsked(r).URL(r, "/status"))); err != nil {
-		return err
-	}
-	send(w, "application/atom+xml; charset=utf-8", bytes.Join(p.feed, home.Bytes()))
-	return nil
+// atomContent is plain text, or escaped HTML.
+type atomContent struct {
+	Type string `xml:"type,attr,omitempty"`
+	Text string `xml:",chardata"`
 }
 
-// feedOf returns the feed, cut where the page's address goes. It is dated by the report,
-// since a note that was deleted changes it too.
-func feedOf(r *report) ([][]byte, error) {
-	home := rand.Text() // No title or note can have it.
+// feedOf returns the feed. It is dated by the report, since a note that was deleted changes it too.
+func feedOf(r *report, home string) ([]byte, error) {
 	feed := atomFeed{
 		ID: home, Title: r.Title, Author: r.Title, Updated: r.At.UTC().Truncate(time.Second),
 		Links: []atomLink{{"alternate", home}, {"self", home + "/feed.atom"}},
+	}
+	for _, w := range slices.Concat(r.Unresolved, r.Resolved) {
+		feed.Entries = append(feed.Entries, writtenEntry(w, fmt.Sprint(home, "#written-", w.ID)))
 	}
 	for _, i := range slices.Concat(r.Ongoing, r.Past) {
 		feed.Entries = append(feed.Entries, entryOf(i, fmt.Sprint(home, "#incident-", i.ID)))
@@ -68,10 +58,19 @@ func feedOf(r *report) ([][]byte, error) {
 		feed.Entries = append(feed.Entries, maintenanceEntry(w, home+"#maintenance-"+w.Key, r.At))
 	}
 	body, err := xml.Marshal(feed)
-	return bytes.Split(append([]byte(xml.Header), body...), []byte(home)), err
+	return append([]byte(xml.Header), body...), err
 }
 
-const feedClock = "2006-01-02 15:04 UTC"
+func writtenEntry(w manage.PublicWritten, link string) atomEntry {
+	var story strings.Builder
+	for _, u := range w.Story() {
+		fmt.Fprintf(&story, "<p><b>%s</b>, %s</p>\n%s", u.Stage.Word(), u.At.UTC().Format(manage.PublicClock), page.Markdown(u.Text))
+	}
+	return atomEntry{
+		ID: link, Link: atomLink{"alternate", link}, Title: w.Stage().Word() + ": " + page.Isolate(w.Title),
+		Published: w.StartedAt.UTC(), Updated: w.UpdatedAt.UTC(), Content: atomContent{"html", story.String()},
+	}
+}
 
 // maintenanceEntry is dated by the last time that its words changed. When it was planned is
 // not kept, so until it begins that is the earliest that it could have been shown.
@@ -84,13 +83,9 @@ func maintenanceEntry(w manage.PublicWindow, link string, now time.Time) atomEnt
 	case !w.Start.After(now):
 		stage, updated = "is in progress", w.Start
 	}
-	services := cmp.Or(strings.Join(w.Services, ", "), "All services")
-	if w.Others > 0 {
-		services += fmt.Sprintf(" and %d more", w.Others)
-	}
 	return atomEntry{
 		ID: link, Link: atomLink{"alternate", link}, Title: page.Isolate(w.Title) + " " + stage, Published: announced, Updated: updated.UTC(),
-		Content: fmt.Sprintf("%s to %s: %s", w.Start.UTC().Format(feedClock), w.End.UTC().Format(feedClock), services),
+		Content: atomContent{Text: w.Describe()},
 	}
 }
 
@@ -108,11 +103,11 @@ func entryOf(i manage.PublicIncident, link string) atomEntry {
 	slices.SortStableFunc(story, func(a, b manage.PublicNote) int { return a.At.Compare(b.At) })
 	var lines []string
 	for _, n := range story {
-		entry.Updated, lines = n.At.UTC(), append(lines, n.At.UTC().Format(feedClock)+": "+n.Text)
+		entry.Updated, lines = n.At.UTC(), append(lines, n.At.UTC().Format(manage.PublicClock)+": "+n.Text)
 	}
 	if i.RevisedAt.After(entry.Updated) {
 		entry.Updated = i.RevisedAt.UTC()
 	}
-	entry.Content = strings.Join(lines, "\n")
+	entry.Content.Text = strings.Join(lines, "\n")
 	return entry
 }

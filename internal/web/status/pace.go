@@ -15,7 +15,7 @@ const (
 	longestTurn = 10 * time.Second
 )
 
-func (s *server) awaitTurn(ctx context.Context) error {
+func (s *Pages) awaitTurn(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, longestTurn)
 	defer cancel()
 	if s.pace.Wait(ctx) != nil {
@@ -25,7 +25,7 @@ func (s *server) awaitTurn(ctx context.Context) error {
 }
 
 // charge has later requests wait for an answer that was large.
-func (s *server) charge(bytes int) {
+func (s *Pages) charge(bytes int) {
 	s.pace.ReserveN(time.Now(), min(bytes/unitBytes, s.pace.Burst()))
 }
 

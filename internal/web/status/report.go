@@ -1,7 +1,6 @@
 package status
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -14,6 +13,8 @@ import (
 
 const (
 	daysShown = 90
+	// These bound the outages that go on, and each other list of incidents or maintenance.
+	ongoingShown, othersShown = 100, 30
 	// Past mostWithBars services the page leaves their bars out, since a browser
 	// would stall on 90 elements for each.
 	mostWithBars = 300
@@ -21,19 +22,57 @@ const (
 	servicesPerPage = 500
 )
 
-// report is all that the page and the feed say.
-type report struct {
+// masthead is what every document of a page has.
+type masthead struct {
 	Title, Description string
-	At                 time.Time
-	Look               page.Look
-	Verdict            string
-	Groups             []*group
+	// Root is the page's route, and Logo the digest of its image, if it has one.
+	Root, Logo   string
+	Subscribable bool
+}
+
+func mastheadOf(p *monitor.StatusPage, root string) masthead {
+	m := masthead{Title: p.Label(), Description: p.Description, Root: root, Subscribable: p.Subscribe.Mail != ""}
+	if p.Logo != "" {
+		m.Logo = p.Logo.Digest()
+	}
+	return m
+}
+
+// report is all that the page, the feed and the JSON say.
+type report struct {
+	masthead
+	At      time.Time
+	Look    page.Look
+	Verdict string
+	Groups  []*group
 	// Previous and Next are the numbers of pages, or zero.
 	Previous, Next int
 	Planned, Done  []manage.PublicWindow
 	Ongoing, Past  []manage.PublicIncident
-	// MoreOngoing counts the services that are down beyond those of Ongoing.
-	MoreOngoing int
+	// MoreOngoing counts the outages beyond those of Ongoing.
+	MoreOngoing          int
+	Unresolved, Resolved []manage.PublicWritten
+
+	public *manage.Public
+}
+
+// pastEntry is an outage or a written incident that is over.
+type pastEntry struct {
+	Outage  *manage.PublicIncident
+	Written *manage.PublicWritten
+	began   time.Time
+}
+
+// History has both kinds of past incident, the last to begin first.
+func (r *report) History() (entries []pastEntry) {
+	for _, i := range r.Past {
+		entries = append(entries, pastEntry{Outage: &i, began: i.StartedAt})
+	}
+	for _, w := range r.Resolved {
+		entries = append(entries, pastEntry{Written: &w, began: w.StartedAt})
+	}
+	slices.SortStableFunc(entries, func(a, b pastEntry) int { return b.began.Compare(a.began) })
+	return entries
 }
 
 type group struct {
@@ -52,37 +91,52 @@ func pagesFor(public *manage.Public) int {
 	return max(1, (len(public.Services)+servicesPerPage-1)/servicesPerPage)
 }
 
-func (s *server) report(ctx context.Context, number int) (*report, error) {
-	public, err := s.manage.Public(ctx)
-	if err != nil {
-		return nil, err
-	}
-	words := s.config().StatusPage
-	r := &report{Title: cmp.Or(words.Title, "Status"), Description: words.Description, At: public.At, Look: page.Unknown, Verdict: "No service is public"}
-	if len(public.Services) == 0 {
-		return r, nil
-	}
-	counts := map[page.Look]int{}
-	for _, svc := range public.Services {
-		counts[page.Look(svc.State)]++
-	}
-	r.Look, r.Verdict = page.Verdict(counts)
-
+func newReport(ctx context.Context, public *manage.Public, e edition) (*report, error) {
+	r := &report{masthead: mastheadOf(public.Page, e.root), At: public.At, public: public}
+	r.Look, r.Verdict = headline(public)
 	end := r.At.Truncate(monitor.Day).Add(monitor.Day)
 	bounds, err := uptime.Bounds(end.Add(-daysShown*monitor.Day), end, monitor.Day)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.addServices(ctx, public, number, bounds); err != nil {
+	extent := manage.Extent{Since: bounds[0], Ongoing: ongoingShown, Others: othersShown}
+	r.Unresolved, r.Resolved, err = public.Written(ctx, extent)
+	if err != nil || len(public.Services) == 0 {
+		return r, err
+	}
+	if err := r.addServices(ctx, public, e.number, bounds); err != nil {
 		return nil, err
 	}
-	r.Planned, r.Done, err = public.Maintenance(ctx, bounds[0])
+	r.Planned, r.Done, err = public.Maintenance(ctx, extent)
 	if err != nil {
 		return nil, err
 	}
-	r.Ongoing, r.Past, err = public.Incidents(ctx, bounds[0])
-	r.MoreOngoing = max(counts[page.Down]-len(r.Ongoing), 0)
+	r.Ongoing, r.Past, err = public.Incidents(ctx, extent)
+	for _, svc := range public.Services {
+		if svc.Outage {
+			r.MoreOngoing++
+		}
+	}
+	r.MoreOngoing = max(r.MoreOngoing-len(r.Ongoing), 0)
 	return r, err
+}
+
+// headline sums up the services, unless what was written about the whole page is worse.
+func headline(public *manage.Public) (page.Look, string) {
+	counts := map[page.Look]int{}
+	for _, svc := range public.Services {
+		counts[page.Look(svc.State)]++
+	}
+	switch {
+	case public.Impact.Exceeds(monitor.ImpactMinor) && counts[page.Down] == 0:
+		return page.Down, "There is a " + string(public.Impact) + " incident"
+	case public.Impact == monitor.ImpactMinor && counts[page.Down]+counts[page.Degraded] == 0:
+		return page.Degraded, "There is a minor incident"
+	case len(public.Services) == 0:
+		return page.Unknown, "No service is public"
+	default:
+		return page.Verdict(counts)
+	}
 }
 
 func (r *report) addServices(ctx context.Context, public *manage.Public, number int, bounds []time.Time) (err error) {
