@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tocsin/tocsin/internal/history/backfill"
+	"github.com/tocsin/tocsin/internal/importer"
 	"github.com/tocsin/tocsin/internal/importer/gatus"
 	"github.com/tocsin/tocsin/internal/importer/kuma"
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -20,21 +21,49 @@ type importCommand struct {
 }
 
 type importGatusCommand struct {
-	Path string `arg:"" help:"Gatus's config: a file or a folder."`
+	Path     string `arg:"" help:"Gatus's config: a file or a folder."`
+	Database string `env:"-" help:"Also copy the announcements into this SQLite file or postgres:// URL." placeholder:"PATH|URL"`
 }
 
-func (c *importGatusCommand) Run(term *terminal) error {
+func (c *importGatusCommand) Run(ctx context.Context, term *terminal) error {
 	draft, err := gatus.Convert(c.Path)
 	if err != nil {
 		return err
 	}
-	return draft.Write(term.stdout, term.stderr)
+	notePosts(draft, "announcements", c.Database)
+	if err := draft.Write(term.stdout, term.stderr); err != nil || len(draft.Posts) == 0 || c.Database == "" {
+		return err
+	}
+	s, err := store.Open(ctx, c.Database)
+	if err != nil {
+		return err
+	}
+	return errors.Join(copyPosts(ctx, draft, s, term), s.Close())
+}
+
+const addDatabase = "add --database tocsin.db or the database that you use"
+
+func notePosts(draft *importer.Draft, subject, database string) {
+	if len(draft.Posts) > 0 && database == "" {
+		draft.Note(subject, "not carried over; to copy them, "+addDatabase)
+	}
+}
+
+func copyPosts(ctx context.Context, draft *importer.Draft, s *store.Store, term *terminal) error {
+	if len(draft.Posts) == 0 {
+		return nil
+	}
+	added, err := s.ImportWritten(ctx, draft.Posts)
+	if err == nil {
+		fmt.Fprintf(term.stderr, "Written incidents: %d read, %d added.\n", len(draft.Posts), added)
+	}
+	return err
 }
 
 // importKumaCommand reads no config, as the shell may just have emptied it to take the output.
 type importKumaCommand struct {
 	Path     string `arg:"" help:"Kuma's kuma.db, its data folder or its JSON backup."`
-	Database string `env:"-" help:"Also copy the history and daily statistics into this SQLite file or postgres:// URL." placeholder:"PATH|URL"`
+	Database string `env:"-" help:"Also copy the history, daily statistics and posted incidents into this SQLite file or postgres:// URL." placeholder:"PATH|URL"`
 }
 
 func (c *importKumaCommand) Run(ctx context.Context, term *terminal) (err error) {
@@ -44,8 +73,9 @@ func (c *importKumaCommand) Run(ctx context.Context, term *terminal) (err error)
 	}
 	defer func() { err = errors.Join(err, source.Close()) }()
 	if source.HasHistory() && c.Database == "" {
-		source.Note("history", "not carried over; to copy it, add --database tocsin.db or the database that you use")
+		source.Note("history", "not carried over; to copy it, "+addDatabase)
 	}
+	notePosts(source.Draft, "posted incidents", c.Database)
 	if err := source.Write(term.stdout, term.stderr); err != nil || !source.HasHistory() || c.Database == "" {
 		return err
 	}
@@ -53,7 +83,7 @@ func (c *importKumaCommand) Run(ctx context.Context, term *terminal) (err error)
 	if err != nil {
 		return err
 	}
-	return errors.Join(copyKumaHistory(ctx, source, s, term), s.Close())
+	return errors.Join(copyPosts(ctx, source.Draft, s, term), copyKumaHistory(ctx, source, s, term), s.Close())
 }
 
 func copyKumaHistory(ctx context.Context, source *kuma.Source, s *store.Store, term *terminal) error {

@@ -21,7 +21,8 @@ import (
 // list or a mapping.
 func scalarName(t reflect.Type) string {
 	switch t {
-	case reflect.TypeFor[string](), reflect.TypeFor[secret.Text](), reflect.TypeFor[secret.URL](), reflect.TypeFor[monitor.RouteEvent](), reflect.TypeFor[monitor.Role]():
+	case reflect.TypeFor[string](), reflect.TypeFor[secret.Text](), reflect.TypeFor[secret.URL](), reflect.TypeFor[monitor.RouteEvent](), reflect.TypeFor[monitor.Role](),
+		reflect.TypeFor[monitor.Logo]():
 		return "text"
 	case reflect.TypeFor[bool]():
 		return "true or false"

@@ -20,8 +20,12 @@ type Draft struct {
 	// Settings has the top-level keys that are not definitions.
 	Settings Entry
 
-	// channels has each name followed by its keys.
-	channels, services, windows []*yaml.Node
+	// Posts are the written incidents by their origin. They belong in the database, and not in the config.
+	Posts map[string]monitor.WrittenIncident
+
+	// channels and pages have each name followed by its keys.
+	channels, services, windows, pages []*yaml.Node
+	unresolved                         int
 	// notes has each text once, and subjects what each is about.
 	notes    []string
 	subjects map[string][]string

@@ -19,7 +19,7 @@ func (d *Draft) Write(out, report io.Writer) error {
 	if err := d.mend("settings", &d.Settings, &d.Settings); err != nil {
 		return err
 	}
-	document := sequence(slices.Concat(d.Settings.root.Content, d.channels, d.services, d.windows)...)
+	document := sequence(slices.Concat(d.Settings.root.Content, d.channels, d.services, d.windows, d.pages)...)
 	needed := strings.Join(slices.Compact(slices.Sorted(slices.Values(variables(document)))), " ")
 	var b bytes.Buffer
 	if needed != "" {
@@ -30,6 +30,7 @@ func (d *Draft) Write(out, report io.Writer) error {
 		section(&b, "channels", yaml.MappingNode, d.channels),
 		section(&b, "services", yaml.SequenceNode, d.services),
 		section(&b, "maintenance", yaml.SequenceNode, d.windows),
+		section(&b, "status-pages", yaml.MappingNode, d.pages),
 	); err != nil {
 		return err
 	}

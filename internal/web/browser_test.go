@@ -40,6 +40,7 @@ func TestInChromium(t *testing.T) {
 			"a flow is built, tested step by step, and explains its incident":     buildFlow,
 			"a rotation and a route are set up, and a phone acknowledges":         setUpOnCallAndAcknowledgeOnAPhone,
 			"an update leaves the reader what they hold":                          heldByReader,
+			"a status page gets a logo, a subscriber and an incident":             publishAPageAndAnIncident,
 		} {
 			t.Run(setUp+"/"+name, func(t *testing.T) {
 				t.Parallel()

@@ -42,6 +42,7 @@ func Convert(path string) (*importer.Draft, error) {
 		return nil, fmt.Errorf("%s: not a Gatus config: it has no endpoints at its top level, nor any other key of Gatus's", path)
 	}
 	c.settings(top)
+	c.announcements(top)
 	c.readProviders(top.child("alerting"))
 	if window := c.schedule(top.child("maintenance")); window != nil {
 		window.everyone = true

@@ -77,6 +77,7 @@ func (s *Source) convert() {
 	}
 	s.maintenance(monitors)
 	s.settings()
+	s.statusPages()
 }
 
 // ancestors lists a monitor's groups, the nearest first.
@@ -139,19 +140,6 @@ func (s *Source) sections() map[int]row {
 }
 
 func (s *Source) settings() {
-	for i, page := range s.tables["status_page"] {
-		subject := fmt.Sprintf("status page %q", page.raw("title"))
-		if i > 0 {
-			s.Note(subject, "tocsin has one status page, at /status, and these monitors are on it too")
-			continue
-		}
-		s.Settings.Set("status-page.title", page.word("title"))
-		s.Settings.Set("status-page.description", strings.ReplaceAll(page.word("description"), "\r", ""))
-		s.Note(subject, "it is now at /status, with its title, description and monitors, but not its theme, icon, footer or domains")
-	}
-	if n := len(s.tables["incident"]); n > 0 {
-		s.Note("status pages", "not carried over: %d posted incidents", n)
-	}
 	if s.db == nil {
 		return
 	}

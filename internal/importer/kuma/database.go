@@ -34,7 +34,7 @@ func (s *Source) readDatabase(ctx context.Context, path string) error {
 	}
 	for _, table := range []string{
 		"monitor", "notification", "monitor_notification", "monitor_tag", "proxy", "setting",
-		"maintenance", "monitor_maintenance", "status_page", "group", "monitor_group", "incident", "docker_host",
+		"maintenance", "monitor_maintenance", "status_page", "status_page_cname", "group", "monitor_group", "incident", "docker_host",
 	} {
 		for r, err := range s.scan(ctx, table, "*") {
 			if err != nil {
