@@ -102,6 +102,8 @@ func TestAMistakeIsNamed(t *testing.T) {
 		{"network: {allow: [10.0.0.0/33]}", ":1: network.allow: \"10.0.0.0/33\" is not an address or a range"},
 		{"connectivity: ['127.0.0.1:53']", ":1: connectivity[0]: the URL must start with"},
 		{"auth:\n  issuer: https://127.0.0.1", ":2: auth.issuer: also set audience"},
+		{"auth:\n  scope-claim: roles", ":2: auth.scope-claim: this needs audience"},
+		{"auth:\n  trust-email: true", ":2: auth.trust-email: this needs issuer"},
 		{"retention: {days: 0}", ":1: retention.days: use a number from 1"},
 		{"metrics: true\nalerting: {}", `:2: "alerting" is a key of a Gatus config`},
 		{"services: []\nalerting: {}", `:2: unknown key "alerting"`},
