@@ -36,6 +36,9 @@ func (c *incidentsCommand) Run(ctx context.Context, term *terminal) error {
 	if err != nil {
 		return err
 	}
+	if c.Limit < 1 || c.Limit > 100 {
+		return errors.New("--limit is from 1 to 100")
+	}
 	path := "/monitoring/incidents"
 	if c.Service != "" {
 		path = incidentsOf(c.Service)

@@ -99,6 +99,8 @@ func TestAShellAsksAndTellsARunningServer(t *testing.T) {
 		lists(1, "status"+sh.admin, "service", "api billing")
 		lists(0, "incidents billing --open"+sh.admin, "service", "billing")
 
+		says(t, 2, "incidents --limit=101"+sh.admin, "--limit")
+
 		says(t, 0, "ack api"+sh.ann, "of api is acknowledged")
 		says(t, 0, "ack billing --json"+sh.admin, `"service": "billing"`)
 		says(t, 1, "ack web"+sh.ann, "web has no open incident")
