@@ -9,6 +9,10 @@ import (
 	"os/exec"
 	"testing"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/chromedp"
+
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/testkit/browsertest"
 )
@@ -64,25 +68,28 @@ func TestARealProviderSignsPeopleInThroughChromium(t *testing.T) {
 				},
 			})
 			s.add(monitor.Service{Name: "api"})
-			// Each has a browser context of its own, and so no session at the provider.
-			signIn := func(login, route string) *tab {
-				b := s.open(browser)
+			b := s.open(browser)
+			signIn := func(login, route string) {
+				// That also ends the last person's session at the provider.
+				must(chromedp.Call(b.ctx, network.ClearBrowserCookies, cdp.Empty{}))
 				b.visit(route)
 				b.follow("#oidc")
 				b.fill("#login", login)
 				b.follow("#go")
 				b.want("the page that was asked for", b.eval("location.href"), s.url+route)
-				return b
 			}
 
-			ann := signIn("ann", "/people")
-			ann.sees("main", "Ann Lee", "ann@example.org", "Admin")
-			ann.fill("#invite [name=subject]", "bob@example.org")
-			ann.follow("#invite button")
-			ann.sees("#links", "bob@example.org")
+			signIn("ann", "/people")
+			b.sees("main", "Ann Lee", "ann@example.org", "Admin")
+			b.fill("#invite [name=subject]", "bob@example.org")
+			b.follow("#invite button")
+			b.sees("#links", "bob@example.org")
 
-			signIn("bob", "/?q=api").sees("body", "Bob", "You have no services yet")
-			signIn("married", "/account").sees("main", "Ann Ray", "ann@example.org", "Admin")
+			signIn("bob", "/?q=api")
+			b.sees("body", "Bob", "You have no services yet")
+
+			signIn("married", "/account")
+			b.sees("main", "Ann Ray", "ann@example.org", "Admin")
 		})
 	}
 }
