@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -32,14 +33,16 @@ func (b *bench) escalation(ctx context.Context, e *engine) error {
 	routed := b.routed(services)
 	plain := routed
 	plain.more = b.alerted()
-	var costs [2]cost
-	for i, f := range []fleet{plain, routed} {
+	// They take turns, and the best of each counts, since other work on the machine only ever adds cost.
+	var best [2]float64
+	for i, f := range slices.Repeat([]fleet{plain, routed}, 3) {
 		err := e.with(ctx, func(db *database) error {
-			return b.serve(ctx, db, f, func(d *daemon) (err error) {
+			return b.serve(ctx, db, f, func(d *daemon) error {
 				if err := errors.Join(b.targets.reset(), pause(d.ctx, loadInterval)); err != nil {
 					return err
 				}
-				costs[i], err = storedCost(d, db, b.window)
+				cost, err := storedCost(d, db, b.window/3)
+				best[i%2] = max(best[i%2], cost.perCPUSecond())
 				return err
 			})
 		})
@@ -47,7 +50,7 @@ func (b *bench) escalation(ctx context.Context, e *engine) error {
 			return err
 		}
 	}
-	times := costs[0].perCPUSecond() / costs[1].perCPUSecond()
+	times := best[0] / best[1]
 	b.table.judge("CPU of a healthy check under 100 routes, against none", e.name, fmt.Sprintf("%.2f times", times), "≤ 1.05", times <= 1.05)
 
 	return b.serveFromAfar(ctx, e, routed, func(d *daemon, db *database, link *distance) error {

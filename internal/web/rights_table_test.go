@@ -44,6 +44,9 @@ const (
 	rotationForm = "members=$channels&start=2026-01-01T00:00&timezone=UTC&shift=7d"
 	ruleKeys     = `"subjects": ["$new"], "role": "viewer"`
 	ruleForm     = "whom=subjects&subjects=$new&role=viewer"
+	pageKeys     = `"title": "$new"`
+	writtenKeys  = `"title": "$new", "impact": "minor", "services": ["$services"]`
+	writtenForm  = "version=0&title=$new&impact=minor&services=$services"
 	adding       = "version=0&name=$new&"
 	editing      = "version=1&"
 )
@@ -125,6 +128,21 @@ var apiRights = []right{
 	{"GET" + monitoring + "/rotations/{id}/overrides", asAnyone, "", ""},
 	{"POST" + monitoring + "/rotations/{id}/overrides", asAdmin, "override", `{"member": "$channels", "from": "$tomorrow:00Z", "until": "$later:00Z"}`},
 	{"DELETE" + monitoring + "/rotations/{id}/overrides/{override}", asAdmin, "override", ""},
+
+	{"GET" + monitoring + "/status-pages", asAdmin, "", ""},
+	{"POST" + monitoring + "/status-pages", asAdmin, "status page", `{"name": "$new", ` + pageKeys + `}`},
+	{"GET" + monitoring + "/status-pages/{id}", asAdmin, "", ""},
+	{"PUT" + monitoring + "/status-pages/{id}", asAdmin, "status page", `{` + pageKeys + `}`},
+	{"DELETE" + monitoring + "/status-pages/{id}", asAdmin, "status page", ""},
+	{"GET" + monitoring + "/status-pages/{id}/subscribers", asAdmin, "", ""},
+	{"DELETE" + monitoring + "/status-pages/{id}/subscribers/{subscriber}", asAdmin, "subscriber", ""},
+	{"GET" + monitoring + "/written-incidents", asAnyone, "", ""},
+	{"POST" + monitoring + "/written-incidents", asResponder, "written incident", `{"text": "We are on it.", ` + writtenKeys + `}`},
+	{"GET" + monitoring + "/written-incidents/{id}", asViewer, "", ""},
+	{"PUT" + monitoring + "/written-incidents/{id}", asResponder, "written incident", `{` + writtenKeys + `}`},
+	{"DELETE" + monitoring + "/written-incidents/{id}", asResponder, "written incident", ""},
+	{"POST" + monitoring + "/written-incidents/{id}/updates", asResponder, "written incident", `{"status": "identified", "text": "Found."}`},
+	{"PUT" + monitoring + "/written-incidents/{id}/updates/{update}", asResponder, "written incident", `{"text": "Corrected."}`},
 
 	{"GET" + ofAccess + "/me", asAnyone, "", ""},
 	{"GET" + ofAccess + "/rules", asAdmin, "", ""},
@@ -228,6 +246,22 @@ var pageRights = []right{
 	{"GET /rotations/{name}/overrides", asAdmin, "", ""},
 	{"POST /rotations/{name}/overrides", asAdmin, "override", "version=0&member=$channels&timezone=UTC&until=$later"},
 	{"POST /rotations/{name}/overrides/{id}/delete", asAdmin, "override", ""},
+
+	{"GET /status-pages", asAnyone, "", ""},
+	{"GET /new/status-page", asAdmin, "", ""},
+	{"POST /new/status-page", asAdmin, "status page", adding + "title=$new"},
+	{"GET /status-pages/{name}", asAdmin, "", ""},
+	{"POST /status-pages/{name}", asAdmin, "status page", editing + "title=$new"},
+	{"POST /status-pages/{name}/delete", asAdmin, "status page", ""},
+	{"GET /status-pages/{name}/subscribers", asAdmin, "", ""},
+	{"POST /status-pages/{name}/subscribers/{id}/delete", asAdmin, "subscriber", ""},
+	{"GET /new/written-incident", asResponder, "", "?service=$services"},
+	{"POST /new/written-incident", asResponder, "written incident", writtenForm + "&status=investigating&text=Soon"},
+	{"GET /written-incidents/{id}", asResponder, "", ""},
+	{"POST /written-incidents/{id}", asResponder, "written incident", writtenForm},
+	{"POST /written-incidents/{id}/delete", asResponder, "written incident", ""},
+	{"POST /written-incidents/{id}/updates", asResponder, "written incident", "status=identified&text=Found"},
+	{"POST /written-incidents/{id}/updates/{update}", asResponder, "written incident", "text=Corrected"},
 
 	{"GET /locations", asAdmin, "", ""},
 	{"POST /locations/tokens", asAdmin, "agent token", "location=afar"},

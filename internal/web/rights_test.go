@@ -43,13 +43,14 @@ var callers = []caller{
 }
 
 // startShop gives three people their roles by rule.
-func startShop(t *testing.T, database string) *site {
-	return startOn(t, database, `
+func startShop(t *testing.T, database string) things {
+	s := startOn(t, database, `
 access:
   - { subjects: [viewer, responder], role: viewer, match: { groups: [Shop] } }
   - { subjects: [Responder], role: responder, match: { groups: [Shop] } }
   - { subjects: [owner], role: owner, match: { groups: [Shop] } }
   - { everyone: true, role: owner, match: { groups: [Elsewhere] } }`, true)
+	return things{site: s, db: storetest.SQL(t, database)}
 }
 
 func TestTheTableOfRightsHasEveryRouteAndPage(t *testing.T) {
@@ -72,15 +73,15 @@ func TestTheTableOfRightsHasEveryRouteAndPage(t *testing.T) {
 }
 
 // try sends a route's request as the caller, and returns the audit entries that it left.
-func (s *site) try(right right, send func(method, path, body string) answer) (answer, []monitor.AuditEntry) {
-	x := things{s, right.route, map[string]string{}}
+func (x things) try(right right, send func(method, path, body string) answer) (answer, []monitor.AuditEntry) {
+	x.route, x.made = right.route, map[string]string{}
 	method, _, _ := strings.Cut(right.route, " ")
 	path, body := x.path(), x.fill(right.send)
 	if strings.HasPrefix(body, "?") {
 		path, body = path+body, ""
 	}
 	newest := func() []monitor.AuditEntry {
-		return must(s.store.Audit(s.t.Context(), store.AuditQuery{Among: store.Among{All: true}, Limit: 20}))
+		return must(x.store.Audit(x.t.Context(), store.AuditQuery{Among: store.Among{All: true}, Limit: 20}))
 	}
 	last := newest()[0].ID
 	a := send(method, path, body)

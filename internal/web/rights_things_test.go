@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -13,12 +14,14 @@ import (
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/plan"
 	"github.com/tocsin/tocsin/internal/store"
+	"github.com/tocsin/tocsin/internal/store/storetest"
 	"github.com/tocsin/tocsin/internal/testkit"
 )
 
 // things makes what one request of the table is about, each kind once.
 type things struct {
 	*site
+	db    *sql.DB
 	route string
 	made  map[string]string
 }
@@ -97,6 +100,14 @@ func (x things) make(kind, name string) string {
 		return x.create("POST"+monitoring+"/rotations", named+rotationKeys+`}`)
 	case "overrides":
 		return x.create("POST"+monitoring+"/rotations/$rotations/overrides", `{"member": "$channels", "from": "$tomorrow:00Z", "until": "$later:00Z"}`)
+	case "status-pages":
+		return x.create("POST"+monitoring+"/status-pages", named+`"title": "A page"}`)
+	case "subscribers":
+		return x.subscriber()
+	case "written-incidents":
+		return x.create("POST"+monitoring+"/written-incidents", `{"title": "Slow", "impact": "none", "services": ["$services"], "status": "resolved", "text": "It was."}`)
+	case "updates":
+		return "1"
 	case "rules", "access":
 		return x.create("POST"+ofAccess+"/rules", named+ruleKeys+`}`)
 	default:
@@ -131,7 +142,7 @@ func (x things) credential(kind, name string) string {
 
 // service makes one in the state that the route needs.
 func (x things) service(name string) string {
-	svc := monitor.Service{Name: name, Group: "Shop", Paused: strings.HasSuffix(x.route, "/resume")}
+	svc := monitor.Service{Name: name, Group: "Shop", Public: strings.Contains(x.route, "/written-incident"), Paused: strings.HasSuffix(x.route, "/resume")}
 	if strings.Contains(x.route, "/deliveries/") || strings.Contains(x.route, "/parked/") {
 		svc.Alert.Channels = []string{"deleted"}
 	}
@@ -155,4 +166,12 @@ func (x things) parkedDelivery() (id string) {
 		return id != ""
 	})
 	return id
+}
+
+func (x things) subscriber() string {
+	page := x.one("status-pages")
+	x.check(x.store.Subscribe(x.t.Context(), page, inSecrets+"@example.org", page))
+	id := storetest.Number(x.t, x.db, `SELECT max(id) FROM subscribers`)
+	x.check(x.store.Confirm(x.t.Context(), page, id))
+	return fmt.Sprint(id)
 }
