@@ -21,18 +21,35 @@ type rename struct {
 	from, to string
 	// merges is set if both names have been in use, so that the new one keeps its own state.
 	merges bool
+	// resumes is set if the config was rolled back since the same rename, so that the new name's members and silences still count.
+	resumes bool
 }
 
 // planRenames adds the changes that follow from the edit's renames.
-func planRenames(_ context.Context, e *edit) error {
+func planRenames(ctx context.Context, e *edit) error {
+	given, err := givenAway(ctx, e)
+	if err != nil {
+		return err
+	}
+	archiving := map[string]bool{}
+	for _, c := range e.Services {
+		if c.After.Meta.Archived {
+			archiving[c.Name] = true
+		}
+	}
 	successors := map[string]string{}
+	var replaced []monitor.Change[monitor.Service]
 	for i, c := range e.Services {
-		old := e.before.Services[monitor.Renamed(c)]
-		if old == nil || old.Name == c.Name || successors[old.Name] != "" {
+		old := e.before.Services[c.After.RenamedFrom]
+		if old == nil || old.Name == c.Name || successors[old.Name] != "" || slices.Contains(given, old.Name) {
 			continue
 		}
-		r := rename{from: old.Name, to: c.Name, merges: c.Before != nil && !c.Before.Meta.Archived}
+		r := rename{from: old.Name, to: c.Name, merges: c.Before != nil && !c.Before.Meta.Archived, resumes: monitor.Renamed(c) == ""}
+		if r.resumes && (c.After.Meta.Archived || r.merges || !archiving[old.Name]) {
+			continue
+		}
 		e.renames, successors[r.from] = append(e.renames, r), r.to
+		replaced = append(replaced, monitor.Change[monitor.Service]{Name: old.Name, Before: old, After: c.After})
 		if !r.merges { // To all that follows, it is an edit of the old service.
 			before := *old
 			before.Name, before.RenamedFrom = c.Name, ""
@@ -42,15 +59,40 @@ func planRenames(_ context.Context, e *edit) error {
 	if len(successors) == 0 {
 		return nil
 	}
+	// The file takes over a member's service by renaming it as it does by declaring its name.
+	takeover := &edit{conn: e.conn, before: e.before, Changes: monitor.Changes{Services: replaced, Windows: e.Windows}}
+	if err := dropTakenOver(ctx, takeover); err != nil {
+		return err
+	}
+	e.Windows = takeover.Windows
 	for from := range successors {
 		services.amend(e, from, func(old *monitor.Service) { old.Meta.Archived, old.RenamedFrom = true, "" })
 	}
 	services.follow(e, successors, func(s *monitor.Service) *[]string { return &s.DependsOn })
+	for _, c := range e.Services {
+		if slices.Contains(c.After.DependsOn, c.Name) { // It depended on the service whose past it takes.
+			c.After.DependsOn = slices.DeleteFunc(slices.Clone(c.After.DependsOn), func(name string) bool { return name == c.Name })
+		}
+	}
 	windows.follow(e, successors, func(w *monitor.Window) *[]string { return &w.Services })
 	routes.follow(e, successors, func(r *monitor.Route) *[]string { return &r.Match.Services })
 	accessRules.follow(e, successors, func(r *monitor.AccessRule) *[]string { return &r.Match.Services })
 	statusPages.follow(e, successors, func(p *monitor.StatusPage) *[]string { return &p.Match.Services })
 	return nil
+}
+
+// givenAway lists the former names that the edit's services ask for, and whose past has already gone to another.
+func givenAway(ctx context.Context, e *edit) ([]string, error) {
+	var asked []string
+	for _, c := range e.Services {
+		if c.After.RenamedFrom != "" {
+			asked = append(asked, c.After.RenamedFrom)
+		}
+	}
+	if len(asked) == 0 {
+		return nil, nil
+	}
+	return collect(ctx, e.conn, scalar[string], `SELECT former FROM renames WHERE former {in $1}`, asked)
 }
 
 // amend changes a definition as the edit leaves it so far, unless the edit deletes it.
@@ -118,10 +160,15 @@ func carryStates(ctx context.Context, e *edit) error {
 		if e.postgres {
 			event = `(jsonb_build_object('announcedAs', $1::text) || event::jsonb || jsonb_build_object('service', $2::text))::text`
 		}
+		if !r.resumes { // These were another service's.
+			if err := e.run(ctx, r, `DELETE FROM members WHERE service = $2 AND $1 <> ''`, endSilences+`service = $2 AND $1 <> ''`); err != nil {
+				return err
+			}
+		}
 		if err := e.run(ctx, r,
 			`DELETE FROM heartbeat_timers WHERE service = $2 AND $1 <> ''`, `DELETE FROM job_output WHERE service = $2 AND $1 <> ''`,
-			`DELETE FROM shared_alerts WHERE service = $2 AND $1 <> ''`, `DELETE FROM members WHERE service = $2 AND $1 <> ''`,
-			moving("heartbeat_timers"), moving("job_output"), moving("shared_alerts"), moving("members"), moving("incidents"), moving("silences"),
+			`DELETE FROM shared_alerts WHERE service = $2 AND $1 <> ''`,
+			moving("heartbeat_timers"), moving("job_output"), moving("shared_alerts"), moving("incidents"), moving("silences"),
 			lockDeliveries(`service = $1`)+`UPDATE outbox SET service = $2, event = `+event+whereChosen,
 		); err != nil {
 			return err

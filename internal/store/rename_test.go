@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tocsin/tocsin/internal/monitor"
+	"github.com/tocsin/tocsin/internal/secret"
 	"github.com/tocsin/tocsin/internal/store"
 	"github.com/tocsin/tocsin/internal/store/storetest"
 )
@@ -88,4 +89,56 @@ func TestARenameDuringAnOutageNeitherEndsNorRepeatsItsAlert(t *testing.T) {
 			t.Errorf("got %q, want %q: %v", got, want, err)
 		}
 	})
+}
+
+func TestARenameThatWasRolledBackActsAgain(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		declareOne(t, s, "old", "")
+		addMember(t, s, "old", "ann")
+		declareOne(t, s, "new", "old")
+		declareOne(t, s, "old", "")
+		addMember(t, s, "old", "bob")
+		down := monitor.Result{Service: "old", Location: monitor.Local, Status: monitor.Down, CheckedAt: time.Now()}
+		storetest.Record(t, s, down, down, down)
+		declareOne(t, s, "new", "old")
+		if got, err := s.Incidents(t.Context(), "new", 0, 10); err != nil || len(got) != 1 || !got[0].EndedAt.IsZero() {
+			t.Errorf("got the incidents %+v, want one that is open: %v", got, err)
+		}
+		if got, err := s.Members(t.Context(), "new"); err != nil || len(got) != 2 {
+			t.Errorf("got the members %+v, want ann and bob: %v", got, err)
+		}
+	})
+}
+
+func TestTheFileTakesAMembersServiceByRenameAsByName(t *testing.T) {
+	for target, kept := range map[secret.URL]int{"http://127.0.0.1:9/": 1, "http://127.0.0.1:9/other": 0} {
+		t.Run(fmt.Sprint("keeps ", kept), func(t *testing.T) {
+			storetest.Each(t, func(t *testing.T, s *store.Store) {
+				storetest.Create(t, s, &monitor.Service{Name: "old", URL: target})
+				addMember(t, s, "old", "ann")
+				_, err := s.AddSilence(t.Context(), monitor.Silence{Service: "old", Until: time.Now().Add(time.Hour), CreatedBy: "ann"})
+				window := &monitor.Window{Name: "w", Services: []string{"old"}, Cron: "0 2 * * *", Duration: monitor.Duration(time.Hour), Meta: monitor.Meta{Source: monitor.FromAPI}}
+				if err := cmp.Or(err, s.CreateWindow(t.Context(), monitor.Actor{}, window)); err != nil {
+					t.Fatal(err)
+				}
+				declareOne(t, s, "new", "old")
+				if got, err := s.Members(t.Context(), "new"); err != nil || len(got) != kept {
+					t.Errorf("got the members %+v, want %d: %v", got, kept, err)
+				}
+				if got, err := s.Silences(t.Context()); err != nil || len(got) != kept {
+					t.Errorf("got the silences %+v, want %d: %v", got, kept, err)
+				}
+				if got, err := s.Catalog(t.Context()); err != nil || len(got.Windows) != kept {
+					t.Errorf("got other than %d windows: %v", kept, err)
+				}
+			})
+		})
+	}
+}
+
+func addMember(t *testing.T, s *store.Store, service, subject string) {
+	t.Helper()
+	if err := s.ChangeMember(t.Context(), service, store.Member{Subject: subject, Role: monitor.Owner}, func(int, int) error { return nil }); err != nil {
+		t.Fatal(err)
+	}
 }
