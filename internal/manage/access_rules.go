@@ -41,9 +41,22 @@ func (m *Manager) rulesOn(ctx context.Context, p auth.Principal, name string) ([
 
 // gainsNobodyARole refuses a member's edit that brings a service under a rule. Whom a
 // group or a label lets in is the admins' to decide, and would outlast the member's own role.
-func (s *accessScope) gainsNobodyARole(svc, before *monitor.Service) error {
-	if !s.Admin && slices.ContainsFunc(s.RulesOn(svc), func(rule *monitor.AccessRule) bool { return !rule.Match.Covers(before) }) {
-		return refuse(ErrForbidden, "only an admin may give the service this name, group or labels, since an access rule would then give people a role on it")
+func (s *accessScope) gainsNobodyARole(svc, stored, former *monitor.Service) error {
+	for _, rule := range s.Access {
+		if !s.Admin && widens(rule.Match, rule.Meta, svc, stored, former) {
+			return refuse(ErrForbidden, "only an admin may give the service this name, group or labels, since an access rule would then give people a role on it")
+		}
 	}
 	return nil
+}
+
+// widens reports whether a definition's match will cover svc, and has not covered all that svc
+// succeeds: the service stored under its name, and the former one that it renames. Either may be nil.
+func widens(match monitor.Match, of monitor.Meta, svc, stored, former *monitor.Service) bool {
+	if former != nil && of.Source == monitor.FromAPI && slices.Contains(match.Services, former.Name) { // It follows the rename.
+		followed := match
+		followed.Services = []string{svc.Name}
+		return followed.Covers(svc) && (!match.Covers(former) || stored != nil && !match.Covers(stored))
+	}
+	return match.Covers(svc) && (stored != nil && !match.Covers(stored) || former != nil && !match.Covers(former))
 }

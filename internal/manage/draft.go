@@ -21,19 +21,16 @@ func (s *accessScope) prepare(draft, stored *monitor.Service) (*monitor.Service,
 	if err != nil {
 		return nil, err
 	}
-	catalog := s.Catalog
+	catalog, before := s.Catalog, cmp.Or(stored, former, &monitor.Service{})
 	if former != nil {
-		catalog, stored = s.Without(former.Name), cmp.Or(stored, former)
+		catalog = s.Without(former.Name, draft.Name)
 	}
-	svc, err := keepSecrets(draft, stored)
+	svc, err := keepSecrets(draft, before)
 	if err != nil {
 		return nil, err
 	}
-	before := cmp.Or(stored, &monitor.Service{})
-	if stored != nil {
-		if err := s.gainsNobodyARole(svc, stored); err != nil {
-			return nil, err
-		}
+	if err := s.gainsNobodyARole(svc, stored, former); err != nil {
+		return nil, err
 	}
 	svc.Meta = monitor.Meta{Source: monitor.FromAPI, Restricted: s.restricts(svc, before)}
 	if beat := svc.Heartbeat; beat != nil && beat.Token == "" {
@@ -43,14 +40,15 @@ func (s *accessScope) prepare(draft, stored *monitor.Service) (*monitor.Service,
 		}
 	}
 	// An admin may have archived it to take it off the status page.
-	if svc.Public && (!before.Public || before.Meta.Archived) && !AbilitiesOf(s.Principal).Publish {
+	private := func(svc *monitor.Service) bool { return svc != nil && (!svc.Public || svc.Meta.Archived) }
+	if svc.Public && (private(before) || private(former)) && !AbilitiesOf(s.Principal).Publish {
 		return nil, refuse(ErrForbidden, "only an admin may put a service on the public status page")
 	}
 	if svc.Public && (svc.Title != before.Title || svc.Group != before.Group) && !AbilitiesOf(s.Principal).Publish {
 		return nil, refuse(ErrForbidden, "only an admin may change the title or the group of a service on the public status page")
 	}
 	if svc.Public && !AbilitiesOf(s.Principal).Publish && slices.ContainsFunc(sortedValues(s.StatusPages), func(page *monitor.StatusPage) bool {
-		return page.Match.Covers(svc) && !page.Match.Covers(before)
+		return widens(page.Match, page.Meta, svc, stored, former)
 	}) {
 		return nil, refuse(ErrForbidden, "only an admin may give the service this name or these labels, since it would then be on another status page")
 	}
@@ -160,9 +158,12 @@ func withDefaults(draft, defaults *monitor.Service) *monitor.Service {
 // showSaved shows a service to the one who just saved it, with the heartbeat token
 // if that was made up for them: they have no other way to learn it.
 func (s *accessScope) showSaved(svc, draft *monitor.Service) Service {
-	before := cmp.Or(s.Services[svc.RenamedFrom], s.Services[svc.Name])
+	keptFrom := func(name string) bool {
+		before := s.Services[name]
+		return before != nil && before.Heartbeat != nil && before.Heartbeat.Token == svc.Heartbeat.Token
+	}
 	shown := s.show(svc, monitor.Owner)
-	if draft.Heartbeat != nil && draft.Heartbeat.Token == "" && (before == nil || before.Heartbeat == nil) {
+	if draft.Heartbeat != nil && draft.Heartbeat.Token == "" && !keptFrom(svc.Name) && !keptFrom(svc.RenamedFrom) {
 		shown.Heartbeat.Token = svc.Heartbeat.Token
 	}
 	return shown

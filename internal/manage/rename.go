@@ -9,6 +9,9 @@ import (
 
 // formerOf returns the service whose past a draft asks for, or nil if it asks for none.
 func (s *accessScope) formerOf(draft, stored *monitor.Service) (*monitor.Service, error) {
+	if archived := s.Services[draft.Name]; stored == nil && s.restores(archived) {
+		stored = archived // Its key may have acted already.
+	}
 	name := monitor.Renamed(monitor.Change[monitor.Service]{Before: stored, After: draft})
 	switch former := s.Services[name]; {
 	case name == "" || name == draft.Name:
@@ -30,6 +33,14 @@ func (m *Manager) RenameService(ctx context.Context, p auth.Principal, name, to 
 	}
 	if to == name {
 		return Service{}, invalid("name", "that is its name now")
+	}
+	s, err := m.scope(ctx, p)
+	if err != nil {
+		return Service{}, err
+	}
+	// The key would not act again, and both would be in use.
+	if archived := s.Services[to]; s.restores(archived) && archived.RenamedFrom == name {
+		return Service{}, &ArchivedError{to}
 	}
 	stored.Name, stored.RenamedFrom = to, name
 	return m.PutNewService(ctx, p, stored.Service)

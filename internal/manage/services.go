@@ -10,6 +10,7 @@ import (
 	"github.com/tocsin/tocsin/internal/config"
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/secret"
+	"github.com/tocsin/tocsin/internal/store"
 )
 
 // Service is a copy of a service that is safe to show to the caller.
@@ -133,6 +134,9 @@ func (m *Manager) addService(ctx context.Context, p auth.Principal, draft *monit
 	if s.restores(archived) && !takesBack {
 		return Service{}, &ArchivedError{draft.Name}
 	}
+	if takesBack && archived != nil && !s.restores(archived) { // A precondition comes before any fault of the draft.
+		return Service{}, m.done(ctx, p, "created", "service", draft.Name, store.ErrExists)
+	}
 	if draft.RenamedFrom == "" {
 		draft = withDefaults(draft, &m.config().Defaults)
 	}
@@ -141,7 +145,7 @@ func (m *Manager) addService(ctx context.Context, p auth.Principal, draft *monit
 		return Service{}, err
 	}
 	if s.restores(archived) {
-		if err := s.gainsNobodyARole(svc, archived); err != nil {
+		if err := s.gainsNobodyARole(svc, archived, nil); err != nil {
 			return Service{}, err
 		}
 		err = m.store.ReviveService(ctx, m.actor(p), svc, archived.Meta.Version)

@@ -1,6 +1,9 @@
 package monitor
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // Renamed returns the name whose past an edit gives to its service, or "". That happens
 // once, when renamed-from is set, so the key can stay in a file.
@@ -23,11 +26,21 @@ func (s *State) Rename(name string) {
 	s.Service = name
 }
 
-// Without returns a catalog in which a service is archived, to check its successor against.
-func (c *Catalog) Without(name string) *Catalog {
+// Without returns a catalog to check a service's successor against. In it the service is
+// archived, and what depended on it depends on the successor.
+func (c *Catalog) Without(name, successor string) *Catalog {
 	retired := *c.Services[name]
 	retired.Meta.Archived = true
+	edited := []*Service{&retired}
+	for _, svc := range c.Services {
+		if i := slices.Index(svc.DependsOn, name); i >= 0 && svc.Name != name && svc.Name != successor {
+			child := *svc
+			child.DependsOn = slices.Clone(svc.DependsOn)
+			child.DependsOn[i] = successor
+			edited = append(edited, &child)
+		}
+	}
 	without := &Catalog{Channels: c.Channels, Windows: c.Windows, Routes: c.Routes, Rotations: c.Rotations, Access: c.Access, Notices: c.Notices}
-	without.Inherit(c, []*Service{&retired})
+	without.Inherit(c, edited)
 	return without
 }
