@@ -23,6 +23,10 @@ func (s *State) Rename(name string) {
 			episode.Announcement.Service, episode.Announcement.AnnouncedAs = name, episode.AnnouncedAs
 		}
 	}
+	// Each shard counts its own epochs, so the new name's checks could all pass for older ones.
+	for i := range s.Locations {
+		s.Locations[i].Order = Order{}
+	}
 	s.Service = name
 }
 

@@ -142,3 +142,18 @@ func addMember(t *testing.T, s *store.Store, service, subject string) {
 		t.Fatal(err)
 	}
 }
+
+func TestARenamedServiceIsHeardUnderALeaseWithALowerEpoch(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		check := func(name string, status monitor.Status, epoch, n int64) monitor.Result {
+			return monitor.Result{Service: name, Location: monitor.Local, Status: status, CheckedAt: time.Now(), Order: monitor.Order{Epoch: epoch, N: n}}
+		}
+		declareOne(t, s, "old", "")
+		storetest.Record(t, s, check("old", monitor.Up, 5, 1))
+		declareOne(t, s, "new", "old")
+		storetest.Record(t, s, check("new", monitor.Down, 1, 1), check("new", monitor.Down, 1, 2), check("new", monitor.Down, 1, 3))
+		if got, err := s.Incidents(t.Context(), "new", 0, 10); err != nil || len(got) != 1 {
+			t.Errorf("got the incidents %+v, want one: %v", got, err)
+		}
+	})
+}
