@@ -55,7 +55,7 @@ func TestAReferenceToAFileStaysTextInTheAPI(t *testing.T) {
 	reference := "${file:" + path + "}"
 	r.admin.add("api", object{"title": reference, "method": "POST", "body": reference, "headers": object{"Key": reference}})
 	svc := must(r.store.Catalog(t.Context())).Services["api"]
-	if svc.Title != reference || string(svc.Body) != reference || svc.Headers["Key"] != reference {
-		t.Errorf("it has become %q, %q and %q", svc.Title, string(svc.Body), svc.Headers["Key"])
+	if svc.Title != reference || svc.Body != reference || svc.Headers["Key"] != reference {
+		t.Errorf("it has become %q, %q and %q", svc.Title, svc.Body, svc.Headers["Key"])
 	}
 }

@@ -12,7 +12,7 @@ const withSecret = "services:\n- name: a\n  url: https://127.0.0.1\n  headers:\n
 
 func TestASecretIsItsFilesTextWithoutTheLastLineBreak(t *testing.T) {
 	for text, want := range map[string]string{
-		"abc": "<abc>", "abc\n": "<abc>", "abc\r\n": "<abc>", "\ufeffabc\n": "<abc>", " abc \n": "< abc >", "${HOME}${file:key}": "<${HOME}${file:key}>",
+		"abc": "<abc>", "abc\n": "<abc>", "abc\r\n": "<abc>", "\ufeffabc\n": "<abc>", "a bc\t\n": "<a bc\t>", "${HOME}${file:key}": "<${HOME}${file:key}>",
 	} {
 		dir := t.TempDir()
 		write(t, dir+"/key", text)

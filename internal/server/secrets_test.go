@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -28,8 +29,8 @@ func mount(t *testing.T, dir, secret string) {
 			t.Fatal(err)
 		}
 	}
-	fresh, err := os.MkdirTemp(dir, "..version")
-	must(err)
+	fresh := dir + "/.." + rand.Text()
+	must(os.Mkdir(fresh, 0o700))
 	must(os.WriteFile(fresh+"/token", []byte(secret+"\n"), 0o600))
 	must(os.Symlink(filepath.Base(fresh), dir+"/..data_tmp"))
 	must(os.Rename(dir+"/..data_tmp", dir+"/..data"))
