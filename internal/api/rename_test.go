@@ -154,3 +154,12 @@ func TestARenameThatWouldLeaveBothNamesInUseIsRefused(t *testing.T) {
 		t.Errorf("got %v, want a conflict", err)
 	}
 }
+
+func TestAWrittenIncidentFollowsItsRenamedService(t *testing.T) {
+	onEach(t, func(_ *testing.T, r *rig) {
+		r.admin.add("old", object{"public": true})
+		posted := r.admin.want(201, "POST /monitoring/written-incidents", object{"title": "Slow", "impact": "minor", "services": []string{"old"}, "text": "Soon."})
+		r.admin.add("new", object{"public": true, "renamedFrom": "old"})
+		r.admin.get("/monitoring/written-incidents/"+posted.at("id")).has("services", "[new]")
+	})
+}

@@ -26,7 +26,7 @@ func (s Stored) identity() Stored { return s }
 
 type service struct {
 	Stored
-	Name string `json:"name,omitempty" doc:"Permanent. PUT takes it from the path."`
+	Name string `json:"name,omitempty" doc:"PUT takes it from the path. A new service with renamedFrom changes it."`
 	monitor.Service
 	Role       monitor.Role `json:"role,omitempty"       readOnly:"true" doc:"The caller's: viewer, responder or owner."`
 	Restricted bool         `json:"restricted,omitempty" readOnly:"true" doc:"A non-admin chose the target, so the network policy applies."`

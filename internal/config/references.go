@@ -29,7 +29,9 @@ type index struct {
 // claims has the services that have each token and each alias, and the groups in use.
 type claims struct {
 	tokens, aliases map[string][]*monitor.Service
-	groups          map[string]bool
+	// formers has those of the file by their renamed-from.
+	formers map[string][]*monitor.Service
+	groups  map[string]bool
 }
 
 func newIndex(catalog *monitor.Catalog) *index {
@@ -37,7 +39,7 @@ func newIndex(catalog *monitor.Catalog) *index {
 }
 
 func claimsIn(catalog *monitor.Catalog) claims {
-	c := claims{map[string][]*monitor.Service{}, map[string][]*monitor.Service{}, map[string]bool{}}
+	c := claims{map[string][]*monitor.Service{}, map[string][]*monitor.Service{}, map[string][]*monitor.Service{}, map[string]bool{}}
 	for _, s := range catalog.Services {
 		c.groups[s.Group] = true
 		if s.Meta.Archived {
@@ -45,6 +47,9 @@ func claimsIn(catalog *monitor.Catalog) claims {
 		}
 		for _, token := range s.Heartbeat.Tokens() {
 			c.tokens[token] = append(c.tokens[token], s)
+		}
+		if s.RenamedFrom != "" && s.Meta.Source == monitor.FromFile {
+			c.formers[s.RenamedFrom] = append(c.formers[s.RenamedFrom], s)
 		}
 		for _, alias := range s.Aliases {
 			c.aliases[alias] = append(c.aliases[alias], s)
@@ -73,16 +78,24 @@ func (x *index) references(p *problems, s *monitor.Service) {
 		}
 	})
 	if s.RenamedFrom != "" {
-		p.check("renamed-from", monitor.CheckName(s.RenamedFrom))
-	}
-	// Whatever is later given a former name in the API is another service.
-	if former := x.Services[s.RenamedFrom]; s.RenamedFrom == s.Name && s.Name != "" {
-		p.add("renamed-from", "this is the service's own name")
-	} else if former != nil && !former.Meta.Archived && s.Meta.Source == monitor.FromFile {
-		p.add("renamed-from", "the config still has a service %q: take that out, or this key", s.RenamedFrom)
+		x.renamedFrom(p, s)
 	}
 	if x.sharesToken(s) != nil {
 		p.add("heartbeat.token", "another service has the same token; each needs its own, as the token says which one is calling")
+	}
+}
+
+func (x *index) renamedFrom(p *problems, s *monitor.Service) {
+	const key = "renamed-from"
+	p.check(key, monitor.CheckName(s.RenamedFrom))
+	switch former := x.Services[s.RenamedFrom]; {
+	case s.RenamedFrom == s.Name:
+		p.add(key, "this is the service's own name")
+	case s.Meta.Source != monitor.FromFile: // Whatever is later given a former name in the API is another service.
+	case former != nil && !former.Meta.Archived:
+		p.add(key, "the config still has a service %q: take that out, or this key", s.RenamedFrom)
+	case len(x.claims().formers[s.RenamedFrom]) > 1:
+		p.add(key, "another service is also renamed from %.60q, and only one can have its history", s.RenamedFrom)
 	}
 }
 

@@ -53,7 +53,7 @@ type QuotaError struct {
 }
 
 func (e *QuotaError) Error() string {
-	return fmt.Sprintf("the quota is used up: what one member has made may have at most %d %s; an admin can raise quota.%s", e.Limit, e.What, e.Key)
+	return fmt.Sprintf("the quota is used up: what one member has made may have at most %d %s; an admin can raise %s", e.Limit, e.What, e.Key)
 }
 
 // Check refuses a change that ends past the quota. One that takes no more than before
@@ -61,13 +61,13 @@ func (e *QuotaError) Error() string {
 func (q Quota) Check(before, after Usage) error {
 	switch {
 	case after.services > max(q.Services, before.services):
-		return &QuotaError{"services", q.Services, "services"}
+		return &QuotaError{"limits.services-per-member", q.Services, "services"}
 	case after.checks > max(int64(q.ChecksPerSecond)*1e6, before.checks):
-		return &QuotaError{"checks-per-second", q.ChecksPerSecond, "checks a second"}
+		return &QuotaError{"quota.checks-per-second", q.ChecksPerSecond, "checks a second"}
 	case after.windows > max(q.Windows, before.windows):
-		return &QuotaError{"windows", q.Windows, "maintenance windows"}
+		return &QuotaError{"quota.windows", q.Windows, "maintenance windows"}
 	case after.bytes > max(q.Megabytes*1e6, before.bytes):
-		return &QuotaError{"megabytes", q.Megabytes, "MB of definitions, archived ones included"}
+		return &QuotaError{"quota.megabytes", q.Megabytes, "MB of definitions, archived ones included"}
 	default:
 		return nil
 	}

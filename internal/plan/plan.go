@@ -84,7 +84,7 @@ func inUse(svc *monitor.Service) *monitor.Service {
 func renames(before, after *monitor.Catalog) map[string]string {
 	renamed := map[string]string{}
 	for name, svc := range after.Services {
-		if before.Services[name] == nil && inUse(before.Services[svc.RenamedFrom]) != nil && after.Services[svc.RenamedFrom] == nil {
+		if inUse(before.Services[name]) == nil && inUse(svc) != nil && inUse(before.Services[svc.RenamedFrom]) != nil && inUse(after.Services[svc.RenamedFrom]) == nil {
 			renamed[svc.RenamedFrom] = name
 		}
 	}

@@ -60,7 +60,7 @@ func planRenames(ctx context.Context, e *edit) error {
 		return nil
 	}
 	// The file takes over a member's service by renaming it as it does by declaring its name.
-	takeover := &edit{conn: e.conn, before: e.before, Changes: monitor.Changes{Services: replaced, Windows: e.Windows}}
+	takeover := &edit{conn: e.conn, before: e.before, Changes: monitor.Changes{By: e.By, Services: replaced, Windows: e.Windows}}
 	if err := dropTakenOver(ctx, takeover); err != nil {
 		return err
 	}
@@ -216,7 +216,7 @@ func movePasts(ctx context.Context, e *edit) error {
 			INSERT INTO recounts (service, revision, since, replay) VALUES ($1, $2, $3, false)
 			ON CONFLICT (service, revision) DO UPDATE SET since = excluded.since WHERE excluded.since < recounts.since`,
 			r.to, e.revision, uptime.Daily.Floor(cmp.Or(since, e.at)))
-		if err := cmp.Or(err, renamePastWindows(ctx, e, r)); err != nil {
+		if err := cmp.Or(err, renamePastWindows(ctx, e, r), renameWritten(ctx, e, r)); err != nil {
 			return err
 		}
 		if _, err := moveChecks(ctx, e.conn, r.from, r.to, renameBatch/len(e.renames)); err != nil {
@@ -240,6 +240,21 @@ func renamePastWindows(ctx context.Context, e *edit, r rename) error {
 	for _, p := range all {
 		p.window.Services = renamed(p.window.Services, map[string]string{r.from: r.to})
 		if err := e.execOne(ctx, `UPDATE past_windows SET definition = $3 WHERE name = $1 AND revision = $2`, p.name, p.revision, jsonText{p.window}); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// renameWritten keeps what was posted about a service on its status pages.
+func renameWritten(ctx context.Context, e *edit, r rename) error {
+	all, err := collect(ctx, e.conn, func(scan scanFunc) (w monitor.WrittenIncident, err error) {
+		err = scan(&w.ID, jsonText{&w.Heading})
+		return w, err
+	}, `SELECT id, heading FROM written_incidents WHERE heading LIKE $1 ORDER BY id {for update}`, `%"`+r.from+`"%`)
+	for _, w := range all {
+		w.Services = renamed(w.Services, map[string]string{r.from: r.to})
+		if err := e.execOne(ctx, `UPDATE written_incidents SET heading = $2 WHERE id = $1`, w.ID, jsonText{w.Heading}); err != nil {
 			return err
 		}
 	}

@@ -32,11 +32,22 @@ func dropTakenOver(ctx context.Context, e *edit) error {
 		}
 	}
 	names := sortedKeys(taken)
-	if _, err := e.exec(ctx, `DELETE FROM members WHERE service {in $1}`, names); err != nil {
+	var entries []monitor.AuditEntry
+	record := func(action, kind, statement string) error {
+		return e.each(ctx, func(scan scanFunc) error {
+			entry := monitor.AuditEntry{Action: action, Kind: kind}
+			err := scan(&entry.Service, &entry.Name)
+			entries = append(entries, entry)
+			return err
+		}, statement, names)
+	}
+	if err := record("removed", "member", `DELETE FROM members WHERE service {in $1} RETURNING service, subject`); err != nil {
 		return err
 	}
-	_, err := e.exec(ctx, endSilences+`service {in $1}`, names)
-	return err
+	if err := record("ended", "silence", endSilences+`service {in $1} RETURNING service, service`); err != nil {
+		return err
+	}
+	return writeAudit(ctx, e.conn, e.By, entries)
 }
 
 // shadowChannels keeps a channel from the pages while the file has its name, and brings

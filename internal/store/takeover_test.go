@@ -38,6 +38,10 @@ func TestWhatAMemberAttachedToANameGoesWhenTheFileGivesItAnotherTarget(t *testin
 		if silences, err := s.Silences(ctx); err != nil || len(silences) != 1 || silences[0].Service != "same" {
 			t.Errorf("the silences are %v (%v), want only that of same", silences, err)
 		}
+		entries, err := s.Audit(ctx, store.AuditQuery{Among: store.Among{Services: []string{"api"}}, Kind: "member", Limit: 10})
+		if err != nil || len(entries) != 1 || entries[0].Name != "ann" || entries[0].Action != "removed" || entries[0].By.Kind != monitor.ByFile {
+			t.Errorf("the audit log has %+v (%v), want that the file removed ann", entries, err)
+		}
 		if windows := wantActive(t, s, "api", "same").Windows; len(windows) != 1 || !slices.Equal(windows[0].Services, []string{"same"}) {
 			t.Errorf("the windows are %v, want one, of same alone", windows)
 		}
