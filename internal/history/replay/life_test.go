@@ -117,7 +117,7 @@ func (m *team) report(member string) {
 	if m.failing[member] {
 		address += "/fail"
 	}
-	reply := must(http.DefaultClient.Do(must(http.NewRequestWithContext(ctx, http.MethodGet, address, nil))))
+	reply := must(http.DefaultClient.Do(must(http.NewRequestWithContext(ctx, http.MethodGet, address, nil)))) //nolint:bodyclose // The next line does.
 	must(0, reply.Body.Close())
 	if reply.StatusCode != http.StatusOK {
 		m.t.Errorf("%s: %s", address, reply.Status)
