@@ -47,7 +47,7 @@ receivers: [{name: nobody}, {name: tocsin, webhook_configs: [{url: %q}]}]
 
 func post(t *testing.T, url, body string) int {
 	t.Helper()
-	reply, err := http.Post(url, "application/json", strings.NewReader(body)) //nolint:gosec // It is the test's own server.
+	reply, err := http.Post(url, "application/json", strings.NewReader(body))
 	if err != nil {
 		t.Fatal(err)
 	}
