@@ -51,6 +51,7 @@ var sections = []section{
 	{"escalation", onEachEngine((*bench).escalation)},
 	{"backlog", onEachEngine((*bench).backlog)},
 	{"holds", onEachEngine((*bench).holds)},
+	{"subscribers", onEachEngine((*bench).subscribers)},
 	{"readers", onEachEngine((*bench).readers)},
 	{"large", onEachEngine((*bench).large)},
 	{"bodies", (*bench).bodies},

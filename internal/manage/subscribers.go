@@ -14,7 +14,7 @@ import (
 	"github.com/tocsin/tocsin/internal/store"
 )
 
-var errSpentLink = refuse(ErrNotFound, "this link is not valid: it may have been cut off, or be more than two days old")
+var errSpentLink = refuse(ErrNotFound, "this link no longer works: subscribe again for another")
 
 // Subscribe has an address asked whether it wants a page's news. It needs no caller, and answers
 // alike whatever is known of the address. client is whom the attempt counts against.
@@ -48,7 +48,7 @@ func (m *Manager) Subscribe(ctx context.Context, client, page, typed string) err
 func (m *Manager) FollowLink(ctx context.Context, link monitor.SubscriberLink, page, token string, act bool) error {
 	id, ok := m.store.LastCatalog().LinkKey.ReadSubscriberToken(link, page, token)
 	if !ok {
-		return errSpentLink
+		return errBadLink
 	}
 	subscriber, err := m.store.Subscriber(ctx, page, id)
 	switch gone := errors.Is(err, store.ErrNotFound); {
@@ -97,5 +97,5 @@ func (m *Manager) RemoveSubscriber(ctx context.Context, p auth.Principal, page s
 	if _, err := m.StatusPages().Get(ctx, p, page); err != nil {
 		return err
 	}
-	return m.done(ctx, p, "removed", "subscriber", fmt.Sprint(page, "/", id), m.store.RemoveSubscriber(store.WithActor(ctx, p.Actor()), page, id))
+	return m.done(ctx, p, "removed", "subscriber", fmt.Sprint(page, "/", id), m.store.RemoveSubscriber(ctx, page, id))
 }

@@ -81,7 +81,7 @@ func (m *Manager) Postable(ctx context.Context, p auth.Principal) ([]*Entry, err
 
 // PostIncident puts an incident on the status pages. A responder may post about their services.
 func (m *Manager) PostIncident(ctx context.Context, p auth.Principal, h monitor.Heading, first monitor.Update) (Written, error) {
-	return m.write(ctx, p, "posted", func(ctx context.Context, s *accessScope) (monitor.WrittenIncident, error) {
+	return m.write(ctx, p, "posted", func(s *accessScope) (monitor.WrittenIncident, error) {
 		if err := cmp.Or(s.checkHeading(h, monitor.Heading{}), checkUpdate(first)); err != nil {
 			return monitor.WrittenIncident{}, err
 		}
@@ -132,14 +132,14 @@ func (m *Manager) CorrectUpdate(ctx context.Context, p auth.Principal, id, numbe
 
 // DeleteWritten takes an incident off the pages, and stops what has not been mailed of it.
 func (m *Manager) DeleteWritten(ctx context.Context, p auth.Principal, id int64) error {
-	_, err := m.write(ctx, p, "deleted", func(ctx context.Context, s *accessScope) (monitor.WrittenIncident, error) {
+	_, err := m.write(ctx, p, "deleted", func(s *accessScope) (monitor.WrittenIncident, error) {
 		return monitor.WrittenIncident{ID: id}, m.store.DeleteWritten(ctx, id, s.mayChangeWritten)
 	})
 	return err
 }
 
 func (m *Manager) changeWritten(ctx context.Context, p auth.Principal, id int64, change func(*accessScope, *monitor.WrittenIncident, time.Time) error) (Written, error) {
-	return m.write(ctx, p, "changed", func(ctx context.Context, s *accessScope) (monitor.WrittenIncident, error) {
+	return m.write(ctx, p, "changed", func(s *accessScope) (monitor.WrittenIncident, error) {
 		return m.store.ChangeWritten(ctx, id, func(w *monitor.WrittenIncident, now time.Time) error {
 			if err := s.mayChangeWritten(w.Heading); err != nil {
 				return err
@@ -149,7 +149,7 @@ func (m *Manager) changeWritten(ctx context.Context, p auth.Principal, id int64,
 	})
 }
 
-func (m *Manager) write(ctx context.Context, p auth.Principal, action string, change func(context.Context, *accessScope) (monitor.WrittenIncident, error)) (Written, error) {
+func (m *Manager) write(ctx context.Context, p auth.Principal, action string, change func(*accessScope) (monitor.WrittenIncident, error)) (Written, error) {
 	if err := pace(m.paces.posts, p); err != nil {
 		return Written{}, err
 	}
@@ -157,7 +157,7 @@ func (m *Manager) write(ctx context.Context, p auth.Principal, action string, ch
 	if err != nil {
 		return Written{}, err
 	}
-	w, err := change(store.WithActor(ctx, p.Actor()), s)
+	w, err := change(s)
 	if errors.Is(err, store.ErrFull) {
 		return Written{}, refuse(ErrConflict, "at most %d written incidents can be unresolved: resolve one first", monitor.MaxUnresolved)
 	}

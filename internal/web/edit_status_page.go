@@ -65,13 +65,15 @@ func (v *visit) statusPageForm(p *monitor.StatusPage, matches matchOffer, mailer
 		looks[0].Hint += " Leave this empty to keep the present one."
 		looks = append(looks, form.Tick("no-logo", "Remove the present logo", new(bool)))
 	}
+	description := form.Verbatim("description", "Description", &p.Description)
+	description.Mono = false
 	services := matches.section(&p.Match)
 	services.Hint = "It shows the public ones among them. All that you fill in must hold. With nothing, it is every public service."
 	return &form.Form{Sections: []*form.Section{
 		{Fields: slices.Concat(fields{
 			form.Text("title", "Title", &p.Title).Example("Acme"),
 			nameField(&p.Name).Example("acme"),
-			form.Verbatim("description", "Description", &p.Description),
+			description,
 			form.Text("domain", "Domain", &p.Domain).Code().Full().Example("status.example.org").
 				Explain("The page is then also at the root of this host, where nothing else of tocsin answers."),
 			form.Note("image", "Logo", p.Logo.String()),

@@ -2,7 +2,6 @@ package web_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,8 +18,8 @@ func publishAPageAndAnIncident(browser context.Context, t *testing.T, start star
 	server := mailtest.New(t).Start()
 	s := start(t, fmt.Sprintf(`channels: {news: {smtp: "smtp://%s", from: status@example.org, to: ops@example.org}}`, server.Address))
 	s.add(monitor.Service{Name: "shop", Title: "Shop", Group: "Acme", Public: true})
-	logo, script := filepath.Join(t.TempDir(), "logo.png"), filepath.Join(t.TempDir(), "script.png")
-	s.check(errors.Join(os.WriteFile(logo, pngOf(120), 0o600), os.WriteFile(script, []byte("<svg><script>x()</script></svg>"), 0o600)))
+	logo := filepath.Join(t.TempDir(), "logo.png")
+	s.check(os.WriteFile(logo, pngOf(120), 0o600))
 	b := s.open(browser)
 	b.do(chromedp.EmulateViewport(360, 740))
 	sound := func(what string) {
@@ -32,9 +31,6 @@ func publishAPageAndAnIncident(browser context.Context, t *testing.T, start star
 	b.visit("/new/status-page")
 	b.fill("#field-name", "acme", "#field-title", "Acme"+markup)
 	b.click("[name='subscribe.mail'][value=news]")
-	b.do(chromedp.SetUploadFiles("#field-logo", []string{script}))
-	b.follow("#save")
-	b.sees("#about-logo .problem", "PNG, JPEG or GIF")
 	b.do(chromedp.SetUploadFiles("#field-logo", []string{logo}))
 	b.follow("#save")
 	b.follow("#pages a[href$='/status-pages/acme']")

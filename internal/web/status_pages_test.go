@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"image"
 	"image/color"
 	"image/draw"
 	"image/png"
+	"io"
+	"mime/multipart"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -144,4 +147,16 @@ func TestAPageIsRefusedWithTheKeyThatIsWrong(t *testing.T) {
 		body := string(must(json.Marshal(object{"name": "new", c.key: c.value})))
 		s.stranger().send(http.MethodPost, "/api/v1/monitoring/status-pages", body, "Authorization", "Bearer "+s.token).is(http.StatusBadRequest).says(c.key, c.says)
 	}
+}
+
+func TestTheEditorRefusesALogoThatIsNoImageAndTheHostInUse(t *testing.T) {
+	t.Parallel()
+	admin := start(t, "").signIn("admin")
+	var body bytes.Buffer
+	parts := multipart.NewWriter(&body)
+	admin.check(errors.Join(parts.WriteField("csrf", admin.csrf), parts.WriteField("version", "0"), parts.WriteField("name", "acme")))
+	must(io.WriteString(must(parts.CreateFormFile("logo", "logo.png")), "<svg><script>x()</script></svg>"))
+	admin.check(parts.Close())
+	admin.send(http.MethodPost, "/new/status-page", body.String(), "Content-Type", parts.FormDataContentType()).is(http.StatusBadRequest).says("a logo is a PNG, JPEG or GIF")
+	admin.post("/new/status-page", "version", "0", "name", "acme", "domain", "127.0.0.1").is(http.StatusBadRequest).says("you are using this host")
 }

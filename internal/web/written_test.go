@@ -11,6 +11,7 @@ import (
 
 	"github.com/tocsin/tocsin/internal/monitor"
 	"github.com/tocsin/tocsin/internal/store"
+	"github.com/tocsin/tocsin/internal/store/storetest"
 )
 
 func TestAWrittenIncidentGivesOneStateEverywhereAndChangesNoFigure(t *testing.T) {
@@ -146,4 +147,15 @@ func TestAWrittenIncidentHasLimits(t *testing.T) {
 	long["status"] = "resolved"
 	send("/1/updates", long).is(http.StatusCreated)
 	send("/1/updates", long).is(http.StatusConflict)
+}
+
+func TestAWrittenIncidentFollowsARenamedService(t *testing.T) {
+	t.Parallel()
+	storetest.EachDatabase(t, func(t *testing.T, database string) {
+		s := startOn(t, database, "", true)
+		s.add(monitor.Service{Name: "old", Public: true})
+		s.api("POST /written-incidents", object{"title": "Slow", "impact": "major", "services": []string{"old"}, "text": "Soon."})
+		s.add(monitor.Service{Name: "new", RenamedFrom: "old", Public: true})
+		s.stranger().get("/badge/new/status.svg").says("new: down")
+	})
 }

@@ -23,13 +23,9 @@ const (
 )
 
 // postAll stores the news of each page that has a subscriber.
-func (m *Mailer) postAll(ctx context.Context) error {
-	pages, err := m.mailing(ctx)
-	if err != nil {
-		return err
-	}
+func (m *Mailer) postAll(ctx context.Context) (err error) {
 	public := sync.OnceValues(func() (*manage.Public, error) { return m.Public(ctx) })
-	for _, page := range pages {
+	for _, page := range m.mailing() {
 		err = errors.Join(err, m.post(ctx, page, public))
 	}
 	return err

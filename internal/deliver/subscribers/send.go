@@ -8,6 +8,8 @@ import (
 	"math"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/tocsin/tocsin/internal/backoff"
 	"github.com/tocsin/tocsin/internal/deliver/notify"
 	"github.com/tocsin/tocsin/internal/monitor"
@@ -88,7 +90,7 @@ func (m *Mailer) sendBatch(ctx context.Context, name string) error {
 	}
 	b := &batch{desk: desk{page: page, home: home, key: catalog.LinkKey}, session: session}
 	b.bulletins, b.failure = m.unheard(ctx, name, claimed)
-	outcomes := b.send(ctx, claimed)
+	outcomes := b.send(ctx, claimed, m.pace)
 	if b.refused > 0 {
 		m.Log.WarnContext(ctx, "the mail server refused some subscribers", "page", name, "count", b.refused, "last", b.refusal)
 	}
@@ -116,11 +118,11 @@ type batch struct {
 	refused          int
 }
 
-func (b *batch) send(ctx context.Context, claimed []monitor.Subscriber) []store.Mailed {
+func (b *batch) send(ctx context.Context, claimed []monitor.Subscriber, pace *rate.Limiter) []store.Mailed {
 	outcomes, began := make([]store.Mailed, len(claimed)), time.Now()
 	for i, s := range claimed {
 		outcomes[i] = store.Mailed{Subscriber: s, Unsent: true}
-		if b.failure == nil && ctx.Err() == nil && time.Since(began) < sendFor {
+		if b.failure == nil && time.Since(began) < sendFor && pace.Wait(ctx) == nil {
 			outcomes[i] = b.sendTo(s)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 
 	"github.com/tocsin/tocsin/internal/backoff"
 	"github.com/tocsin/tocsin/internal/manage"
@@ -24,6 +25,8 @@ const (
 	forgetEvery = 10 * time.Minute
 	// maxSessions bounds the connections to mail servers. A page uses one at a time.
 	maxSessions = 4
+	// lettersPerSecond leaves the cores and the database's writer to checks and alerts, however fast a server is.
+	lettersPerSecond = 100
 )
 
 // Config is what a Mailer needs.
@@ -39,13 +42,16 @@ type Config struct {
 type Mailer struct {
 	Config
 	sessions *semaphore.Weighted
+	pace     *rate.Limiter
 	// busy has the names of the pages whose mail this instance is sending.
 	busy    sync.Map
 	workers sync.WaitGroup
 }
 
 // New returns a Mailer.
-func New(c Config) *Mailer { return &Mailer{Config: c, sessions: semaphore.NewWeighted(maxSessions)} }
+func New(c Config) *Mailer {
+	return &Mailer{Config: c, sessions: semaphore.NewWeighted(maxSessions), pace: rate.NewLimiter(lettersPerSecond, 2)}
+}
 
 // Run works until ctx ends.
 func (m *Mailer) Run(ctx context.Context) {
@@ -55,23 +61,19 @@ func (m *Mailer) Run(ctx context.Context) {
 	m.workers.Wait()
 }
 
-// mailing lists the pages that send mail.
-func (m *Mailer) mailing(ctx context.Context) (names []string, _ error) {
-	catalog, err := m.Store.Catalog(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for name, page := range catalog.StatusPages {
+// mailing lists the pages that send mail. The checks keep the catalog current, so without such a page
+// the database is asked nothing.
+func (m *Mailer) mailing() (names []string) {
+	for name, page := range m.Store.LastCatalog().StatusPages {
 		if page.Subscribe.Mail != "" {
 			names = append(names, name)
 		}
 	}
-	return names, nil
+	return names
 }
 
 func (m *Mailer) startSending(ctx context.Context) error {
-	pages, err := m.mailing(ctx)
-	for _, page := range pages {
+	for _, page := range m.mailing() {
 		if _, busy := m.busy.Load(page); busy {
 			continue
 		}
@@ -87,5 +89,5 @@ func (m *Mailer) startSending(ctx context.Context) error {
 			})
 		}
 	}
-	return err
+	return nil
 }

@@ -65,7 +65,7 @@ func (s *Pages) followLink(link monitor.SubscriberLink) handler {
 		posted := r.Method == http.MethodPost
 		switch err := s.manage.FollowLink(r.Context(), link, r.public.Page.Name, r.URL.Query().Get("token"), posted); {
 		case err != nil:
-			return s.showRefusal(w, r, step{Heading: "Nothing was changed"}, err)
+			return s.showRefusal(w, r, step{Heading: "That did not work"}, err)
 		case posted:
 			return s.show(w, r, http.StatusOK, done)
 		default:
