@@ -94,6 +94,20 @@ func TestPlanShowsSecretsOnlyAsChanged(t *testing.T) {
 	}
 }
 
+func TestPlanComparesTheTextAroundAnUnsetVariable(t *testing.T) {
+	servePlanned(t)
+	if err := os.Unsetenv("PLAN_KEY"); err != nil {
+		t.Fatal(err)
+	}
+	put(t, "same.yaml", planned+billing)
+	put(t, "moved.yaml", strings.Replace(planned, ":1/${PLAN_KEY}", ":2/${PLAN_KEY}", 1)+billing)
+	says(t, 0, "plan --allow-unset --config=same.yaml", "nothing changes")
+	says(t, 0, "plan --allow-unset --config=moved.yaml --against=same.yaml", "~ web   url")
+	if said := says(t, 0, "plan --allow-unset --config=moved.yaml --replay=7d", "~ web   url", "another url"); strings.Contains(said, "hush") {
+		t.Errorf("a secret is shown:\n%s", said)
+	}
+}
+
 func TestPlanDoesNotReplayChecksThatNeitherConfigMade(t *testing.T) {
 	servePlanned(t)
 	moved := strings.Replace(planned, "/api", "/v2", 1)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -25,7 +26,7 @@ type Difference struct {
 }
 
 // Differences compares two versions of a struct that has YAML keys, by key. Either may be nil.
-// A key that has one of the unknown texts in either version counts as the same.
+// Each of the unknown texts, in either version, may stand for anything.
 func Differences[T any](before, after *T, unknown ...string) (found []Difference) {
 	old, present := map[string]value{}, map[string]value{}
 	flatten(old, "", reflect.ValueOf(before))
@@ -34,12 +35,26 @@ func Differences[T any](before, after *T, unknown ...string) (found []Difference
 	maps.Copy(keys, present)
 	for key := range keys {
 		a, b := old[key], present[key]
-		if a.text != b.text && !slices.ContainsFunc(unknown, func(text string) bool { return strings.Contains(a.text+b.text, text) }) {
+		switch {
+		case a.text == b.text:
+		case !slices.ContainsFunc(unknown, func(text string) bool { return strings.Contains(a.text+b.text, text) }):
 			found = append(found, Difference{Key: key, Before: a.shown, After: b.shown, Secret: a.shown == b.shown})
+		case !mayBe(a.text, b.text, unknown) && !mayBe(b.text, a.text, unknown):
+			found = append(found, Difference{Key: key, Secret: true}) // The other version may have the value.
 		}
 	}
 	slices.SortFunc(found, func(a, b Difference) int { return strings.Compare(a.Key, b.Key) })
 	return found
+}
+
+// mayBe reports whether some values of the unknown texts in a pattern would make it the text.
+func mayBe(pattern, text string, unknown []string) bool {
+	open := regexp.QuoteMeta(pattern)
+	for _, reference := range unknown {
+		open = strings.ReplaceAll(open, regexp.QuoteMeta(reference), ".+")
+	}
+	matches, err := regexp.MatchString("(?s)^"+open+"$", text)
+	return matches && err == nil
 }
 
 // value is what a key holds, and what of that may be shown.

@@ -203,7 +203,7 @@ func (p *planter) config() string {
 
 func (p *planter) settings(document object, whole <-chan struct{}) object {
 	for _, field := range secretFields(reflect.TypeFor[config.Config]()) {
-		if slices.Contains([]string{"services", "defaults", "channels"}, field.path[0]) {
+		if slices.Contains([]string{"services", "defaults", "templates", "channels"}, field.path[0]) {
 			continue
 		}
 		o := p.owner(field.String(), whole, asLine)
