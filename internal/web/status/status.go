@@ -155,5 +155,5 @@ func (s *Pages) answer(w http.ResponseWriter, r *http.Request, handle handler) e
 
 func send(w http.ResponseWriter, contentType string, body []byte) {
 	w.Header().Set("Content-Type", contentType)
-	_, _ = w.Write(body) //nolint:gosec // Each caller escapes for its format, and a reader who left needs no answer.
+	_, _ = w.Write(body) // Each caller escapes for its format, and a reader who left needs no answer.
 }

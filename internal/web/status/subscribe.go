@@ -106,6 +106,6 @@ func (s *Pages) show(w http.ResponseWriter, r *request, status int, view step) e
 	h.Set("Cache-Control", "no-store")
 	h.Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_, _ = w.Write(body) //nolint:gosec // The template has escaped it, and a reader who left needs no answer.
+	_, _ = w.Write(body) // A reader who left needs no answer.
 	return nil
 }
