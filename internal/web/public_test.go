@@ -148,6 +148,7 @@ func TestLongListsComeInPagesThatFollowEdits(t *testing.T) {
 	r := s.stranger()
 	r.get("/status").says("Needs attention", ">s500<", ">s498<").hides(">s499<")
 	r.get("/status?page=2").says(">s499<").hides(">s498<")
+	r.get("/status/api/v2/summary.json").says(`"name":"s500","status":"major_outage"`).hides(`"name":""`, "[null]")
 	if n := strings.Count(r.get("/metrics").says("tocsin_database_up 1", "tocsin_incidents_open 1").text, "\ntocsin_service_up{"); n != 501 {
 		t.Errorf("the metrics have %d services", n)
 	}

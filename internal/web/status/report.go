@@ -146,7 +146,7 @@ func (r *report) addServices(ctx context.Context, public *manage.Public, number 
 	}
 	if pages > 1 {
 		fine := func(svc manage.PublicService) bool { return !troubled(svc) }
-		services = append(slices.DeleteFunc(slices.Clone(services), fine), slices.DeleteFunc(services, troubled)...)
+		services = append(slices.DeleteFunc(slices.Clone(services), fine), slices.DeleteFunc(slices.Clone(services), troubled)...)
 		number = min(number, pages)
 		services, r.Previous = services[(number-1)*servicesPerPage:min(number*servicesPerPage, len(services))], number-1
 		if number < pages {
