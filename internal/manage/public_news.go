@@ -122,6 +122,7 @@ func (p *Public) Maintenance(ctx context.Context, extent Extent) (planned, past 
 	for _, w := range p.catalog.Windows {
 		present[w.Name] = w
 	}
+	lastOf := map[string]PublicWindow{}
 	for _, w := range known.WindowEras {
 		shown, covers := p.showWindow(w.Window, byGroup)
 		if !covers {
@@ -136,15 +137,30 @@ func (p *Public) Maintenance(ctx context.Context, extent Extent) (planned, past 
 		if start, end, ok := w.Next(p.At); ok && w.Until.IsZero() && start.Sub(p.At) <= PlannedAhead {
 			planned = append(planned, at(start, end))
 		}
+		// An occurrence that goes on through an edit has not ended with it.
+		resumedFrom := w.Since
+		if cut, found := lastOf[w.Name]; found && cut.End.Equal(w.Since) && inProgress(w.Window, w.Since) {
+			resumedFrom = cut.Start
+			past = slices.DeleteFunc(past, func(other PublicWindow) bool { return other.Key == cut.Key })
+		}
 		for _, span := range w.Latest(monitor.Span{From: extent.Since, To: p.At}.Within(w.Since, w.Until), pastOfEachShown) {
+			if span.From.Equal(w.Since) {
+				span.From = resumedFrom
+			}
 			if span.To.Before(p.At) {
-				past = append(past, at(span.From, span.To))
+				lastOf[w.Name] = at(span.From, span.To)
+				past = append(past, lastOf[w.Name])
 			}
 		}
 	}
 	slices.SortStableFunc(planned, func(a, b PublicWindow) int { return a.Start.Compare(b.Start) })
 	slices.SortStableFunc(past, func(a, b PublicWindow) int { return b.Start.Compare(a.Start) })
 	return planned[:min(len(planned), extent.Others)], past[:min(len(past), extent.Others)], nil
+}
+
+func inProgress(w *monitor.Window, at time.Time) bool {
+	start, _, ok := w.Next(at)
+	return ok && !start.After(at)
 }
 
 // publicTitle is what to call a window as it was then. A title that its planner has since

@@ -160,3 +160,20 @@ func TestTheEditorRefusesALogoThatIsNoImageAndTheHostInUse(t *testing.T) {
 	admin.send(http.MethodPost, "/new/status-page", body.String(), "Content-Type", parts.FormDataContentType()).is(http.StatusBadRequest).says("a logo is a PNG, JPEG or GIF")
 	admin.post("/new/status-page", "version", "0", "name", "acme", "domain", "127.0.0.1").is(http.StatusBadRequest).says("you are using this host")
 }
+
+func TestMaintenanceThatIsExtendedWhileItRunsIsNotOver(t *testing.T) {
+	t.Parallel()
+	s := start(t, "")
+	s.add(monitor.Service{Name: "shop", Public: true})
+	window := object{"name": "disks", "title": "New disks", "public": true, "start": time.Now()}
+	for i, request := range []string{"POST /maintenance", "PUT /maintenance/disks", "PUT /maintenance/disks"} {
+		window["duration"] = fmt.Sprint(i+1, "h")
+		s.api(request, window)
+	}
+	r := s.stranger()
+	r.get("/status/feed.atom").says("is in progress").hides("is over")
+	s.api("DELETE /maintenance/disks", nil)
+	if feed := r.soon("/status/feed.atom", "is over").text; strings.Count(feed, "<entry>") != 1 {
+		t.Errorf("the feed is %s", feed)
+	}
+}
