@@ -79,6 +79,8 @@ func newsOfOutage(i manage.PublicIncident) []news {
 		outage.Subject, outage.Text = i.Label+" is up again", fmt.Sprintf("It was down from %s to %s.", clock(i.StartedAt), clock(i.EndedAt))
 	}
 	if i.Unwatched {
+		// A pause leaves the incident open, so its end may be still to tell.
+		outage.Key = fmt.Sprint("outage/", i.ID, "/unwatched")
 		outage.Subject, outage.Text = i.Label+" is no longer checked", fmt.Sprintf("It was down from %s until its checks stopped, at %s.", clock(i.StartedAt), clock(i.EndedAt))
 	}
 	all := []news{{outage, i.EndedAt.IsZero()}}
@@ -103,10 +105,12 @@ func newsOfWindow(w manage.PublicWindow, now time.Time) news {
 	return news{b, w.End.After(now)}
 }
 
+func cancelledKey(announced string) string { return strings.TrimSuffix(announced, planned) + cancelled }
+
 // cancellation is the news that maintenance which was announced is no longer planned.
 func cancellation(announced monitor.Bulletin) news {
 	return news{monitor.Bulletin{
-		Key: strings.TrimSuffix(announced.Key, planned) + cancelled, At: announced.At, Automatic: true,
+		Key: cancelledKey(announced.Key), At: announced.At, Automatic: true,
 		Subject: "Cancelled: " + strings.TrimPrefix(announced.Subject, "Planned: "), Text: "It was planned for " + clock(announced.At) + ".",
 	}, true}
 }

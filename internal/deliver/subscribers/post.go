@@ -62,11 +62,19 @@ func (m *Mailer) post(ctx context.Context, page string, public func() (*manage.P
 // compare says how a page's bulletins must change to agree with what it shows. Nothing from before since is news.
 func compare(shown []news, posted []monitor.Bulletin, since, now time.Time) (changes store.BulletinChanges) {
 	isShown, isPosted, rounds := map[string]bool{}, map[string]bool{}, map[int64]bool{}
-	for _, n := range shown {
+	for _, b := range posted {
+		isPosted[b.Key] = true
+	}
+	shown = slices.Clone(shown)
+	for i := range shown {
+		n := &shown[i]
+		// Maintenance that was cancelled and is planned again is new news.
+		for strings.HasSuffix(n.Key, planned) && isPosted[cancelledKey(n.Key)] {
+			n.Key = strings.TrimSuffix(n.Key, planned) + "/again" + planned
+		}
 		isShown[n.Key] = true
 	}
 	for _, b := range posted {
-		isPosted[b.Key] = true
 		if b.Automatic && now.Sub(b.PostedAt) < calmFor {
 			rounds[b.PostedAt.UnixMicro()] = true
 		}

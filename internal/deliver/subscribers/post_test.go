@@ -2,10 +2,12 @@ package subscribers
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/tocsin/tocsin/internal/manage"
 	"github.com/tocsin/tocsin/internal/monitor"
 )
 
@@ -24,6 +26,9 @@ func TestOnlyWhatIsNewsIsPosted(t *testing.T) {
 		return posted
 	}
 	fresh := []news{{Bulletin: item("outage/9", 0)}, {Bulletin: item("written/1", 0)}}
+	announced := item("maintenance/a/planned", -time.Hour)
+	calledOff := []monitor.Bulletin{announced, item("maintenance/a/cancelled", -time.Hour)}
+	replanned := append(slices.Clone(calledOff), item("maintenance/a/again/planned", -time.Hour))
 	for name, c := range map[string]struct {
 		shown      []news
 		posted     []monitor.Bulletin
@@ -39,6 +44,9 @@ func TestOnlyWhatIsNewsIsPosted(t *testing.T) {
 		"while a service flaps":            {fresh, flaps(time.Minute), lookBack, "[written/1] [] []"},
 		"once it has calmed":               {fresh, flaps(calmFor), lookBack, "[outage/9 written/1] [] []"},
 		"maintenance that is called off":   {nil, []monitor.Bulletin{item("maintenance/a/planned", -time.Hour)}, lookBack, "[maintenance/a/cancelled] [] []"},
+		"maintenance that is planned anew": {[]news{{announced, true}}, calledOff, lookBack, "[maintenance/a/again/planned] [] []"},
+		"and has been announced anew":      {[]news{{announced, true}}, replanned, lookBack, "[] [] []"},
+		"and is called off once more":      {nil, replanned, lookBack, "[maintenance/a/again/cancelled] [] []"},
 		"maintenance that has begun":       {nil, []monitor.Bulletin{item("maintenance/a/planned", time.Hour)}, lookBack, "[] [] []"},
 	} {
 		changes := compare(c.shown, c.posted, now.Add(-c.subscribed), now)
@@ -49,5 +57,15 @@ func TestOnlyWhatIsNewsIsPosted(t *testing.T) {
 		if got := fmt.Sprint(added, changes.Withdraw, changes.Drop); got != c.want {
 			t.Errorf("%s: added, withdrawn and dropped are %s, want %s", name, got, c.want)
 		}
+	}
+}
+
+func TestARecoveryIsNewsAfterAPauseInTheOutage(t *testing.T) {
+	now := time.Date(2027, 1, 31, 12, 0, 0, 0, time.UTC)
+	outage := manage.PublicIncident{ID: 1, Label: "Shop", StartedAt: now.Add(-time.Hour), EndedAt: now.Add(-time.Minute), Unwatched: true}
+	paused := compare(newsOfOutage(outage), nil, outage.StartedAt, now).Add
+	outage.EndedAt, outage.Unwatched = now, false
+	if added := compare(newsOfOutage(outage), paused, outage.StartedAt, now).Add; len(paused) != 1 || len(added) != 1 || added[0].Subject != "Shop is up again" {
+		t.Errorf("after %v comes %v", paused, added)
 	}
 }
