@@ -67,7 +67,8 @@ func (s *Store) Subscriber(ctx context.Context, page string, id int64) (monitor.
 }
 
 // Confirm starts a subscription with the page's next bulletin, or returns ErrFull. The mailbox
-// is then no stranger's, and may ask for another page at once.
+// is then no stranger's, and may ask for another page at once. A link from over a day ago does
+// not free it, as another spelling may have been asked since, and that may be someone else's.
 func (s *Store) Confirm(ctx context.Context, page string, id int64) error {
 	counted, err := s.CountSubscribers(ctx, page)
 	if err != nil {
@@ -85,7 +86,8 @@ func (s *Store) Confirm(ctx context.Context, page string, id int64) error {
 		} else if err != nil {
 			return err
 		}
-		_, err = tx.exec(ctx, `DELETE FROM mailboxes_asked WHERE mailbox = $1`, mailbox)
+		_, err = tx.exec(ctx, `
+			DELETE FROM mailboxes_asked WHERE mailbox = $1 AND EXISTS (SELECT 1 FROM subscribers WHERE id = $2 AND asked_at > {now - $3})`, mailbox, id, askEvery)
 		return err
 	})
 }

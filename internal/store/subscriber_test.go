@@ -99,3 +99,16 @@ func TestOnlySoManyAreAskedInAnHourAndThoseWhoNeverAnswerAreForgotten(t *testing
 		t.Errorf("%v are left (%v)", left, err)
 	}
 }
+
+func TestYesterdaysLinkDoesNotLetAnotherSpellingBeAskedTwiceToday(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "tocsin.db")
+	ctx, s, db := t.Context(), storetest.Open(t, path), storetest.SQL(t, path)
+	const mailbox = "ann@example.org"
+	wantSubscribers(t, s, "yesterday", 0, 1, s.Subscribe(ctx, "acme", "a.nn@example.org", mailbox))
+	first := claimSubscribers(t, s, "acme", 1, 0)
+	_, err := db.ExecContext(ctx, `UPDATE subscribers SET asked_at = ?; UPDATE mailboxes_asked SET asked_at = 0`, time.Now().Add(-25*time.Hour).UnixMicro())
+	wantSubscribers(t, s, "today", 0, 1, err, s.Subscribe(ctx, "acme", mailbox, mailbox))
+	claimSubscribers(t, s, "acme", 1, 0)
+	wantSubscribers(t, s, "once the first has confirmed", 1, 0, s.Confirm(ctx, "acme", first[0].ID), s.Subscribe(ctx, "acme", mailbox, mailbox))
+}
