@@ -38,7 +38,7 @@ func (s *schema) excessive(named map[string]*schema) map[string]any {
 	case s.Ref != "":
 		return named[path.Base(s.Ref)].excessive(named)
 	case strings.Contains(kind, "string"):
-		values[""] = strings.Repeat("a", 600_000)
+		values[""] = strings.Repeat("a", 530_000)
 	case strings.Contains(kind, "integer"):
 		values[""] = math.MaxInt32
 	case s.Items != nil:
@@ -63,8 +63,14 @@ func TestEveryBodyThatAMemberCanSendIsRefusedIfAFieldIsTooLarge(t *testing.T) {
 	r.ann.want(201, "POST /monitoring/maintenance", object{"name": "api", "services": []string{"api"}, "cron": "@daily", "duration": "1h"})
 	sound := []object{
 		{"url": nowhere}, {"name": "new", "url": nowhere}, window, {"role": "viewer"}, {"text": "a note"},
-		{"service": "api", "until": time.Now().Add(time.Hour)}, {"label": "ci"},
+		{"service": "api", "until": time.Now().Add(time.Hour)}, {"label": "ci"}, {"services": []string{"api"}}, {"outcome": "up"},
+		{"title": "Slow", "impact": "none", "services": []string{"shown"}, "text": "Soon."}, {"title": "Slow", "impact": "none", "services": []string{"shown"}},
+		{"status": "identified", "text": "Found."}, {},
 	}
+	r.admin.add("shown", object{"public": true})
+	r.admin.share("shown", "ann", "responder")
+	written := r.ann.want(201, "POST /monitoring/written-incidents", sound[9]).at("id")
+	deploy := func() string { return r.ann.want(201, "POST /monitoring/deploys", sound[7]).at("id") }
 	response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), http.MethodGet, r.url+"/openapi.json", nil)))
 	r.check(err)
 	defer response.Body.Close()
@@ -78,7 +84,8 @@ func TestEveryBodyThatAMemberCanSendIsRefusedIfAFieldIsTooLarge(t *testing.T) {
 		}
 	}
 	r.check(json.NewDecoder(response.Body).Decode(&document))
-	filled := strings.NewReplacer("/api/v1", "", "{id}", "api", "{subject}", "bob", "{incident}", incident)
+	filled := strings.NewReplacer("/api/v1", "", "deploys/{id}/renew", "deploys/"+deploy()+"/renew", "deploys/{id}/end", "deploys/"+deploy()+"/end",
+		"written-incidents/{id}", "written-incidents/"+written, "{update}", "1", "{id}", "api", "{subject}", "bob", "{incident}", incident)
 	tried := 0
 	for route, operations := range document.Paths {
 		for method, operation := range operations {

@@ -94,8 +94,7 @@ func (c *Config) Unset() Faults { return c.origin.unset }
 // UnsetIn is Unset for the references in one service.
 func (c *Config) UnsetIn(svc *monitor.Service) Faults {
 	return slices.DeleteFunc(slices.Clone(c.origin.unset), func(f Fault) bool {
-		// A key is passed over if it has the reference, so the service has that if any is.
-		return len(monitor.Differences(nil, svc, f.Reference())) == len(monitor.Differences(nil, svc))
+		return !monitor.Mentions(svc, f.Reference())
 	})
 }
 

@@ -47,6 +47,13 @@ func Differences[T any](before, after *T, unknown ...string) (found []Difference
 	return found
 }
 
+// Mentions reports whether some key of a definition, secret or not, has a text in it.
+func Mentions[T any](definition *T, text string) bool {
+	values := map[string]value{}
+	flatten(values, "", reflect.ValueOf(definition))
+	return slices.ContainsFunc(slices.Collect(maps.Values(values)), func(v value) bool { return strings.Contains(v.text, text) })
+}
+
 // mayBe reports whether some values of the unknown texts in a pattern would make it the text.
 func mayBe(pattern, text string, unknown []string) bool {
 	open := regexp.QuoteMeta(pattern)

@@ -50,7 +50,7 @@ access:
   - { subjects: [Responder], role: responder, match: { groups: [Shop] } }
   - { subjects: [owner], role: owner, match: { groups: [Shop] } }
   - { everyone: true, role: owner, match: { groups: [Elsewhere] } }`, true)
-	return things{site: s, db: storetest.SQL(t, database)}
+	return things{site: s, db: storetest.SQL(t, database), kept: map[string]map[string]string{}}
 }
 
 func TestTheTableOfRightsHasEveryRouteAndPage(t *testing.T) {
@@ -74,7 +74,12 @@ func TestTheTableOfRightsHasEveryRouteAndPage(t *testing.T) {
 
 // try sends a route's request as the caller, and returns the audit entries that it left.
 func (x things) try(right right, send func(method, path, body string) answer) (answer, []monitor.AuditEntry) {
-	x.route, x.made = right.route, map[string]string{}
+	// What no request changes serves all callers.
+	if x.kept[right.route] == nil {
+		x.kept[right.route] = map[string]string{}
+	}
+	x.route, x.made = right.route, x.kept[right.route]
+	delete(x.made, "new")
 	method, _, _ := strings.Cut(right.route, " ")
 	path, body := x.path(), x.fill(right.send)
 	if strings.HasPrefix(body, "?") {
@@ -85,7 +90,11 @@ func (x things) try(right right, send func(method, path, body string) answer) (a
 	}
 	last := newest()[0].ID
 	a := send(method, path, body)
-	return a, slices.DeleteFunc(newest(), func(e monitor.AuditEntry) bool { return e.ID <= last })
+	entries := slices.DeleteFunc(newest(), func(e monitor.AuditEntry) bool { return e.ID <= last })
+	if len(entries) > 0 {
+		delete(x.kept, right.route)
+	}
+	return a, entries
 }
 
 // judge holds an answer and its audit entries to the table.
@@ -115,7 +124,11 @@ func TestEachRouteAdmitsWhomTheTableSaysAndAuditsItsChange(t *testing.T) {
 	t.Parallel()
 	storetest.EachDatabase(t, func(t *testing.T, database string) {
 		s := startShop(t, database)
-		for _, c := range callers {
+		tried := callers
+		if strings.HasPrefix(database, "postgres") { // No SQL decides who is let in, so these two reach every statement.
+			tried = callers[len(callers)-2:]
+		}
+		for _, c := range tried {
 			var token string
 			if c.subject != "" {
 				var err error

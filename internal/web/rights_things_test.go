@@ -24,6 +24,8 @@ type things struct {
 	db    *sql.DB
 	route string
 	made  map[string]string
+	// kept has what was made for each route.
+	kept map[string]map[string]string
 }
 
 var freeNames atomic.Int64

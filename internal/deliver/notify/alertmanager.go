@@ -81,7 +81,8 @@ func (m message) alert(e monitor.Event, name string) object {
 	setIf(annotations, "runbook_url", e.Runbook)
 	setIf(annotations, "acknowledge_url", m.acknowledgeURL(e))
 
-	now := time.Now()
+	// The event's time is the database's, whose clock may be ahead.
+	now := slices.MaxFunc([]time.Time{time.Now(), e.At}, time.Time.Compare)
 	ends := now.Add(alertLifetime)
 	switch {
 	case e.Ends():

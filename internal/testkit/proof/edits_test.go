@@ -17,7 +17,7 @@ import (
 )
 
 // onlyServices is what stays constant in an experiment that edits services.
-var onlyServices = []string{"SELECT statement_timestamp()", "FROM settings", "SELECT value FROM counters", "FROM channels", "FROM routes", "FROM rotations", "FROM overrides", "FROM maintenance_windows"}
+var onlyServices = []string{"SELECT statement_timestamp()", "FROM settings", "SELECT value FROM counters", "FROM channels", "FROM routes", "FROM rotations", "FROM overrides", "FROM access_rules", "FROM status_pages", "INTO audit", "FROM maintenance_windows"}
 
 // edit reads a service and saves a changed copy under the version that it read,
 // as a form does, or a client that sends If-Match.
@@ -98,7 +98,7 @@ func TestARemovedServiceKeepsNoIncidentFromACheckInFlight(t *testing.T) {
 		SetupFunc: given(service("api")),
 		Actors:    faultwindow.Actors{"remover": instance(remove), "writer": instance(record(check(1, monitor.Down)))},
 		// The writer reads services, and takes no lock on them.
-		Unscheduled: slices.Concat(constants, bookkeeping, closing, []string{"FROM channels", "FROM routes", "FROM rotations", "FROM overrides", "FROM maintenance_windows", "UPDATE counters", "INTO services", "AND escalated", "INTO incidents", "INTO outbox"}),
+		Unscheduled: slices.Concat(constants, bookkeeping, closing, []string{"FROM channels", "FROM routes", "FROM rotations", "FROM overrides", "FROM access_rules", "FROM status_pages", "INTO audit", "FROM maintenance_windows", "UPDATE counters", "INTO services", "AND escalated", "INTO incidents", "INTO outbox"}),
 		Check:       either("SELECT count(*) FROM incidents", faultwindow.All(incidents(0, 1), queued(down, up)), queued()),
 	})
 }

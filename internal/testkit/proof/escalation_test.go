@@ -84,11 +84,12 @@ func TestWhoeverGetsAStepThatRacesTheRecoveryGetsTheEnd(t *testing.T) {
 
 func TestTwoInstancesTakeAStepOnceEvenIfOneIsCutOffAtItsCommit(t *testing.T) {
 	explore(t, faultwindow.Experiment{
-		SetupFunc:   given(escalating),
-		Actors:      faultwindow.Actors{"a": instance(release), "b": instance(release)},
-		Faults:      aroundCommits,
-		MayFail:     []string{"a", "b"},
-		Unscheduled: slices.Concat(reviews, afterLock),
+		SetupFunc: given(escalating),
+		Actors:    faultwindow.Actors{"a": instance(release), "b": instance(release)},
+		Faults:    aroundCommits,
+		MayFail:   []string{"a", "b"},
+		// Both look for work before either locks, which is when a look is most out of date.
+		Unscheduled: slices.Concat(reviews, afterLock, []string{"WHERE waiting"}),
 		Check:       faultwindow.All(afterwards(release), sent("ann service.down", "lead service.down")),
 	})
 }
