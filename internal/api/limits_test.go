@@ -31,23 +31,25 @@ type schema struct {
 }
 
 // excessive returns, by the field's path, a value for the schema in which that one field is too large.
-func (s *schema) excessive(named map[string]*schema) map[string]any {
+func (s *schema) excessive(named map[string]*schema, key string) map[string]any {
 	values := map[string]any{}
 	switch kind := fmt.Sprint(s.Type); {
 	case s.ReadOnly:
 	case s.Ref != "":
-		return named[path.Base(s.Ref)].excessive(named)
-	case strings.Contains(kind, "string"):
-		values[""] = strings.Repeat("a", 530_000)
+		return named[path.Base(s.Ref)].excessive(named, key)
+	case strings.Contains(kind, "string") && (key == "body" || key == "ca"):
+		values[""] = strings.Repeat("a", 600_000)
+	case strings.Contains(kind, "string"): // No other text may have over 64 KiB.
+		values[""] = strings.Repeat("a", 70_000)
 	case strings.Contains(kind, "integer"):
 		values[""] = math.MaxInt32
 	case s.Items != nil:
-		for at, item := range s.Items.excessive(named) {
+		for at, item := range s.Items.excessive(named, key) {
 			values["[0]"+at] = []any{item}
 		}
 	}
 	for name, property := range s.Properties {
-		for at, value := range property.excessive(named) {
+		for at, value := range property.excessive(named, name) {
 			values["."+name+at] = object{name: value}
 		}
 	}
@@ -98,7 +100,7 @@ func TestEveryBodyThatAMemberCanSendIsRefusedIfAFieldIsTooLarge(t *testing.T) {
 				t.Errorf("%s takes none of the sound bodies: add one for it", request)
 				continue
 			}
-			for field, excess := range operation.RequestBody.Content["application/json"].Schema.excessive(document.Components.Schemas) {
+			for field, excess := range operation.RequestBody.Content["application/json"].Schema.excessive(document.Components.Schemas, "") {
 				body := maps.Clone(sound[i])
 				maps.Copy(body, excess.(object))
 				tried++

@@ -46,6 +46,8 @@ services: [{name: api, slo: 99}, {name: fresh, slo: 99.95}, {name: plain}]
 		if err := s.AddCorrection(t.Context(), &monitor.Correction{Service: "api", Span: monitor.Span{From: checks[5].CheckedAt, To: checks[7].CheckedAt}}); err != nil {
 			t.Fatal(err)
 		}
+		// A reading serves for twenty times as long as it took, unless a definition changes.
+		storetest.Create(t, s, &monitor.Service{Name: "another", URL: "tcp://127.0.0.1:9", Paused: true})
 		left("api", 1-1/1.985)
 	})
 }
